@@ -1,0 +1,1 @@
+"""Plain data that every layer shares: nodes, identities, values, plans, events and errors. No I/O."""

@@ -1,0 +1,83 @@
+"""What a program declares: the same plain data for every language."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Literal, TypeAlias
+
+from msgspec import Struct
+
+from kubewright.graph.errors import Source
+from kubewright.graph.values import Json, Manifest, Value
+
+NodeType: TypeAlias = Literal[
+    "object",  # inputs: a manifest; an omitted metadata.name is the node's name
+    "patch",  # inputs: a partial manifest of an object that the stack does not own
+    "read",  # inputs: apiVersion, kind and metadata of an existing object
+    "child",  # inputs: apiVersion, kind and name ("name" or "namespace/name") of an object below `parent`
+    "cluster",  # inputs: kubeconfig (a path or its text), context, namespace
+    "group",  # a user's own component: only a parent of other nodes
+    "configFile",  # inputs: file
+    "configGroup",  # inputs: files, yaml, objs
+    "directory",  # inputs: directory, namespace, enablePlugins
+    "chart",  # inputs: chart, version, values and the rest of docs/helm.md
+    "release",  # inputs: as a chart's
+    "gkeCluster",  # inputs: project, location and the fields of the API's Cluster
+    "gkeNodePool",  # inputs: project, location, cluster (its name) and the fields of the API's NodePool
+]
+
+Transform: TypeAlias = Callable[[Manifest, "Options"], "tuple[Value, Options] | None"]
+"""Gets an object's evaluated manifest and own options; returns both as they should be, or None to drop the object."""
+
+
+class Timeouts(Struct, frozen=True, omit_defaults=True):
+    """In seconds."""
+
+    create: float | None = None
+    update: float | None = None
+    delete: float | None = None
+
+
+class Options(Struct, frozen=True, omit_defaults=True, rename="camel"):
+    """Nodes inherit from their parents: lists add up, and the nearest value that is not None wins."""
+
+    depends_on: tuple[int, ...] = ()
+    cluster: int | None = None
+    protect: bool | None = None
+    retain_on_delete: bool | None = None
+    ignore_changes: tuple[str, ...] = ()
+    replace_on_changes: tuple[str, ...] = ()
+    timeouts: Timeouts | None = None
+    skip_await: bool | None = None
+    wait_for: tuple[str, ...] = ()
+    restart_on: tuple[int, ...] = ()
+    transforms: tuple[Transform, ...] = ()
+    adopt: bool | None = None
+    force_conflicts: bool | None = None
+
+
+class Node(Struct):
+    """One declaration. Nodes name each other by their index in `Graph.nodes`."""
+
+    type: NodeType
+    name: str
+    inputs: Value
+    options: Options = Options()
+    parent: int | None = None
+    source: Source | None = None
+
+
+class Graph(Struct):
+    """A reference to a component yields its evaluated inputs, and its objects under `resources`."""
+
+    nodes: list[Node] = []
+    exports: dict[str, Value] = {}
+
+
+class Invocation(Struct, frozen=True):
+    """What a program is told before it runs. Secret settings are named, never handed over."""
+
+    project: str
+    stack: str
+    directory: Path
+    config: dict[str, Json] = {}
+    secret_names: frozenset[str] = frozenset()
