@@ -1,0 +1,64 @@
+"""The command line: parse, call, render."""
+
+import sys
+
+import click
+
+from kubewright.graph.errors import KubewrightError
+
+# Listed here so that `--help` loads no command.
+COMMANDS = {
+    "plan": "Show what `up` would change, checked by the cluster.",
+    "up": "Apply the plan and wait until everything is ready.",
+    "destroy": "Delete everything that the stack owns.",
+    "status": "Show whether each of the stack's objects is ready.",
+    "refresh": "Read live objects, report drift and update the outputs.",
+    "render": "Print the program's objects, with no cluster.",
+    "output": "Print the stack's outputs.",
+    "history": "List the stack's runs.",
+    "graph": "Print the program's dependencies as Mermaid.",
+    "new": "Start a project in Python, Go, TypeScript or YAML.",
+    "gen": "Generate types from CRDs.",
+    "import": "Write a program from what exists already.",
+    "config": "Read and set a stack's settings.",
+    "state": "Inspect, repair and move the stack's state.",
+    "sandbox": "Run a local control plane, with no containers.",
+}
+
+
+class Commands(click.Group):
+    """Loads a command's module only when it runs."""
+
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        from importlib import import_module
+
+        if cmd_name not in COMMANDS:
+            return None
+        module = "import_" if cmd_name == "import" else cmd_name
+        command: click.Command = import_module(f"kubewright.cli.commands.{module}").command
+        return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl(list(COMMANDS.items()))
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
+@click.version_option(package_name="kubewright")
+def cli() -> None:
+    """Kubernetes infrastructure as code: a plan that the cluster has checked, applied and awaited."""
+
+
+def main() -> None:
+    try:
+        sys.exit(cli.main(prog_name="kubewright", standalone_mode=False))
+    except click.ClickException as error:
+        error.show()
+    except (click.Abort, KeyboardInterrupt):
+        click.echo("Interrupted.", err=True)
+    except KubewrightError as error:
+        click.echo(f"error: {error}", err=True)
+    sys.exit(1)
