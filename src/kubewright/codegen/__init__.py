@@ -1,0 +1,1 @@
+"""OpenAPI and CRD schemas become one type model, which one emitter per language turns into code."""
