@@ -1,0 +1,1 @@
+"""A real control plane as ordinary processes, with a simulated node."""

@@ -1,0 +1,53 @@
+"""What a sandbox was asked to be, and where it listens."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+LOOPBACK = "127.0.0.1"
+NODE_NAME = "sandbox"
+
+
+class Options(Struct, frozen=True):
+    controllers: bool = True
+    """Whether the controller manager, the scheduler and the simulated node run."""
+    webhooks: bool = False
+    """Whether admission webhooks are called. Their Pods do not really run, so most would refuse every write."""
+    all_apis: bool = False
+    """Whether every alpha and beta API is served."""
+    apiserver_flags: tuple[str, ...] = ()
+
+
+class Ports(Struct, frozen=True):
+    apiserver: int
+    etcd: int
+    etcd_peer: int
+    kubelet: int
+
+
+class Settings(Struct, frozen=True):
+    options: Options
+    ports: Ports
+
+    @staticmethod
+    def load(directory: Path) -> "Settings | None":
+        try:
+            return msgspec.json.decode((directory / "settings.json").read_bytes(), type=Settings)
+        except FileNotFoundError:
+            return None
+
+    def save(self, directory: Path) -> None:
+        write_private(directory / "settings.json", msgspec.json.encode(self))
+
+
+def write_private(path: Path, data: bytes) -> None:
+    """Replace a file in one step with one that only its owner can read."""
+    partial = path.with_name(f"{path.name}.partial")
+    partial.touch(mode=0o600)
+    partial.write_bytes(data)
+    partial.replace(path)
+
+
+def url(port: int) -> str:
+    return f"https://{LOOPBACK}:{port}"

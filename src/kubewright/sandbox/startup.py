@@ -1,0 +1,103 @@
+"""Starts whichever of a sandbox's processes are not running, and waits until the cluster can be used."""
+
+import base64
+import http.client
+import json
+import socket
+import ssl
+import time
+from contextlib import ExitStack, closing
+from pathlib import Path
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.sandbox.commands import command, process_names
+from kubewright.sandbox.credentials import create_credentials
+from kubewright.sandbox.processes import Process
+from kubewright.sandbox.settings import LOOPBACK, Options, Ports, Settings, url, write_private
+from kubewright.tools.fetching import NotBuilt
+
+PATIENCE = 180
+NO_CONTROL_PLANE = "Make a local cluster with kind (https://kind.sigs.k8s.io) and leave out --sandbox."
+# What the API server answers once a process has done its first work.
+SIGNS_OF_LIFE = {
+    "kube-apiserver": ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"],
+    "kube-controller-manager": ["/api/v1/namespaces/default/serviceaccounts/default"],
+}
+
+
+def start(directory: Path, options: Options) -> None:
+    if not (directory / "token").exists():
+        create_credentials(directory)
+    processes = [Process(directory, name) for name in process_names(options)]
+    before = Settings.load(directory)
+    ports = before.ports if before and any(p.is_running() for p in processes) else _free_ports(before)
+    settings = Settings(options, ports)
+    try:
+        commands = {process.name: command(process.name, settings) for process in processes}
+    except NotBuilt as error:
+        raise KubewrightError(f"the sandbox cannot run here: {error.message}", remedy=NO_CONTROL_PLANE) from error
+    settings.save(directory)
+    _write_kubeconfig(directory, ports.apiserver)
+    # Controllers give up on an API server that is not ready, so they start in a second wave.
+    for wave in processes[:2], processes[2:]:
+        for process in wave:
+            if not process.is_running():
+                process.start(commands[process.name])
+        _await(wave, ports.apiserver)
+
+
+def _free_ports(before: Settings | None) -> Ports:
+    """The ports of last time where they are still free, so that copies of the kubeconfig stay good."""
+    chosen = {}
+    with ExitStack() as held:
+        for name in Ports.__struct_fields__:
+            try:
+                listener = socket.create_server((LOOPBACK, getattr(before.ports, name) if before else 0))
+            except OSError:
+                listener = socket.create_server((LOOPBACK, 0))
+            chosen[name] = held.enter_context(listener).getsockname()[1]
+    return Ports(**chosen)
+
+
+def _write_kubeconfig(directory: Path, port: int) -> None:
+    name = f"sandbox-{directory.name}"
+    authority = base64.b64encode((directory / "ca.crt").read_bytes()).decode()
+    kubeconfig = {
+        "apiVersion": "v1",
+        "kind": "Config",
+        "clusters": [{"name": name, "cluster": {"server": url(port), "certificate-authority-data": authority}}],
+        "users": [{"name": name, "user": {"token": (directory / "token").read_text()}}],
+        "contexts": [{"name": name, "context": {"cluster": name, "user": name}}],
+        "current-context": name,
+    }
+    write_private(directory / "kubeconfig", json.dumps(kubeconfig, indent=2).encode())
+
+
+def _await(wave: list[Process], port: int) -> None:
+    deadline = time.monotonic() + PATIENCE
+    for process in wave:
+        for path in SIGNS_OF_LIFE.get(process.name, []):
+            while not _answers(process.directory, port, path):
+                if ended := next((other for other in wave if not other.is_running()), None):
+                    raise _failure(ended, "ended while starting")
+                if time.monotonic() > deadline:
+                    raise _failure(process, f"is not ready after {PATIENCE} s")
+                time.sleep(0.05)
+
+
+def _answers(directory: Path, port: int, path: str) -> bool:
+    trust = ssl.create_default_context(cafile=directory / "ca.crt")
+    with closing(http.client.HTTPSConnection(LOOPBACK, port, context=trust, timeout=5)) as connection:
+        try:
+            connection.request("GET", path, headers={"Authorization": f"Bearer {(directory / 'token').read_text()}"})
+            return connection.getresponse().status == http.HTTPStatus.OK
+        except (OSError, http.client.HTTPException):
+            return False
+
+
+def _failure(process: Process, what: str) -> KubewrightError:
+    last_lines = "".join(f"\n    {line}" for line in process.log.read_text(errors="replace").splitlines()[-5:])
+    return KubewrightError(
+        f"the sandbox's {process.name} {what}:{last_lines}",
+        remedy=f"See {process.log}. `kubewright sandbox down --name {process.directory.name}` clears the sandbox.",
+    )

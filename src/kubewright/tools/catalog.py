@@ -1,0 +1,35 @@
+"""The programs that kubewright can fetch, one line each."""
+
+from msgspec import Struct
+
+KUBERNETES = "1.34.3"
+
+
+class Program(Struct, frozen=True):
+    """A pinned conda-forge package. With `oldest`, a copy on PATH wins if `probe` prints that version or a later one."""
+
+    package: str
+    version: str
+    oldest: tuple[int, int] | None = None
+    probe: tuple[str, ...] = ("version",)
+    pattern: str | None = None
+    """Where the package puts the program, as a glob, if not in its folder of executables."""
+
+
+PROGRAMS = {
+    "actionlint": Program("actionlint", "1.7.12", (1, 7), ("-version",)),
+    "etcd": Program("etcd", "3.4.16"),
+    "go": Program("go-nocgo", "1.26.3", (1, 24)),
+    "helm": Program("kubernetes-helm", "4.2.0", (3, 17), ("version", "--short")),
+    "kube-apiserver": Program("kubernetes-server", KUBERNETES),
+    "kube-controller-manager": Program("kubernetes-server", KUBERNETES),
+    "kube-scheduler": Program("kubernetes-server", KUBERNETES),
+    "kubectl": Program("kubernetes-client", KUBERNETES, (1, 33), ("version", "--client")),
+    "kustomize": Program("kustomize", "5.8.1", (5, 0)),
+    "node": Program("nodejs", "24.16.0", (22, 18), ("--version",)),
+    "terraform": Program("terraform", "1.15.5"),
+    "terraform-provider-kubernetes": Program(
+        "terraform-provider-kubernetes", "3.1.0", pattern="**/terraform-provider-kubernetes*"
+    ),
+    "weed": Program("seaweedfs", "4.18"),
+}
