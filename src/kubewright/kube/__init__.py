@@ -1,0 +1,1 @@
+"""The Kubernetes API client: kubeconfig, credentials, discovery, reads, writes, watches and retries."""

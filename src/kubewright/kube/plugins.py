@@ -1,0 +1,89 @@
+"""Running a kubeconfig's exec plugin."""
+
+import asyncio
+import os
+import shutil
+import subprocess
+import sys
+from base64 import b64encode
+from datetime import datetime
+
+import msgspec
+from msgspec import Struct
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.values import Json
+from kubewright.kube.config import Connection
+from kubewright.kube.kubeconfig import Exec
+
+
+class Grant(Struct, rename="camel"):
+    token: str | None = None
+    client_certificate_data: str | None = None
+    client_key_data: str | None = None
+    expiration_timestamp: datetime | None = None
+
+    @property
+    def identity(self) -> bytes | None:
+        if self.client_certificate_data and self.client_key_data:
+            return f"{self.client_certificate_data}\n{self.client_key_data}".encode()
+        return None
+
+
+class _Answer(Struct, rename="camel"):
+    api_version: str
+    status: Grant
+
+
+async def run_plugin(plugin: Exec, connection: Connection) -> Grant:
+    """What it prints is a credential, so no error quotes it. Its stderr goes to the user."""
+
+    def failure(what: str, remedy: str | None = None) -> KubewrightError:
+        return KubewrightError(f"the credential plugin {plugin.command} {what}", remedy=remedy)
+
+    interactive = plugin.interactive_mode != "Never" and sys.stdin is not None and sys.stdin.isatty()
+    if plugin.interactive_mode == "Always" and not interactive:
+        raise failure("needs a terminal, and there is none")
+    environment = os.environ | {variable.name: variable.value for variable in plugin.env}
+    environment["KUBERNETES_EXEC_INFO"] = msgspec.json.encode(_question(plugin, connection, interactive)).decode()
+    try:
+        process = await asyncio.create_subprocess_exec(
+            shutil.which(plugin.command) or plugin.command,
+            *plugin.args,
+            stdin=None if interactive else subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            env=environment,
+        )
+    except OSError as error:
+        raise failure(f"cannot be run: {error.strerror}", plugin.install_hint.strip() or None) from None
+    try:
+        output, _ = await process.communicate()
+    finally:
+        if process.returncode is None:
+            process.kill()
+    if process.returncode:
+        raise failure(f"failed with exit code {process.returncode}", "You may have to log in again.")
+    try:
+        answer = msgspec.json.decode(output, type=_Answer)
+    except (msgspec.DecodeError, UnicodeDecodeError):
+        raise failure("did not print an ExecCredential") from None
+    if answer.api_version != plugin.api_version:
+        raise failure(f"answered in {answer.api_version}, but the kubeconfig asks for {plugin.api_version}")
+    if not (answer.status.token or answer.status.identity):
+        raise failure("gave neither a token nor a certificate with its key")
+    return answer.status
+
+
+def _question(plugin: Exec, connection: Connection, interactive: bool) -> Json:
+    spec: dict[str, Json] = {"interactive": interactive}
+    if plugin.provide_cluster_info:
+        cluster = {
+            "server": connection.server,
+            "tls-server-name": connection.tls_server_name,
+            "insecure-skip-tls-verify": connection.insecure,
+            "certificate-authority-data": b64encode(connection.ca or b"").decode(),
+            "proxy-url": connection.proxy_url,
+            "config": connection.plugin_config,
+        }
+        spec["cluster"] = {key: value for key, value in cluster.items() if value}
+    return {"apiVersion": plugin.api_version, "kind": "ExecCredential", "spec": spec}
