@@ -6,7 +6,7 @@ KUBERNETES = "1.34.3"
 
 
 class Program(Struct, frozen=True):
-    """A pinned conda-forge package. With `oldest`, a copy on PATH wins if `probe` prints that version or a later one."""
+    """A pinned conda-forge package. With `oldest`, a copy on PATH wins if `probe` prints that or later."""
 
     package: str
     version: str
