@@ -1,0 +1,40 @@
+"""What a server added to an object, which must not be sent back when the object is declared from an export."""
+
+from kubewright.graph.values import Manifest
+
+_SERVER_METADATA = frozenset(
+    {
+        "uid",
+        "resourceVersion",
+        "generation",
+        "creationTimestamp",
+        "deletionTimestamp",
+        "deletionGracePeriodSeconds",
+        "managedFields",
+        "selfLink",
+    }
+)
+_SERVER_ANNOTATIONS = ("kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision")
+
+
+def drop_server_fields(manifest: Manifest) -> None:
+    metadata = manifest["metadata"]
+    if metadata.get("uid"):
+        # They name owners by UID, and the garbage collector deletes an object whose owners it cannot find.
+        metadata.pop("ownerReferences", None)
+    from_server = _SERVER_METADATA.intersection(metadata)
+    for field in from_server:
+        del metadata[field]
+    # A custom resource with no status subresource keeps the status that its author wrote.
+    if "status" in manifest and (from_server or _is_built_in(manifest["apiVersion"])):
+        del manifest["status"]
+    if annotations := metadata.get("annotations"):
+        for name in _SERVER_ANNOTATIONS:
+            annotations.pop(name, None)
+        if not annotations:
+            del metadata["annotations"]
+
+
+def _is_built_in(api_version: str) -> bool:
+    group = api_version.rpartition("/")[0]
+    return "." not in group or group.endswith(".k8s.io")

@@ -1,0 +1,35 @@
+"""Where each part of a parsed document was written."""
+
+from typing import TypeAlias
+
+from msgspec import Struct
+
+from kubewright.graph.errors import Source
+from kubewright.graph.values import Json, Path
+
+Lines: TypeAlias = dict[tuple[int, str | int], int]
+"""The line of each entry, by the `id` of its list or mapping and its index or key."""
+
+
+class Located(Struct, frozen=True):
+    """A document with the lines of its parts."""
+
+    value: Json
+    source: Source
+    lines: Lines
+
+    def source_of(self, container: Json, key: str | int) -> Source:
+        """Where an entry of one of the document's own lists or mappings is."""
+        return Source(self.source.file, self.lines.get((id(container), key), self.source.line))
+
+    def source_at(self, *path: str | int) -> Source:
+        """Where `path` is, or as much of it as exists."""
+        return Source(self.source.file, self.line_of(path))
+
+    def line_of(self, path: Path) -> int | None:
+        value, line = self.value, self.source.line
+        for step in path:
+            if (id(value), step) not in self.lines:
+                break
+            value, line = value[step], self.lines[id(value), step]
+        return line

@@ -1,0 +1,117 @@
+"""From the bytes of a file to its documents: decoding, splitting, and the choice of parser."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+import msgspec
+
+from kubewright.graph.errors import KubewrightError, Source
+from kubewright.graph.values import Json
+from kubewright.manifest.limits import MAX_BYTES, MAX_DEPTH, MIB, depth_of
+from kubewright.manifest.lines import Lines, Located
+from kubewright.manifest.quick import QuickParser, Unusual
+from kubewright.manifest.scalars import Dialect
+
+if TYPE_CHECKING:
+    from kubewright.manifest.full import FullParser
+
+_SEPARATOR = re.compile(r"\n---(.*)")
+_BETWEEN_JSON_OBJECTS = re.compile(r"(?<=\}\n)(?=\{)")
+_PREAMBLE = re.compile(r"(?: *(?:#.*)?\n)*+")
+_HTML = re.compile(r"\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
+_TEMPLATE_ACTION = r"\{\{-?\s*(?:[.$]|/\*|(?:if|end|else|range|with|include|template|define|toYaml|tpl|printf)\b)"
+
+
+class Chunk(NamedTuple):
+    """The text of one document."""
+
+    text: str
+    first_line: int
+
+    @property
+    def content_line(self) -> int:
+        preamble = _PREAMBLE.match(self.text)
+        return self.first_line + (preamble[0].count("\n") if preamble else 0)
+
+
+def decode_text(data: bytes | str, origin: str) -> str:
+    """The text of a file, without its byte order mark and with plain line ends."""
+    if len(data) > MAX_BYTES:
+        raise KubewrightError(f"is larger than {MAX_BYTES // MIB} MiB, which is the limit", source=Source(origin))
+    try:
+        text = data if isinstance(data, str) else data.decode(json.detect_encoding(data))
+    except UnicodeDecodeError as error:
+        source = Source(origin, error.object.count(b"\n", 0, error.start) + 1)
+        raise KubewrightError("is not UTF-8 or UTF-16 text", remedy="Save it as UTF-8.", source=source) from None
+    text = text.removeprefix("\ufeff")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+class Parser:
+    """Reads one file. Each document goes to the fastest parser that is sure of it."""
+
+    def __init__(self, origin: str, dialect: Dialect) -> None:
+        self.origin = origin
+        self._dialect = dialect
+        self._quick = QuickParser(dialect)
+
+    def split(self, data: bytes | str) -> Iterator[Chunk]:
+        """As kubectl does: at each line of `---`, whatever surrounds it, and between JSON objects."""
+        text = decode_text(data, self.origin)
+        if _HTML.match(text):
+            remedy = "Use the address of the raw file, and check that it needs no login."
+            raise KubewrightError("is an HTML or XML page, not YAML", remedy=remedy, source=Source(self.origin))
+        pieces = _SEPARATOR.split("\n" + text.removesuffix("\n"))
+        line = 1
+        for rest_of_separator, piece in zip(["", *pieces[1::2]], pieces[::2], strict=True):
+            if rest_of_separator.strip()[:1] not in ("", "#"):
+                raise KubewrightError("only a comment may follow `---`", source=Source(self.origin, line - 1))
+            body = piece[1:] + "\n" if piece else ""
+            for part in _BETWEEN_JSON_OBJECTS.split(body) if body.startswith("{") else [body]:
+                yield Chunk(part, line)
+                line += part.count("\n")
+            line += 1
+
+    def parse(self, chunk: Chunk) -> Json:
+        return self._parse(chunk, None)
+
+    def locate(self, chunk: Chunk) -> Located:
+        """Parse, and keep the line of every entry."""
+        lines: Lines = {}
+        return Located(self._parse(chunk, lines), Source(self.origin, chunk.content_line), lines)
+
+    def _parse(self, chunk: Chunk, lines: Lines | None) -> Json:
+        if lines is None and chunk.text.lstrip().startswith("{"):
+            with suppress(ValueError, RecursionError):
+                value = msgspec.json.Decoder(float_hook=self._dialect.value).decode(chunk.text)
+                if depth_of(value) <= MAX_DEPTH:
+                    return value
+        with suppress(Unusual):
+            return self._quick.parse(chunk.text, chunk.first_line, lines)
+        try:
+            return self._full.parse(chunk.text, chunk.first_line, {} if lines is None else lines)
+        except KubewrightError as error:
+            raise self._as_template(chunk, error) or error from None
+
+    @cached_property
+    def _full(self) -> "FullParser":
+        from kubewright.manifest.full import FullParser
+
+        return FullParser(self.origin, self._dialect)
+
+    def _as_template(self, chunk: Chunk, error: KubewrightError) -> KubewrightError | None:
+        """The better explanation, if the error is at or just after a template's action."""
+        row = ((error.source and error.source.line) or 0) - chunk.first_line
+        rows = chunk.text.split("\n")
+        for near in range(max(row - 1, 0), min(row + 1, len(rows))):
+            if re.search(_TEMPLATE_ACTION, rows[near]):
+                return KubewrightError(
+                    "this is a Helm template, not YAML",
+                    remedy="Give the chart's folder to --chart or a Chart; if `{{ }}` is meant as text, quote it.",
+                    source=Source(self.origin, chunk.first_line + near),
+                )
+        return None
