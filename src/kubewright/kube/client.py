@@ -64,6 +64,7 @@ class Client(Reader):
         *,
         manager: str,
         dry_run: bool = False,
+        subresource: str = "",
     ) -> Manifest:
         """A merge patch, or a JSON Patch. That is sent twice only if it pins the resourceVersion."""
         if isinstance(patch, dict):
@@ -71,7 +72,7 @@ class Client(Reader):
         else:
             form = "application/json-patch+json"
             repeatable = any(step["path"] == "/metadata/resourceVersion" for step in patch)
-        path = api.path(namespace, name)
+        path = api.path(namespace, name) + (subresource and f"/{subresource}")
         return await self._write("PATCH", path, {"fieldManager": manager}, patch, dry_run, form, repeatable)
 
     async def delete(

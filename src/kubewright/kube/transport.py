@@ -1,8 +1,9 @@
 """HTTP to one API server: TLS, proxies and a single attempt at a request."""
 
+import os
 import re
 from collections.abc import AsyncGenerator, Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import timedelta
 from ipaddress import ip_address
 from urllib.parse import urlsplit
@@ -85,7 +86,8 @@ class Transport:
             builder = builder.proxy(ProxyBuilder.all(connection.proxy_url))
         elif local:
             builder = builder.no_proxy()
-        return builder.build()
+        with _without_system_roots() if connection.ca else nullcontext():
+            return builder.build()
 
     async def _check(self, request: Request, response: Response) -> None:
         for header in response.get_header_all("Warning"):
@@ -118,6 +120,25 @@ class Transport:
                 remedy="Check that it is running, and that the context and the network are the right ones.",
                 sent=not isinstance(error, exceptions.ConnectError | exceptions.ConnectTimeoutError),
             ) from None
+
+
+@contextmanager
+def _without_system_roots() -> Iterator[None]:
+    """A cluster's own authority is the only one to trust, and loading all the others takes 50 ms.
+
+    The TLS library offers no other switch than these variables, which it reads while a client is built.
+    """
+    nowhere = {"SSL_CERT_FILE": os.devnull, "SSL_CERT_DIR": ""}
+    for name, value in nowhere.items():
+        os.putenv(name, value)
+    try:
+        yield
+    finally:
+        for name in nowhere:
+            if name in os.environ:
+                os.putenv(name, os.environ[name])
+            else:
+                os.unsetenv(name)
 
 
 def _cause(error: exceptions.DetailedPyreqwestError) -> str:
