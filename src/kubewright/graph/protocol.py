@@ -1,0 +1,172 @@
+"""What the engine and a Go or TypeScript program say to each other, one JSON document a line.
+
+    program   {"protocol": 1}
+    engine    {"project": ..., "stack": ..., "config": {...}, "secrets": [names]}
+    program   {"result": {"nodes": [...], "exports": {...}}}
+    engine    {"callback": 0, "arguments": [...]}       as often as needed, until it closes the channel
+    program   {"result": value}
+
+In place of any result the program may send {"failure": {"message": ..., "frames": [...]}}, innermost frame first.
+
+What the engine sends is plain JSON. In what the program sends, an expression is {"$kw": [operation, operands...]}.
+A user's map that holds this key travels as the expression "map", a list of pairs, so no data can be mistaken.
+"""
+
+import json
+import math
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import NoReturn
+
+import msgspec
+from msgspec import Struct, structs
+
+from kubewright.graph import functions
+from kubewright.graph.errors import KubewrightError, Source
+from kubewright.graph.nodes import Graph, Invocation, Node, Options
+from kubewright.graph.values import Call, Default, Get, Json, Manifest, Ref, Secret, SecretConfig, Value
+
+VERSION = 1
+MARKER = "$kw"
+
+_FUNCTIONS: dict[str, Callable[..., Value]] = {"concat": functions.concat, "json": functions.to_json}
+
+
+class Frame(Struct, frozen=True):
+    file: str
+    line: int
+    function: str = ""
+
+
+class Failure(Struct, frozen=True):
+    message: str
+    frames: list[Frame] = []
+
+
+class Mismatch(KubewrightError):
+    """The program's SDK speaks another version of the protocol."""
+
+
+class Conversation:
+    """The engine's side. `exchange` sends a line and returns the answer; `locate` words a path for people."""
+
+    def __init__(self, exchange: Callable[[bytes], bytes], locate: Callable[[str], str]) -> None:
+        self._exchange = exchange
+        self._locate = locate
+        self._answers: dict[bytes, bytes] = {}
+        self._node_count = 0
+        self._mentioned: set[int] = set()
+
+    def start(self, greeting: bytes, invocation: Invocation) -> Graph:
+        spoken = _checked(lambda: json.loads(greeting)["protocol"])
+        if spoken != VERSION:
+            raise Mismatch(f"the project's SDK speaks protocol {spoken!r}, and this kubewright speaks {VERSION}")
+        opening = {"project": invocation.project, "stack": invocation.stack, "config": invocation.config}
+        answer = self._exchange(_line(opening | {"secrets": sorted(invocation.secret_names)}))
+        return _checked(lambda: self._graph(self._result(answer)))
+
+    def _graph(self, result: Json) -> Graph:
+        graph = Graph([self._node(node) for node in result["nodes"]], dict(result["exports"]))
+        self._node_count = len(graph.nodes)
+        self._check_mentions()
+        return graph
+
+    def _node(self, fields: Json) -> Node:
+        node = msgspec.convert({**fields, "options": {}}, Node)
+        if node.parent is not None:
+            self._mentioned.add(node.parent)
+        source = node.source and Source(self._locate(node.source.file), node.source.line)
+        return structs.replace(node, options=self._options(fields["options"]), source=source)
+
+    def _options(self, fields: Json) -> Options:
+        options = msgspec.convert({**fields, "transforms": ()}, Options)
+        self._mentioned.update(
+            options.depends_on, options.restart_on, () if options.cluster is None else [options.cluster]
+        )
+        callbacks = msgspec.convert(fields.get("transforms", ()), tuple[int, ...])
+        return structs.replace(options, transforms=tuple(partial(self._transform, number) for number in callbacks))
+
+    def _transform(self, callback: int, manifest: Manifest, options: Options) -> tuple[Value, Options] | None:
+        result = self._call(callback, manifest, structs.replace(options, transforms=()))
+        if result is None:
+            return None
+        changed, changed_options = _checked(lambda: (result["object"], self._options(result["options"])))
+        _checked(self._check_mentions)
+        return changed, structs.replace(changed_options, transforms=options.transforms)
+
+    def _call(self, callback: int, *arguments: Json) -> Value:
+        """A callback runs once for the same arguments, so an Output has one value however often it is used."""
+        request = _line({"callback": callback, "arguments": arguments})
+        if request not in self._answers:
+            self._answers[request] = self._exchange(request)
+        result = _checked(lambda: self._result(self._answers[request]))
+        _checked(self._check_mentions)
+        return result
+
+    def _result(self, line: bytes) -> Value:
+        answer = json.loads(line, object_hook=self._value, parse_float=_finite, parse_constant=_finite)
+        if "failure" in answer:
+            self._raise(msgspec.convert(answer["failure"], Failure))
+        return answer["result"]
+
+    def _value(self, fields: dict[str, Value]) -> Value:
+        if MARKER not in fields:
+            return fields
+        match fields[MARKER]:
+            case ["ref", int(node)]:
+                self._mentioned.add(node)
+                return Ref(node)
+            case ["get", base, str(step) | int(step)]:
+                if isinstance(base, Ref | Get):
+                    return structs.replace(base, path=(*base.path, step))
+                return Get(base, (step,))
+            case ["call", int(callback), *arguments]:
+                return Call(partial(self._call, callback), tuple(arguments))
+            case ["concat" | "json" as name, *arguments] if name == "concat" or len(arguments) == 1:
+                return Call(_FUNCTIONS[name], tuple(arguments))
+            case ["default", value, fallback]:
+                return Default(value, fallback)
+            case ["secret", value, bool(hidden)]:
+                return Secret(value, hidden)
+            case ["config", str(name)]:
+                return SecretConfig(name)
+            case ["map", *pairs]:
+                return dict(msgspec.convert(pairs, list[tuple[str, Value]]))
+        raise ValueError("unknown expression")
+
+    def _check_mentions(self) -> None:
+        mentioned, self._mentioned = self._mentioned, set()
+        if not all(0 <= node < self._node_count for node in mentioned):
+            raise ValueError("no such node")
+
+    def _raise(self, failure: Failure) -> NoReturn:
+        places = [Source(self._locate(frame.file), frame.line) for frame in failure.frames]
+        raise KubewrightError(failure.message + _callers(failure.frames, places), source=next(iter(places), None))
+
+
+def _callers(frames: Sequence[Frame], places: Sequence[Source]) -> str:
+    return "".join(
+        f"\n    called from {place}" + (f", in {frame.function}" if frame.function else "")
+        for frame, place in zip(frames[1:], places[1:], strict=True)
+    )
+
+
+def _line(message: Json) -> bytes:
+    return msgspec.json.encode(message) + b"\n"
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError("a number is out of range")
+    return number
+
+
+def _checked(read: Callable[[], Json]) -> Json:
+    """Whatever is wrong with a line, the error never quotes it: it may hold secrets."""
+    try:
+        return read()
+    except RecursionError:
+        raise KubewrightError("the program's values are nested too deeply") from None
+    except (ValueError, TypeError, LookupError) as error:
+        cause = error if isinstance(error, msgspec.ValidationError) else type(error).__name__
+        raise KubewrightError(f"the program sent something that is not part of the protocol ({cause})") from None
