@@ -18,7 +18,7 @@ CONTROLLER_FLAGS = [
 
 def process_names(options: Options) -> list[str]:
     """In the order in which they start."""
-    controllers = ["kube-controller-manager", "kube-scheduler"] if options.controllers else []
+    controllers = ["kube-controller-manager", "kube-scheduler", "node"] if options.controllers else []
     return ["etcd", "kube-apiserver", *controllers]
 
 

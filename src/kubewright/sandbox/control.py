@@ -13,7 +13,7 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError
 from kubewright.sandbox.commands import process_names
 from kubewright.sandbox.processes import Process
-from kubewright.sandbox.settings import Options, Settings
+from kubewright.sandbox.settings import SETTINGS_FILE, Options, Settings
 
 
 class Sandbox(Struct, frozen=True):
@@ -42,16 +42,19 @@ class Sandbox(Struct, frozen=True):
         return Settings.load(self.directory)
 
     @property
+    def options(self) -> Options:
+        return settings.options if (settings := self.settings) else Options()
+
+    @property
     def _started(self) -> Path:
         """Absent while processes start, so that another run does not take the cluster for ready."""
         return self.directory / "started"
 
     def processes(self) -> list[Process]:
-        settings = self.settings
-        return [Process(self.directory, name) for name in process_names(settings.options)] if settings else []
+        return [Process(self.directory, name) for name in process_names(self.options)]
 
     def is_running(self) -> bool:
-        return all(process.is_running() for process in self.processes()) and self._started.exists()
+        return self._started.exists() and all(process.is_running() for process in self.processes())
 
     def up(self, options: Options | None = None) -> Path:
         """Start what is not running and return the kubeconfig. Without `options`, those of last time hold."""
@@ -73,7 +76,7 @@ class Sandbox(Struct, frozen=True):
 
     def down(self) -> bool:
         """End the processes and delete the cluster. Returns whether there was one."""
-        if self.settings is None:
+        if not (self.directory / SETTINGS_FILE).exists():
             return False
         with self._locked():
             self.kill()
@@ -88,17 +91,25 @@ class Sandbox(Struct, frozen=True):
     def _start(self, options: Options | None) -> None:
         from kubewright.sandbox.startup import start
 
-        self.directory.mkdir(mode=0o700, exist_ok=True)
+        self._claim_directory()
         self._started.unlink(missing_ok=True)
-        before = settings.options if (settings := self.settings) else Options()
-        if options not in (None, before):
+        options = options or self.options
+        if self.settings is None or options != self.options:
             self.kill()
         try:
-            start(self.directory, options or before)
+            start(self.directory, options)
         except KubewrightError:
             self.kill()
             raise
-        self._started.touch()
+        self._started.touch(mode=0o600)
+
+    def _claim_directory(self) -> None:
+        marker = self.directory / SETTINGS_FILE
+        self.directory.mkdir(mode=0o700, exist_ok=True)
+        if not marker.exists() and any(self.directory.iterdir()):
+            raise KubewrightError(f"{self.directory} holds files and is not a sandbox", remedy="Choose another name.")
+        self.directory.chmod(0o700)
+        marker.touch(mode=0o600)
 
     @contextmanager
     def _locked(self) -> Iterator[None]:

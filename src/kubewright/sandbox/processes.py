@@ -55,6 +55,8 @@ class Process(Struct, frozen=True):
         environment["ETCD_UNSUPPORTED_ARCH"] = "arm64"  # etcd 3.4 runs on Arm only when told to.
         # The outer shell ends at once, which leaves the program nobody's child. The inner one becomes the program.
         detach = """sh -c 'echo $$ > "$0"; exec "$@"' "$@" &"""
+        for path in self._pid_file, self.log:
+            path.touch(mode=0o600)
         with self._pid_file.open("w") as pid_file, self.log.open("w") as log:
             fcntl.flock(pid_file, fcntl.LOCK_EX)
             subprocess.run(

@@ -7,6 +7,8 @@ from msgspec import Struct
 
 LOOPBACK = "127.0.0.1"
 NODE_NAME = "sandbox"
+SETTINGS_FILE = "kubewright-sandbox.json"
+"""Also marks a folder as a sandbox, which may be deleted."""
 
 
 class Options(Struct, frozen=True):
@@ -33,12 +35,12 @@ class Settings(Struct, frozen=True):
     @staticmethod
     def load(directory: Path) -> "Settings | None":
         try:
-            return msgspec.json.decode((directory / "settings.json").read_bytes(), type=Settings)
-        except FileNotFoundError:
+            return msgspec.json.decode((directory / SETTINGS_FILE).read_bytes(), type=Settings)
+        except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
             return None
 
     def save(self, directory: Path) -> None:
-        write_private(directory / "settings.json", msgspec.json.encode(self))
+        write_private(directory / SETTINGS_FILE, msgspec.json.encode(self))
 
 
 def write_private(path: Path, data: bytes) -> None:

@@ -13,7 +13,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.sandbox.commands import command, process_names
 from kubewright.sandbox.credentials import create_credentials
 from kubewright.sandbox.processes import Process
-from kubewright.sandbox.settings import LOOPBACK, Options, Ports, Settings, url, write_private
+from kubewright.sandbox.settings import LOOPBACK, NODE_NAME, Options, Ports, Settings, url, write_private
 from kubewright.tools.fetching import NotBuilt
 
 PATIENCE = 180
@@ -22,6 +22,7 @@ NO_CONTROL_PLANE = "Make a local cluster with kind (https://kind.sigs.k8s.io) an
 SIGNS_OF_LIFE = {
     "kube-apiserver": ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"],
     "kube-controller-manager": ["/api/v1/namespaces/default/serviceaccounts/default"],
+    "node": [f"/api/v1/nodes/{NODE_NAME}"],
 }
 
 

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.sandbox.control import Sandbox
-from kubewright.sandbox.settings import Options, url
+from kubewright.sandbox.settings import url
 
 name_option = click.option("--name", default="default", show_default=True, help="Which sandbox; each is a cluster.")
 
@@ -26,7 +26,7 @@ def up(name: str, **switches: bool | None) -> None:
     """Start the sandbox if need be, leave it running and print the path of its kubeconfig."""
     sandbox = Sandbox.named(name)
     chosen = {switch: value for switch, value in switches.items() if value is not None}
-    kubeconfig = sandbox.up(replace(settings.options if (settings := sandbox.settings) else Options(), **chosen))
+    kubeconfig = sandbox.up(replace(sandbox.options, **chosen))
     click.echo("The sandbox is up: a real control plane with a simulated node. Containers do not run.", err=True)
     click.echo(f"For kubectl: export KUBECONFIG={shlex.quote(str(kubeconfig))}", err=True)
     click.echo(kubeconfig)

@@ -1,0 +1,74 @@
+"""What a Pod's annotations and images tell each of its containers to do."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from kubewright.graph.values import Manifest
+
+PREFIX = "sandbox.kubewright.dev/"
+FAILURES = ("image-pull", "crash", "exit", "oom", "unready")
+MISSING_TAGS = ("does-not-exist", "missing")
+
+_LABEL = r"[a-zA-Z0-9](?:[a-zA-Z0-9-]*[a-zA-Z0-9])?"
+_PART = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
+_REFERENCE = re.compile(
+    rf"(?:(?P<registry>{_LABEL}(?:\.{_LABEL})*|\[[0-9a-fA-F:]+\])(?::\d+)?/)?{_PART}(?:/{_PART})*"
+    r"(?::(?P<tag>\w[\w.-]{0,127}))?(?:@sha(?:256:[0-9a-f]{64}|384:[0-9a-f]{96}|512:[0-9a-f]{128}))?",
+    re.ASCII,
+)
+
+Role = Literal["init", "sidecar", "main"]
+
+
+class Script(Struct, frozen=True):
+    name: str
+    image: str
+    role: Role
+    failure: str | None = None
+    """One of FAILURES, or "invalid-image"."""
+    delay: float = 0
+    log: str = ""
+    mistake: str | None = None
+    """What is wrong with the annotations."""
+
+
+def scripts(pod: Manifest) -> list[Script]:
+    """In the order in which the containers start."""
+    containers: list[tuple[Manifest, Role]] = [
+        (container, "sidecar" if container.get("restartPolicy") == "Always" else "init")
+        for container in pod["spec"].get("initContainers", [])
+    ]
+    containers += [(container, "main") for container in pod["spec"]["containers"]]
+    annotations = pod["metadata"].get("annotations", {})
+    orders = {key.removeprefix(PREFIX): value for key, value in annotations.items() if key.startswith(PREFIX)}
+    mistake = _mistake(orders, [container["name"] for container, _ in containers])
+
+    def script(container: Manifest, role: Role) -> Script:
+        name, image = container["name"], container["image"]
+        addressed = orders["container"] == name if "container" in orders else role == "main"
+        own = orders if addressed and not mistake else {}
+        failure = image_failure(image) or own.get("fail")
+        return Script(name, image, role, failure, float(own.get("start-delay", 0)), own.get("log", ""), mistake)
+
+    return [script(container, role) for container, role in containers]
+
+
+def image_failure(image: str) -> str | None:
+    if not (reference := _REFERENCE.fullmatch(image)):
+        return "invalid-image"
+    missing = reference["tag"] in MISSING_TAGS or (reference["registry"] or "").endswith(".invalid")
+    return "image-pull" if missing else None
+
+
+def _mistake(orders: dict[str, str], containers: list[str]) -> str | None:
+    choices = {"fail": FAILURES, "container": containers}
+    for key, value in orders.items():
+        if key not in ("fail", "container", "start-delay", "log"):
+            return f"annotation {PREFIX}{key} is unknown; use fail, container, start-delay or log"
+        if key in choices and value not in choices[key]:
+            return f"annotation {PREFIX}{key} is {value!r}; use one of {', '.join(choices[key])}"
+        if key == "start-delay" and not re.fullmatch(r"[0-9]{1,6}(\.[0-9]+)?", value):
+            return f"annotation {PREFIX}{key} is {value!r}; use a number of seconds"
+    return None
