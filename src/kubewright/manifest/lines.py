@@ -5,7 +5,7 @@ from typing import TypeAlias
 from msgspec import Struct
 
 from kubewright.graph.errors import Source
-from kubewright.graph.values import Json, Path
+from kubewright.graph.values import Json, Path, dig
 
 Lines: TypeAlias = dict[tuple[int, str | int], int]
 """The line of each entry, by the `id` of its list or mapping and its index or key."""
@@ -31,5 +31,5 @@ class Located(Struct, frozen=True):
         for step in path:
             if (id(value), step) not in self.lines:
                 break
-            value, line = value[step], self.lines[id(value), step]
+            value, line = dig(value, step), self.lines[id(value), step]
         return line
