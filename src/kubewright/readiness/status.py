@@ -56,3 +56,7 @@ def count(obj: Manifest, counter: str) -> int:
 
 def is_terminating(obj: Manifest) -> bool:
     return dig(obj, "metadata", "deletionTimestamp") is not None
+
+
+def name_of(obj: Manifest) -> str:
+    return str(obj["metadata"]["name"])

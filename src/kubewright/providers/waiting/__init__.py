@@ -1,0 +1,1 @@
+"""Waiting for objects: shared watches feed the pure rules of `kubewright.readiness`."""

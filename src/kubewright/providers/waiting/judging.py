@@ -1,0 +1,105 @@
+"""An object's verdict, given what the objects around it say."""
+
+from collections.abc import Sequence
+
+from kubewright.graph.identity import key_of
+from kubewright.graph.values import Manifest, dig
+from kubewright.providers.waiting import related
+from kubewright.providers.waiting.lookout import Lookout, now
+from kubewright.readiness.conditions import Condition
+from kubewright.readiness.rollouts import blames_earlier_rollout, with_pods
+from kubewright.readiness.rules import assess
+from kubewright.readiness.status import cause, is_terminating, joined
+from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
+from kubewright.readiness.workloads import exceeded_deadline
+
+CONFIRM_SECONDS = 3.0
+_JOB_FAILURES = {
+    "BackoffLimitExceeded",
+    "DeadlineExceeded",
+    "PodFailurePolicy",
+    "FailedIndexes",
+    "MaxFailedIndexesExceeded",
+}
+
+
+class Judge:
+    def __init__(self, lookout: Lookout, wait_for: Sequence[Condition], needs_endpoints: bool) -> None:
+        self._lookout, self._wait_for, self._needs_endpoints = lookout, wait_for, needs_endpoints
+        self._suspect: Manifest = {}
+        self._doubted_since: dict[str, float] = {}
+
+    def doubt_deadline_of(self, live: Manifest) -> None:
+        """An exceeded deadline that is there from the start may be left over, so it has to last a while to count."""
+        self._suspect = exceeded_deadline(live)
+
+    def verdict(self, obj: Manifest) -> Verdict:
+        verdict = assess(obj, self._wait_for)
+        kind = key_of(obj).group_kind
+        if isinstance(verdict, Ready):
+            wanted = self._needs_endpoints and not self._wait_for and _has_cluster_ip(obj)
+            return self._endpoints(obj) if wanted else verdict
+        if is_terminating(obj):
+            return verdict
+        if kind == related.DEPLOYMENT and isinstance(verdict, Broken) and not self._deadline_stands(obj):
+            verdict = Pending("an earlier rollout exceeded its deadline; waiting for new progress")
+        if kind in related.WORKLOADS:
+            return with_pods(obj, verdict, related.pods(self._lookout, obj))
+        if kind == ("", "PersistentVolumeClaim") and isinstance(verdict, Pending) and not self._wait_for:
+            return self._unbound(obj) or verdict
+        return verdict
+
+    def verdict_once_gone(self, last: Manifest) -> Verdict:
+        if key_of(last).group_kind != related.JOB or dig(last, "spec", "ttlSecondsAfterFinished") is None:
+            return Broken("it was deleted before it became ready")
+        if not isinstance(verdict := assess(last, self._wait_for), Pending):
+            return verdict
+        # It finished and was collected between two looks, but its controller has left an event.
+        for event in related.events(self._lookout, last, "involvedObject.kind=Job") or ():
+            if event.get("reason") == "Completed":
+                return Ready()
+            if event.get("reason") in _JOB_FAILURES:
+                return Broken(joined("the Job failed", cause(event)))
+        if self._lookout.loading or not self._outlasted("result"):
+            return Pending("the Job is gone; looking for its result")
+        return Broken("the Job was removed, and no readable event says that it had completed")
+
+    def _deadline_stands(self, deployment: Manifest) -> bool:
+        current = related.replica_set(self._lookout, deployment)
+        if self._lookout.loading or (current and blames_earlier_rollout(deployment, current)):
+            return False
+        return exceeded_deadline(deployment) != self._suspect or self._outlasted("deadline")
+
+    def _outlasted(self, doubt: str) -> bool:
+        return self._lookout.reached(self._doubted_since.setdefault(doubt, now()) + CONFIRM_SECONDS)
+
+    def _endpoints(self, service: Manifest) -> Verdict:
+        slices = related.endpoint_slices(self._lookout, service)
+        if slices is None:
+            return Ready("its endpoints were not checked: you may not list EndpointSlices")
+        endpoints = [endpoint for found in slices for endpoint in found.get("endpoints") or ()]
+        if any(dig(endpoint, "conditions", "ready") is not False for endpoint in endpoints):
+            return Ready()
+        return Pending("none of the Pods that it selects is ready" if endpoints else "it has no endpoints yet")
+
+    def _unbound(self, claim: Manifest) -> Verdict | None:
+        """A claim that binds only for its first consumer passes, or that consumer would never be applied."""
+        annotations = claim["metadata"].get("annotations", {})
+        name = annotations.get("volume.beta.kubernetes.io/storage-class", claim["spec"].get("storageClassName"))
+        if not name or claim["spec"].get("volumeName"):
+            return None
+        late = Ready("it binds when a Pod first uses it")
+        if (classes := related.storage_classes(self._lookout, claim, name)) is not None:
+            if not classes:
+                return Pending(f"its StorageClass {name} does not exist")
+            return late if classes[0].get("volumeBindingMode") == "WaitForFirstConsumer" else None
+        if (events := related.events(self._lookout, claim, "reason=WaitForFirstConsumer")) is not None:
+            return late if events else None
+        provisioning = "volume.kubernetes.io/storage-provisioner" in annotations
+        if provisioning or not self._outlasted("binding"):
+            return None
+        return Ready("not bound yet, perhaps until a Pod uses it: you may read neither its StorageClass nor its events")
+
+
+def _has_cluster_ip(service: Manifest) -> bool:
+    return dig(service, "spec", "clusterIP") not in (None, "", "None")
