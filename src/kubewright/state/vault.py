@@ -1,0 +1,75 @@
+"""What a stack must remember and its state must not hold. It stays in the cluster, wherever state is kept."""
+
+import asyncio
+import hmac
+import os
+
+import msgspec
+from msgspec import Struct
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.values import Json
+from kubewright.kube.client import Client
+from kubewright.kube.errors import ApiError
+from kubewright.state.secrets import SecretSlot
+from kubewright.state.store import Stack, Stored
+
+
+class _Contents(Struct):
+    key: bytes
+    entries: dict[str, Json] = {}
+
+
+class Vault:
+    def __init__(self, slot: SecretSlot, stored: Stored | None) -> None:
+        self._slot = slot
+        self._stored = stored
+        self._saving = asyncio.Lock()
+        try:
+            self._contents = msgspec.json.decode(stored.data, type=_Contents) if stored else _Contents(os.urandom(32))
+        except msgspec.DecodeError:
+            raise KubewrightError(f"{slot.location} is not a vault that this version can read") from None
+
+    @staticmethod
+    async def open(client: Client, stack: Stack) -> "Vault":
+        """Never writes. A vault that is missing, or that the user may not read, has a fresh key and no entries."""
+        slot = SecretSlot(client, stack, "vault")
+        try:
+            return Vault(slot, await slot.read())
+        except ApiError as error:
+            if error.status == 403:
+                return Vault(slot, None)
+            raise
+
+    @property
+    def is_new(self) -> bool:
+        return self._stored is None
+
+    def digest(self, data: bytes) -> str:
+        """Keyed, so that state does not let anyone test guesses at a secret."""
+        return hmac.digest(self._contents.key, data, "sha256")[:12].hex()
+
+    def get(self, name: str) -> Json:
+        return self._contents.entries.get(name)
+
+    def put(self, name: str, value: Json) -> None:
+        self._contents.entries[name] = value
+
+    def drop(self, name: str) -> None:
+        self._contents.entries.pop(name, None)
+
+    async def save(self) -> None:
+        """Writes only what is new or changed. StateMoved if another run saved since `open`."""
+        async with self._saving:
+            data = msgspec.json.encode(self._contents, order="deterministic")
+            if self._stored is None or data != self._stored.data:
+                self._stored = Stored(data, await self._slot.write(data, self._version))
+
+    async def remove(self) -> None:
+        async with self._saving:
+            await self._slot.remove(self._version)
+            self._stored = None
+
+    @property
+    def _version(self) -> str | None:
+        return self._stored.version if self._stored else None
