@@ -1,0 +1,62 @@
+"""The fields in which two objects differ. Lists are matched by key where they have one."""
+
+from collections.abc import Collection, Iterator
+from typing import NamedTuple
+
+from msgspec import UNSET
+
+from kubewright.graph.fieldpath import FieldPath, Item, spell
+from kubewright.graph.plan import FieldChange
+from kubewright.graph.secrets import Shape, mask, shape_step
+from kubewright.graph.values import Json
+
+_LIST_KEYS = (("mountPath",), ("name",), ("containerPort", "protocol"), ("port", "protocol"), ("key",), ("type",))
+
+
+class Difference(NamedTuple):
+    path: FieldPath
+    shape: Shape
+    before: Json
+    after: Json
+
+    def shown(self, secret: Collection[Shape], drift: str | None = None) -> FieldChange:
+        before, after = (mask(value, secret, self.shape) for value in (self.before, self.after))
+        return FieldChange(spell(self.path), before, after, drift)
+
+
+def keyed(*lists: list[Json]) -> list[dict[Item, Json]] | None:
+    """The lists by the first key that tells apart the items of each, if there is one."""
+    for names in _LIST_KEYS:
+        if all(isinstance(item, dict) and names[0] in item for items in lists for item in items):
+            by_key = [
+                {Item(tuple((n, str(item[n])) for n in names if n in item)): item for item in one} for one in lists
+            ]
+            if all(len(found) == len(items) for found, items in zip(by_key, lists, strict=True)):
+                return by_key
+    return None
+
+
+def differences(before: Json, after: Json, path: FieldPath = (), shape: Shape = ()) -> Iterator[Difference]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for name in before | after:
+            yield from differences(before.get(name, UNSET), after.get(name, UNSET), (*path, name), (*shape, name))
+    elif isinstance(before, list) and isinstance(after, list):
+        yield from _list_differences(before, after, path, shape)
+    elif before != after or isinstance(before, bool) != isinstance(after, bool):
+        yield Difference(path, shape, before, after)
+
+
+def _list_differences(before: list[Json], after: list[Json], path: FieldPath, shape: Shape) -> Iterator[Difference]:
+    if by_key := keyed(before, after):
+        old, new = by_key
+        for key, item in (old | new).items():
+            yield from differences(old.get(key, UNSET), new.get(key, UNSET), (*path, key), (*shape, shape_step(item)))
+        # Order matters to init containers and to variables that name one another.
+        orders = [[key.fields[0][1] for key in one if key in old and key in new] for one in by_key]
+        if orders[0] != orders[1]:
+            yield Difference(path, shape, *orders)
+    elif len(before) == len(after) and all(isinstance(item, dict) for item in after):
+        for index, (one, other) in enumerate(zip(before, after, strict=True)):
+            yield from differences(one, other, (*path, index), (*shape, shape_step(other)))
+    elif before != after:
+        yield Difference(path, shape, before, after)

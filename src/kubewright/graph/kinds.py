@@ -1,0 +1,99 @@
+"""What is known of Kubernetes' own kinds without asking a cluster."""
+
+from enum import IntEnum
+
+from kubewright.graph.identity import Key
+from kubewright.graph.values import Manifest, Path, dig
+
+RBAC = "rbac.authorization.k8s.io"
+ADMISSION = "admissionregistration.k8s.io"
+
+NAMESPACE = ("", "Namespace")
+SECRET = ("", "Secret")
+SERVICE = ("", "Service")
+CLAIM = ("", "PersistentVolumeClaim")
+VOLUME = ("", "PersistentVolume")
+JOB = ("batch", "Job")
+STATEFUL_SET = ("apps", "StatefulSet")
+AUTOSCALER = ("autoscaling", "HorizontalPodAutoscaler")
+CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
+API_SERVICE = ("apiregistration.k8s.io", "APIService")
+
+# Every built-in group, with those of its kinds that have no namespace.
+_CLUSTER_KINDS = {
+    "": "Namespace Node PersistentVolume ComponentStatus",
+    ADMISSION: "MutatingWebhookConfiguration ValidatingWebhookConfiguration MutatingAdmissionPolicy "
+    "MutatingAdmissionPolicyBinding ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding",
+    "apiextensions.k8s.io": "CustomResourceDefinition",
+    "apiregistration.k8s.io": "APIService",
+    "apps": "",
+    "autoscaling": "",
+    "batch": "",
+    "certificates.k8s.io": "CertificateSigningRequest ClusterTrustBundle",
+    "coordination.k8s.io": "",
+    "discovery.k8s.io": "",
+    "events.k8s.io": "",
+    "flowcontrol.apiserver.k8s.io": "FlowSchema PriorityLevelConfiguration",
+    "internal.apiserver.k8s.io": "StorageVersion",
+    "networking.k8s.io": "IngressClass IPAddress ServiceCIDR",
+    "node.k8s.io": "RuntimeClass",
+    "policy": "PodSecurityPolicy",
+    RBAC: "ClusterRole ClusterRoleBinding",
+    "resource.k8s.io": "DeviceClass DeviceTaintRule ResourceSlice",
+    "scheduling.k8s.io": "PriorityClass",
+    "storage.k8s.io": "CSIDriver CSINode StorageClass VolumeAttachment VolumeAttributesClass",
+    "storagemigration.k8s.io": "StorageVersionMigration",
+}
+
+REPLICATED = {("apps", "Deployment"), ("apps", "ReplicaSet"), STATEFUL_SET, ("", "ReplicationController")}
+
+POD_TEMPLATES: dict[tuple[str, str], Path] = {
+    **dict.fromkeys((*REPLICATED, ("apps", "DaemonSet"), JOB), ("spec", "template")),
+    ("batch", "CronJob"): ("spec", "jobTemplate", "spec", "template"),
+    ("", "Pod"): (),
+}
+
+
+class Phase(IntEnum):
+    """The built-in order: lower phases are written first and deleted last."""
+
+    CLUSTER = 0
+    NODE_POOL = 1
+    SCOPE = 2
+    ROLE = 3
+    CONFIGURATION = 4
+    WORKLOAD = 5
+    ADMISSION = 6
+    CUSTOM = 7
+
+
+def is_built_in(group: str) -> bool:
+    return group in _CLUSTER_KINDS
+
+
+def is_namespaced(group: str, kind: str) -> bool | None:
+    """None for a custom kind."""
+    return kind not in _CLUSTER_KINDS[group].split() if is_built_in(group) else None
+
+
+def phase_of(key: Key) -> Phase:
+    kind = key.group_kind
+    if kind in (NAMESPACE, CRD):
+        return Phase.SCOPE
+    if kind in ((RBAC, "Role"), (RBAC, "ClusterRole")):
+        return Phase.ROLE
+    if kind in POD_TEMPLATES:
+        return Phase.WORKLOAD
+    if key.group == ADMISSION or kind == API_SERVICE:
+        return Phase.ADMISSION
+    return Phase.CONFIGURATION if is_built_in(key.group) else Phase.CUSTOM
+
+
+def namespace_key(name: str, cluster: str) -> Key:
+    return Key(*NAMESPACE, "", name, cluster)
+
+
+def pod_template(key: Key, manifest: Manifest) -> Manifest | None:
+    path = POD_TEMPLATES.get(key.group_kind)
+    template = None if path is None else dig(manifest, *path)
+    return template if isinstance(template, dict) else None

@@ -1,0 +1,1 @@
+"""Reading, comparing, writing and deleting each type of resource."""

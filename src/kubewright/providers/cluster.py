@@ -1,0 +1,112 @@
+"""One cluster that a run is connected to: its client, its kinds, its vault and its watches."""
+
+import asyncio
+from functools import cached_property
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key
+from kubewright.graph.values import Manifest, dig
+from kubewright.kube.apis import NAMESPACES
+from kubewright.kube.client import Client
+from kubewright.kube.discovery import Api, Discovery
+from kubewright.kube.errors import ApiError
+from kubewright.state.document import ClusterRecord
+from kubewright.state.store import Stack
+from kubewright.state.vault import Vault
+
+if TYPE_CHECKING:
+    from kubewright.providers.waiting.waiter import Waiter
+
+PART_OF = "applyset.kubernetes.io/part-of"
+MADE_FOR_STATE = "kubewright/made-for-state"
+
+
+async def get_if_allowed(client: Client, api: Api, namespace: str, name: str) -> Manifest | None:
+    try:
+        return await client.get(api, namespace, name)
+    except ApiError as error:
+        if error.status == 403:
+            return None
+        raise
+
+
+async def fingerprint(client: Client) -> ClusterRecord:
+    ca = client.connection.ca
+    uid = dig(await get_if_allowed(client, NAMESPACES, "", "kube-system"), "metadata", "uid")
+    return ClusterRecord(uid, sha256(b"".join(ca.split())).hexdigest() if ca else None)
+
+
+class Cluster:
+    def __init__(self, name: str, client: Client, discovery: Discovery, vault: Vault, stack: Stack) -> None:
+        self.name = name
+        """Its name in state, as in `Key.cluster`."""
+        self.client = client
+        self.discovery = discovery
+        self.vault = vault
+        self.state_namespace = stack.namespace
+        """Holds the vault and, on the stack's own cluster, state and lock."""
+        self.selector = f"{PART_OF}={stack.applyset_id}"
+        self.promised: dict[tuple[str, str], Api] = {}
+        """By apiVersion and kind: what the program's CRDs define, whether or not it is served yet."""
+        self._prepared: asyncio.Future[None] | None = None
+
+    @cached_property
+    def waiter(self) -> "Waiter":
+        from kubewright.providers.waiting.waiter import Waiter
+
+        return Waiter(self.client, self.selector)
+
+    def api(self, api_version: str, kind: str) -> Api | None:
+        """Where an object of this form is written."""
+        return self.discovery.find(api_version, kind) or self.promised.get((api_version, kind))
+
+    def served(self, key: Key, api_version: str) -> Api | None:
+        """Where an object is read: at its version if that is served, else at any. None if its kind is gone."""
+        api = self.discovery.find(api_version, key.kind) or self.discovery.preferred(key.group, key.kind)
+        if api is None:
+            self.require_group(key.group)
+        return api
+
+    def require_group(self, group: str) -> None:
+        """A group that does not answer says nothing of its objects."""
+        for group_version, reason in self.discovery.broken.items():
+            if group_version.rpartition("/")[0] == group:
+                raise KubewrightError(
+                    f"the API {group_version} is unavailable: {reason}", remedy="Repair its APIService, then run again."
+                )
+
+    async def prepare(self) -> None:
+        """Make sure of the state namespace."""
+        self._prepared = self._prepared or asyncio.ensure_future(self._make_state_namespace())
+        await asyncio.shield(self._prepared)
+
+    async def _make_state_namespace(self) -> None:
+        metadata = {"name": self.state_namespace, "labels": {MADE_FOR_STATE: "true"}}
+        try:
+            live = await self.client.get(NAMESPACES, "", self.state_namespace)
+        except ApiError as error:
+            if error.status == 403:  # Rights in one namespace only: it is there, or the next write will say.
+                return
+            raise
+        if live and "deletionTimestamp" in live["metadata"]:
+            await self.waiter.gone(NAMESPACES, live, timeout=120, report=lambda _: None)
+        elif live:
+            return
+        try:
+            body = {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}
+            await self.client.create(NAMESPACES, body, manager="kubewright")
+        except ApiError as error:
+            if error.reason != "AlreadyExists":
+                error.remedy = f"Create the namespace {self.state_namespace}, or choose another with -n."
+                raise
+
+    async def save_vault(self) -> None:
+        if self.vault.unsaved:
+            await self.prepare()
+            await self.vault.save()
+
+    async def close(self) -> None:
+        if "waiter" in vars(self):
+            await self.waiter.close()

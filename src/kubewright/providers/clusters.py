@@ -1,0 +1,158 @@
+"""Connecting to a stack's clusters, and making sure that each is the one that state recorded."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.kube.client import Client
+from kubewright.kube.config import Connection, load_connection, parse_connection
+from kubewright.kube.discovery import Discovery
+from kubewright.providers.cluster import Cluster, fingerprint
+from kubewright.state.document import ClusterRecord
+from kubewright.state.journal import Journal
+from kubewright.state.store import Stack
+from kubewright.state.vault import Vault
+
+Locator = dict[str, str]
+"""`context` and `kubeconfig` (a path), or `gke` (a cluster's full name). Empty for the stack's own cluster."""
+
+INLINE = "(given by the program)"
+"""Stands in a locator for a kubeconfig's text, which holds credentials and is never stored."""
+
+
+class Clusters:
+    journal: Journal
+    """Set once state is read, which on the stack's own cluster happens while `greet` is under way."""
+
+    def __init__(
+        self, stack: Stack, connect: Callable[[str | None], Connection], directory: Path, warn: Callable[[str], None]
+    ) -> None:
+        """`connect` reads the run's kubeconfig, at its chosen context or at the one named."""
+        self._stack = stack
+        self._connect = connect
+        self._directory = directory
+        self._warn = warn
+        self._clients: list[Client] = []
+        self._greetings: dict[Client, asyncio.Future[tuple[ClusterRecord, Discovery, Vault]]] = {}
+        self._opening: dict[tuple[str, ...], asyncio.Future[Cluster]] = {}
+        self._open: dict[str, Cluster] = {}
+        self._home_client: Client | None = None
+        self.before_write: Callable[[], None] = lambda: None
+
+    @property
+    def connected(self) -> list[Cluster]:
+        return list(self._open.values())
+
+    def __getitem__(self, name: str) -> Cluster:
+        """The cluster of a key that was planned in this run."""
+        return self._open[name]
+
+    def home_client(self) -> Client:
+        self._home_client = self._home_client or self._client(self._connect(None))
+        return self._home_client
+
+    def greet(self, client: Client) -> "asyncio.Future[tuple[ClusterRecord, Discovery, Vault]]":
+        """Ask, all at once and only once, what every run needs to know of a cluster."""
+        if client not in self._greetings:
+            questions = fingerprint(client), client.discover(), Vault.open(client, self._stack)
+            self._greetings[client] = asyncio.gather(*questions)
+        return self._greetings[client]
+
+    async def home(self) -> Cluster:
+        return await self.declared("", {})
+
+    async def declared(self, alias: str, locator: Locator) -> Cluster:
+        """The cluster that the program calls `alias`."""
+        if not locator and alias:
+            return await self.home()
+        return await self._once((alias, *locator.values()), lambda: self._open_cluster(alias, locator))
+
+    async def recorded(self, name: str) -> Cluster:
+        """The cluster of a record's key."""
+        if name in self._open:
+            return self._open[name]
+        record = self.journal.state.clusters[name]
+        if "" in record.known_as:
+            return await self.home()
+        if record.locator.get("kubeconfig") == INLINE:
+            raise KubewrightError(
+                f"only the program knows how to reach the cluster {name}, and it does not declare it",
+                remedy="Keep its Cluster in the program until its objects are gone, or use `kubewright state forget`.",
+            )
+        return await self.declared(record.known_as[0], record.locator)
+
+    def forget(self, name: str) -> None:
+        """Drop a cluster that is gone, with the records of all that was in it."""
+        self.journal.state.clusters.pop(name, None)
+        self.journal.records = {key: record for key, record in self.journal.records.items() if key.cluster != name}
+        self._open.pop(name, None)
+        self._opening.clear()
+
+    async def start_over(self) -> None:
+        """Forget what was learned, as another run has written in the meantime."""
+        await asyncio.gather(*(cluster.close() for cluster in self.connected))
+        await asyncio.gather(*(client.discover(refresh=True) for client in self._greetings))
+        self._greetings, self._opening, self._open = {}, {}, {}
+
+    async def close(self) -> None:
+        for future in (*self._greetings.values(), *self._opening.values()):
+            future.cancel()
+        await asyncio.gather(*self._greetings.values(), *self._opening.values(), return_exceptions=True)
+        await asyncio.gather(*(cluster.close() for cluster in self.connected))
+        await asyncio.gather(*(client.close() for client in self._clients))
+
+    def _client(self, connection: Connection) -> Client:
+        self._clients.append(Client(connection, self._warn, lambda: self.before_write()))
+        return self._clients[-1]
+
+    async def _once(self, key: tuple[str, ...], work: Callable[[], Awaitable[Cluster]]) -> Cluster:
+        if key not in self._opening:
+            self._opening[key] = asyncio.ensure_future(work())
+        return await asyncio.shield(self._opening[key])
+
+    async def _connection(self, locator: Locator) -> Connection:
+        if "gke" in locator:
+            from kubewright.providers.gke.access import connect
+
+            return await connect(locator["gke"])
+        kubeconfig, context = locator.get("kubeconfig"), locator.get("context")
+        if not kubeconfig:
+            return self._connect(context)
+        if _is_text(kubeconfig):
+            return parse_connection(kubeconfig, context)
+        return load_connection(self._directory / Path(kubeconfig).expanduser(), context)
+
+    async def _open_cluster(self, alias: str, locator: Locator) -> Cluster:
+        client = self._client(await self._connection(locator)) if locator else self.home_client()
+        marks, discovery, vault = await self.greet(client)
+        name = self._recognise(alias, marks, client.connection.server)
+        record = self.journal.state.clusters.setdefault(name, marks)
+        record.uid, record.ca = marks.uid or record.uid, marks.ca or record.ca
+        record.known_as = sorted({*record.known_as, alias})
+        if locator:
+            record.locator = locator | ({"kubeconfig": INLINE} if _is_text(locator.get("kubeconfig", "")) else {})
+        cluster = Cluster(name, client, discovery, vault, self._stack)
+        return self._open.setdefault(name, cluster)
+
+    def _recognise(self, alias: str, marks: ClusterRecord, server: str) -> str:
+        """The cluster's name in state, whatever the program or the kubeconfig call it today."""
+        recorded = self.journal.state.clusters
+        for name, record in list(recorded.items()):
+            if alias not in record.known_as:
+                continue
+            if record.same_as(marks) is not False:
+                return name
+            if name in self.journal.clusters_in_use():
+                raise KubewrightError(
+                    f"{server} is not the cluster that the state in {self.journal.store.location} records"
+                    + (f" as {alias}" if alias else ""),
+                    remedy="Check the kubeconfig and --context. If that cluster is gone for good, run "
+                    f"`kubewright state forget --cluster {name or '.'}`. Nothing was changed.",
+                )
+            del recorded[name]
+        return next((name for name, record in recorded.items() if record.same_as(marks)), alias)
+
+
+def _is_text(kubeconfig: str) -> bool:
+    return "\n" in kubeconfig.strip() or kubeconfig.lstrip().startswith("{")

@@ -1,0 +1,101 @@
+"""What the engine, the providers and the components share during one run."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable
+from importlib import import_module
+from pathlib import Path
+from typing import TypeVar
+
+from msgspec import Struct
+
+from kubewright.graph.errors import KubewrightError, raise_all
+from kubewright.graph.events import Emit, Waiting
+from kubewright.graph.identity import Key
+from kubewright.graph.secrets import Redactor
+from kubewright.providers.base import Provider, Resource, Step
+from kubewright.providers.clusters import Clusters
+from kubewright.state.journal import Journal
+
+T = TypeVar("T")
+
+DEFAULT_TIMEOUT = 600.0
+
+# Each module holds its class as PROVIDER, and is imported only by a run that needs it.
+_PROVIDERS = {
+    "object": "objects.provider",
+    "patch": "patch",
+    "hooks": "hooks",
+    "release": "release",
+    "gkeCluster": "gke.cluster",
+    "gkeNodePool": "gke.pool",
+}
+
+
+class Settings(Struct, frozen=True):
+    writing: bool = False
+    """The run means to write, so a refused dry-run is a problem rather than an unchecked change."""
+    wait: bool = True
+    timeout: float | None = None
+    targets: tuple[str, ...] | None = None
+    adopt: bool = False
+    force_conflicts: bool = False
+    allow_data_loss: bool = False
+    show_secrets: bool = False
+    hooks: bool = True
+
+
+class Context:
+    def __init__(
+        self, journal: Journal, clusters: Clusters, directory: Path, settings: Settings, emit: Emit, secrets: Redactor
+    ) -> None:
+        self.journal = journal
+        self.stack = journal.stack
+        self.clusters = clusters
+        self.directory = directory
+        self.settings = settings
+        self.emit = emit
+        self.secrets = secrets
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget what was planned."""
+        self.desired: dict[Key, Resource] = {}
+        """All that the program has yielded so far."""
+        self.steps: dict[Key, Step] = {}
+        self._providers: dict[str, Provider] = {}
+
+    def provider(self, type: str) -> Provider:
+        if type not in self._providers:
+            self._providers[type] = import_module(f"kubewright.providers.{_PROVIDERS[type]}").PROVIDER(self)
+        return self._providers[type]
+
+    def timeout(self, step: Step, default: float = DEFAULT_TIMEOUT) -> float:
+        """The step's own timeout, else the run's, else `default`."""
+        own = step.record.delete_timeout
+        if step.resource:
+            timeouts = step.resource.options.timeouts
+            own = timeouts and (timeouts.create if step.action in ("create", "replace") else timeouts.update)
+        return own or self.settings.timeout or default
+
+    def reporter(self, key: Key) -> Callable[[str], None]:
+        """Tells the user why `key` is still awaited."""
+        return lambda reason: self.emit(Waiting(key, reason))
+
+    async def save(self) -> None:
+        """Write the vaults, then the state that refers to them."""
+        used = self.journal.clusters_in_use()
+        await gather_all(cluster.save_vault() for cluster in self.clusters.connected if cluster.name in used)
+        await self.journal.save()
+
+
+async def gather_all(work: Iterable[Awaitable[T]]) -> list[T]:
+    """Run all of it at once and to the end, then report every problem together, each once."""
+    results = await asyncio.gather(*work, return_exceptions=True)
+    errors: dict[str, KubewrightError] = {}
+    for result in results:
+        if isinstance(result, KubewrightError):
+            errors.setdefault(str(result), result)
+        elif isinstance(result, BaseException):
+            raise result
+    raise_all(list(errors.values()))
+    return [result for result in results if not isinstance(result, BaseException)]

@@ -1,0 +1,112 @@
+"""The state document: identities, edges, options and digests. It holds no object, credential or secret."""
+
+import msgspec
+from msgspec import Struct
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key
+from kubewright.graph.secrets import Shape
+from kubewright.graph.values import Json, Path
+
+FORMAT = 1
+
+Origin = tuple[str, ...]
+"""A node's place in the program, such as `("chart:db", "Service:web")`. It is no part of any identity."""
+
+
+class Record(Struct, omit_defaults=True, rename="camel"):
+    """One thing that the stack owns or, while it has no `uid`, is about to create."""
+
+    key: Key
+    api_version: str
+    type: str = "object"
+    """Names its provider."""
+    origin: Origin = ()
+    stage: int = 0
+    """Its turn among the children of one component."""
+    after: tuple[Key, ...] = ()
+    after_origins: tuple[Origin, ...] = ()
+    protect: bool = False
+    retain: bool = False
+    skip_await: bool = False
+    wait_for: tuple[str, ...] = ()
+    delete_timeout: float | None = None
+    ignored: tuple[str, ...] = ()
+    """Paths of fields whose changes are not drift."""
+    secret: tuple[Shape, ...] = ()
+    uid: str = ""
+    desired: str = ""
+    """A digest of the form that was last written."""
+    live: str = ""
+    """A digest of the values that the stack owns, as that write returned them."""
+    resource_version: str = ""
+    data: dict[str, Json] = {}
+    """The provider's own."""
+
+
+class ClusterRecord(Struct, omit_defaults=True, rename="camel"):
+    uid: str | None = None
+    """Of the Namespace kube-system, if it could be read."""
+    ca: str | None = None
+    """A digest of the certificate authority."""
+    locator: dict[str, str] = {}
+    """How to reach it again, with no credential; empty for the stack's own cluster."""
+    known_as: list[str] = []
+    """The program's names for it. The stack's own cluster has the empty one."""
+
+    def same_as(self, other: "ClusterRecord") -> bool | None:
+        """By the strongest mark that both have; None if they share none."""
+        if self.uid and other.uid:
+            return self.uid == other.uid
+        return self.ca == other.ca if self.ca and other.ca else None
+
+
+class Output(Struct, omit_defaults=True):
+    value: Json = None
+    vault: str | None = None
+    """For a secret: the cluster in whose vault its value is."""
+    field: tuple[Key, Path] | None = None
+    """The field that it mirrors, if it is no more than that."""
+
+
+class Run(Struct, omit_defaults=True):
+    time: str
+    command: str
+    user: str
+    result: str
+    changes: dict[str, int] = {}
+
+
+class State(Struct):
+    format: int
+    project: str
+    stack: str
+    namespace: str
+    clusters: dict[str, ClusterRecord] = {}
+    records: list[Record] = []
+    outputs: dict[str, Output] = {}
+    history: list[Run] = []
+
+
+class _Header(Struct):
+    format: int
+
+
+def encode(state: State) -> bytes:
+    return msgspec.json.encode(state)
+
+
+def decode(data: bytes, location: str) -> State:
+    try:
+        if (found := msgspec.json.decode(data, type=_Header).format) > FORMAT:
+            raise KubewrightError(
+                f"the state in {location} has format {found}, and this kubewright reads up to {FORMAT}",
+                remedy="Upgrade kubewright. Nothing was changed.",
+            )
+        return msgspec.json.decode(data, type=State)
+    except (msgspec.DecodeError, UnicodeDecodeError) as error:
+        raise KubewrightError(
+            f"the state in {location} is damaged: {error}",
+            remedy="Restore a copy with `kubewright state import`, or delete it and run `up`, "
+            "which finds the program's objects again by their label. Nothing was changed.",
+        ) from None

@@ -1,0 +1,66 @@
+"""A stack's state while a run works on it."""
+
+import asyncio
+
+from kubewright.graph.identity import Key
+from kubewright.state import document
+from kubewright.state.document import Record, State
+from kubewright.state.store import Stack, Store, Stored
+
+
+class Journal:
+    def __init__(self, store: Store, stack: Stack, stored: Stored | None) -> None:
+        self.store = store
+        self.stack = stack
+        self._saving = asyncio.Lock()
+        self._take(stored)
+
+    def _take(self, stored: Stored | None) -> None:
+        self._stored = stored
+        if stored:
+            self.state = document.decode(stored.data, self.store.location)
+        else:
+            self.state = State(document.FORMAT, self.stack.project, self.stack.stack, self.stack.namespace)
+        self.records: dict[Key, Record] = {record.key: record for record in self.state.records}
+        self._saved = self._encode()
+
+    def _encode(self) -> bytes:
+        self.state.records = list(self.records.values())
+        return document.encode(self.state)
+
+    @property
+    def exists(self) -> bool:
+        return self._stored is not None
+
+    @property
+    def changed(self) -> bool:
+        return not self.exists or self._encode() != self._saved
+
+    def clusters_in_use(self) -> set[str]:
+        """Those that hold an object of the stack, or a secret output."""
+        in_vaults = {output.vault for output in self.state.outputs.values() if output.vault is not None}
+        return in_vaults | {key.cluster for key in self.records}
+
+    async def reload(self) -> bool:
+        """Take up what another run has written since, and say whether there was any."""
+        stored = await self.store.read()
+        moved = (stored and stored.version) != (self._stored and self._stored.version)
+        if moved:
+            self._take(stored)
+        return moved
+
+    async def save(self) -> None:
+        # Shielded: a write that is abandoned half-way would leave its version unknown to the next one.
+        await asyncio.shield(self._save())
+
+    async def _save(self) -> None:
+        async with self._saving:
+            data = self._encode()
+            if data != self._saved or not self.exists:
+                version = await self.store.write(data, self._stored.version if self._stored else None)
+                self._stored, self._saved = Stored(data, version), data
+
+    async def remove(self) -> None:
+        if self._stored:
+            await self.store.remove(self._stored.version)
+        self._take(None)
