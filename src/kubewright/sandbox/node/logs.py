@@ -16,7 +16,7 @@ NO_CONTAINERS = "the sandbox runs no containers"
 
 def read_log(pod: Manifest, container: str, query: Mapping[str, str]) -> tuple[HTTPStatus, str]:
     statuses = [*pod["status"].get("initContainerStatuses", []), *pod["status"].get("containerStatuses", [])]
-    status = next((status for status in statuses if status["name"] == container), {})
+    status: Manifest = next((status for status in statuses if status["name"] == container), {})
     now, last = status.get("state", {}), status.get("lastState", {})
     which = f'container "{container}" in pod "{pod["metadata"]["name"]}"'
     if query.get("previous") == "true":
