@@ -48,12 +48,12 @@ def _number(text: str) -> Json:
 
 
 def _program_value(text: str) -> Json:
-    value = _WORDS[text] if text in _WORDS else _number(text)
-    return whole(value) if type(value) is float else value
+    return _WORDS[text] if text in _WORDS else _number(text)
 
 
 def _kubernetes_value(text: str) -> Json:
-    return _OLD_BOOLEANS[text] if text in _OLD_BOOLEANS else _program_value(text)
+    value = _OLD_BOOLEANS[text] if text in _OLD_BOOLEANS else _program_value(text)
+    return whole(value) if type(value) is float else value
 
 
 def _kubernetes_key(text: str) -> str:

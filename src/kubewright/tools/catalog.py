@@ -27,6 +27,7 @@ PROGRAMS = {
     "kubectl": Program("kubernetes-client", KUBERNETES, (1, 33), ("version", "--client")),
     "kustomize": Program("kustomize", "5.8.1", (5, 0)),
     "node": Program("nodejs", "24.16.0", (22, 18), ("--version",)),
+    "sops": Program("go-sops", "3.13.1", (3, 8), ("--version", "--disable-version-check")),
     "terraform": Program("terraform", "1.15.5"),
     "terraform-provider-kubernetes": Program(
         "terraform-provider-kubernetes", "3.1.0", pattern="**/terraform-provider-kubernetes*"

@@ -1,0 +1,45 @@
+"""Checks on the mappings of project files and YAML programs. Errors name the line, and never a value."""
+
+from collections.abc import Collection
+from pathlib import Path
+
+from kubewright.graph.errors import KubewrightError, Source, did_you_mean, raise_all
+from kubewright.graph.values import Json
+from kubewright.manifest.lines import Located
+from kubewright.manifest.reading import read_program_yaml
+from kubewright.manifest.sources import read_location
+
+_TYPE_NAMES = {str: "text", bool: "true or false", dict: "a mapping", list: "a list"}
+_parsed: dict[tuple[str, bytes], Located] = {}
+
+
+def read_mapping_file(file: Path) -> Located:
+    """Parsed once, since the project file is read again when it is also the program. Callers must not change it."""
+    data = read_location(file.name, file.parent)
+    if (file.name, data) not in _parsed:
+        located = read_program_yaml(data, file.name)
+        if not isinstance(located.value, dict | None):
+            raise KubewrightError("must be a mapping of keys to values", source=located.source)
+        _parsed[file.name, data] = Located(located.value or {}, located.source, located.lines)
+    return _parsed[file.name, data]
+
+
+def check_keys(file: Located, mapping: dict[str, Json], known: Collection[str], what: str = "key") -> None:
+    raise_all([unknown(what, key, known, file.source_of(mapping, key)) for key in mapping if key not in known])
+
+
+def unknown(what: str, word: str, known: Collection[str], source: Source) -> KubewrightError:
+    listing = f"Known here: {', '.join(sorted(known))}." if 0 < len(known) <= 12 else None
+    return KubewrightError(f"unknown {what} {word!r}", remedy=did_you_mean(word, known) or listing, source=source)
+
+
+def field(file: Located, mapping: dict[str, Json], key: str, expected: type) -> Json:
+    """The value under `key`. If there is none: an empty list or mapping, or None."""
+    value = mapping.get(key)
+    if value is None:
+        return expected() if expected in (dict, list) else None
+    if not isinstance(value, expected):
+        remedy = "Put it in quotes." if expected is str and isinstance(value, int | float) else None
+        message = f"{key} must be {_TYPE_NAMES[expected]}"
+        raise KubewrightError(message, remedy=remedy, source=file.source_of(mapping, key))
+    return value

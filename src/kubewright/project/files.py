@@ -1,0 +1,124 @@
+"""The project file, `kubewright.yaml` or `Pulumi.yaml`, together with one stack's settings."""
+
+from pathlib import Path
+
+from msgspec import Struct, structs
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.nodes import Invocation
+from kubewright.graph.values import Json, dig
+from kubewright.manifest.lines import Located
+from kubewright.project.fields import check_keys, field, read_mapping_file, unknown
+from kubewright.project.secrets import Reference, from_environment, read_secret
+from kubewright.project.stacks import Settings, check_name, find_file, pulumi_settings, read_pulumi_stack, read_stack
+
+PROGRAM_KEYS = ("variables", "resources", "outputs", "components", "configuration", "pulumi")
+_KEYS = ("name", "runtime", "description", "namespace", "state", "main", "config")
+_PULUMI_KEYS = ("author", "website", "license", "version", "backend", "options", "template", "plugins", "packages")
+_RUNTIMES = {"python": "python", "go": "go", "typescript": "typescript", "nodejs": "typescript", "yaml": "yaml"}
+
+
+class Project(Struct, frozen=True, kw_only=True):
+    name: str
+    stack: str
+    runtime: str | None = None
+    """python, go, typescript or yaml; None, as is `file`, for a project named on the command line."""
+    directory: Path
+    """Where the project file and the stack files are."""
+    file: Path | None = None
+    main: str = ""
+    """The program's folder, relative to `directory`."""
+    namespace: str | None = None
+    state: str | None = None
+    context: str | None = None
+    config: dict[str, Json] = {}
+    secrets: dict[str, Reference] = {}
+    declared_secrets: frozenset[str] = frozenset()
+    """Settings that the project file marks `secret: true`, whether or not this stack has set them."""
+
+    def invocation(self) -> Invocation:
+        return Invocation(self.name, self.stack, self.directory / self.main, self.config, frozenset(self.secrets))
+
+    def read_secret(self, name: str) -> str:
+        return read_secret(name, self.secrets.get(name), self.directory)
+
+
+def find_project_file(directory: Path) -> Path | None:
+    return find_file(directory, "kubewright") or find_file(directory, "Pulumi")
+
+
+def has_project(directory: Path) -> bool:
+    return find_project_file(directory) is not None
+
+
+def load_project(directory: Path, stack: str) -> Project:
+    directory = directory.absolute()
+    if not (path := find_project_file(directory)):
+        raise KubewrightError(
+            f"there is no kubewright.yaml or Pulumi.yaml in {directory}",
+            remedy="Start a project with `kubewright new`, name its folder with -C, or give --project NAME.",
+        )
+    file = read_mapping_file(path)
+    runtime = _runtime(file)
+    known = [*_KEYS, *(PROGRAM_KEYS if runtime == "yaml" else ())]
+    if path.stem == "Pulumi":
+        known += [*_PULUMI_KEYS, "requiredPulumiVersion"]
+    check_keys(file, file.value, known)
+    name = _name(file)
+    declared = field(file, file.value, "config", dict)
+    defaults = pulumi_settings(file, _default_values(declared), name)
+    defaults.namespace = field(file, file.value, "namespace", str) or defaults.namespace
+    settings = defaults.under(read_pulumi_stack(directory, name, stack)).under(read_stack(directory, stack))
+    settings = _with_environment(settings, [key.removeprefix(f"{name}:") for key in declared])
+    return Project(
+        name=name,
+        stack=stack,
+        runtime=runtime,
+        directory=directory,
+        file=path,
+        main=(field(file, file.value, "main", str) or "").replace("\\", "/"),
+        state=field(file, file.value, "state", str),
+        declared_secrets=frozenset(key for key, entry in declared.items() if dig(entry, "secret")),
+        **structs.asdict(settings),
+    )
+
+
+def bare_project(name: str, directory: Path, stack: str) -> Project:
+    """A project that is only a name. A stack file in `directory` still applies."""
+    directory = directory.absolute()
+    settings = _with_environment(read_stack(directory, stack), [])
+    return Project(name=check_name(name, "project"), stack=stack, directory=directory, **structs.asdict(settings))
+
+
+def _with_environment(settings: Settings, declared: list[str]) -> Settings:
+    return settings.under(Settings(secrets=from_environment([*declared, *settings.config, *settings.secrets])))
+
+
+def _name(file: Located) -> str:
+    if not (name := field(file, file.value, "name", str)):
+        raise KubewrightError("the project has no name", remedy="Add a line such as `name: shop`.", source=file.source)
+    try:
+        return check_name(name, "project")
+    except KubewrightError as error:
+        raise error.about("name", file.source_at("name")) from None
+
+
+def _runtime(file: Located) -> str:
+    runtime = file.value.get("runtime")
+    runtime = runtime.get("name") if isinstance(runtime, dict) else runtime
+    if runtime is None:
+        check_keys(file, file.value, (*_KEYS, *PROGRAM_KEYS, *_PULUMI_KEYS))
+        remedy = "Add `runtime:` with python, go, typescript or yaml."
+        raise KubewrightError("the project has no runtime", remedy=remedy, source=file.source)
+    if str(runtime) not in _RUNTIMES:
+        raise unknown("runtime", str(runtime), _RUNTIMES, file.source_at("runtime"))
+    return _RUNTIMES[runtime]
+
+
+def _default_values(declared: dict[str, Json]) -> dict[str, Json]:
+    """An entry of the project's `config` is a value, or a mapping that may hold one under `value` or `default`."""
+    values = {
+        key: entry.get("value", entry.get("default")) if isinstance(entry, dict) else entry
+        for key, entry in declared.items()
+    }
+    return {key: value for key, value in values.items() if value is not None}

@@ -1,0 +1,99 @@
+"""Secret settings. A stack file only says where each one is; it is read when a run needs it."""
+
+import os
+import re
+from pathlib import Path
+
+from msgspec import Struct
+
+from kubewright.graph.errors import KubewrightError, Source
+from kubewright.manifest.parsing import decode_text
+from kubewright.manifest.sources import read_location
+from kubewright.manifest.writing import to_json
+
+_PREFIX = "KUBEWRIGHT_SECRET_"
+
+
+class Reference(Struct, frozen=True):
+    """One of `env`, `file` and `sops`; or none, for a value that only Pulumi can decrypt."""
+
+    env: str | None = None
+    file: str | None = None
+    sops: str | None = None
+    key: str | None = None
+    """The value's path in the SOPS file, if that is not the setting's name."""
+    source: Source | None = None
+
+    def __str__(self) -> str:
+        if self.env:
+            return f"the environment variable {self.env}"
+        return f"the file {self.file}" if self.file else f"the SOPS file {self.sops}" if self.sops else "Pulumi"
+
+
+def variable_for(name: str) -> str:
+    """The environment variable that sets a secret, whatever the stack file says."""
+    return _PREFIX + re.sub("[^A-Z0-9]", "_", name.upper())
+
+
+def from_environment(known_names: list[str]) -> dict[str, Reference]:
+    """A secret for each variable that is set: under the names that lead to it, or else its own in lower case."""
+    found: dict[str, Reference] = {}
+    for variable in os.environ:
+        if variable.startswith(_PREFIX):
+            names = [name for name in known_names if variable_for(name) == variable]
+            found |= dict.fromkeys(names or [variable.removeprefix(_PREFIX).lower()], Reference(env=variable))
+    return found
+
+
+def read_secret(name: str, reference: Reference | None, directory: Path) -> str:
+    variable = variable_for(name)
+    if variable in os.environ:
+        reference = Reference(env=variable)
+    try:
+        if reference and reference.env:
+            return _from_variable(reference.env)
+        if reference and reference.file:
+            return _without_final_break(decode_text(read_location(reference.file, directory), reference.file))
+        if reference and reference.sops:
+            return _from_sops(directory / reference.sops.replace("\\", "/"), reference.key or name)
+    except KubewrightError as error:
+        message = f"{error.source}: {error.message}" if error.source else error.message
+        source = reference.source if reference else None
+        raise KubewrightError(message, remedy=error.remedy, source=source, subject=f"secret {name}") from None
+    raise KubewrightError(
+        f"the secret setting {name} " + ("is encrypted by Pulumi" if reference else "is not set"),
+        remedy=f"Set {variable}, or run `kubewright config set {name}` with --env, --file or --sops.",
+        source=reference.source if reference else None,
+    )
+
+
+def _from_variable(variable: str) -> str:
+    # CI systems give an empty string for a secret that is missing or withheld.
+    if not os.environ.get(variable):
+        state = "empty" if variable in os.environ else "not set"
+        raise KubewrightError(f"the environment variable {variable} is {state}")
+    return os.environ[variable]
+
+
+def _without_final_break(text: str) -> str:
+    """Editors end a password's one line with a break. A PEM file needs its last one."""
+    return text[:-1] if text.find("\n") == len(text) - 1 else text
+
+
+def _from_sops(file: Path, key: str) -> str:
+    import subprocess
+
+    from kubewright.graph import fieldpath
+    from kubewright.tools import programs
+
+    extract = "".join(f"[{to_json(step).decode()}]" for step in fieldpath.parse(key))
+    command = [str(programs.find("sops")), "--decrypt", "--extract", extract, str(file.absolute())]
+    done = subprocess.run(command, capture_output=True, check=False)
+    if done.returncode:
+        raise KubewrightError(
+            f"sops cannot read {key} from {file.name}: {done.stderr.decode(errors='replace').strip()}"
+        )
+    try:
+        return done.stdout.decode()
+    except UnicodeDecodeError:
+        raise KubewrightError(f"{key} in {file.name} is not text", remedy="Store it as base64.") from None
