@@ -1,0 +1,1 @@
+"""Times kubewright beside kubectl, Helm and Terraform. Run `python -m bench --help`."""

@@ -1,0 +1,137 @@
+"""How each tool plans, applies and destroys the fleet. None waits for readiness."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+from bench import direct
+from bench.fleet import write_fleet
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.values import Manifest
+from kubewright.tools import programs
+
+
+class Contender:
+    """One tool and one namespace. Each action returns the seconds that it took."""
+
+    plans = True
+
+    def __init__(self, kubeconfig: Path, namespace: str, folder: Path) -> None:
+        self.kubeconfig, self.namespace, self.folder = kubeconfig, namespace, folder
+        self.objects: list[Manifest] = []
+
+    def declare(self, objects: list[Manifest]) -> None:
+        self.objects = objects
+        write_fleet(objects, self.folder)
+
+    def plan(self, *, pending: bool = False) -> float:
+        """Fails unless the tool finds changes exactly when some are `pending`."""
+        raise NotImplementedError
+
+    def up(self) -> float:
+        raise NotImplementedError
+
+    def destroy(self) -> float:
+        raise NotImplementedError
+
+    def run(self, *command: str | Path, code: int = 0) -> float:
+        shared = self.folder.parent  # So that the warm-up fills the caches that the timed steps use.
+        environment = os.environ | {
+            "KUBECONFIG": str(self.kubeconfig),
+            "KUBE_CONFIG_PATH": str(self.kubeconfig),
+            "KUBECACHEDIR": str(shared / "kube-cache"),
+            "XDG_STATE_HOME": str(shared / "state"),
+            "CHECKPOINT_DISABLE": "1",
+        }
+        began = time.perf_counter()
+        done = subprocess.run(command, cwd=self.folder, env=environment, input="", capture_output=True, text=True)
+        seconds = time.perf_counter() - began
+        if done.returncode != code:
+            words = " ".join(map(str, command))
+            raise KubewrightError(f"`{words}` exited {done.returncode}, not {code}:\n{done.stderr[-2000:]}")
+        return seconds
+
+
+class Kubewright(Contender):
+    def _run(self, *words: str, code: int = 0) -> float:
+        program = Path(sys.executable).with_name("kubewright")
+        return self.run(program, *words, "--project", self.namespace, "-n", self.namespace, code=code)
+
+    def plan(self, *, pending: bool = False) -> float:
+        return self._run("plan", "-f", "fleet.yaml", "--detailed-exitcode", code=2 * pending)
+
+    def up(self) -> float:
+        return self._run("up", "-f", "fleet.yaml", "--yes", "--no-wait")
+
+    def destroy(self) -> float:
+        return self._run("destroy", "--yes", "--no-wait")
+
+
+class Kubectl(Contender):
+    def plan(self, *, pending: bool = False) -> float:
+        return self.run(programs.find("kubectl"), "diff", "--server-side", "-f", "fleet.yaml", code=int(pending))
+
+    def up(self) -> float:
+        return self.run(programs.find("kubectl"), "apply", "--server-side", "-f", "fleet.yaml")
+
+    def destroy(self) -> float:
+        return self.run(programs.find("kubectl"), "delete", "--wait=false", "-f", "fleet.yaml")
+
+
+class Helm(Contender):
+    plans = False
+
+    def up(self) -> float:
+        return self.run(programs.find("helm"), "upgrade", "--install", "fleet", "./chart", "-n", self.namespace)
+
+    def destroy(self) -> float:
+        return self.run(programs.find("helm"), "uninstall", "fleet", "-n", self.namespace)
+
+
+class Terraform(Contender):
+    def declare(self, objects: list[Manifest]) -> None:
+        super().declare(objects)
+        plugins = next(up for up in programs.find("terraform-provider-kubernetes").parents if up.name == "plugins")
+        self.run(programs.find("terraform"), "init", f"-plugin-dir={plugins}")
+
+    def plan(self, *, pending: bool = False) -> float:
+        return self.run(programs.find("terraform"), "plan", "-detailed-exitcode", code=2 * pending)
+
+    def up(self) -> float:
+        return self.run(programs.find("terraform"), "apply", "-auto-approve")
+
+    def destroy(self) -> float:
+        return self.run(programs.find("terraform"), "destroy", "-auto-approve")
+
+
+class Floor(Contender):
+    """Ready-made requests from a warm process: a list of each kind, then a dry-run and a write of each change."""
+
+    def __init__(self, kubeconfig: Path, namespace: str, folder: Path) -> None:
+        super().__init__(kubeconfig, namespace, folder)
+        self._applied: list[Manifest] = []
+
+    def _send(self, *waves: list[direct.Call]) -> float:
+        return direct.send(self.kubeconfig, direct.lists(self.namespace), *waves)[0]
+
+    def plan(self, *, pending: bool = False) -> float:
+        return self._send()
+
+    def up(self) -> float:
+        changes = [one for place, one in enumerate(self.objects) if [one] != self._applied[place : place + 1]]
+        self._applied = self.objects
+        return self._send(direct.applies(changes, "&dryRun=All"), direct.applies(changes))
+
+    def destroy(self) -> float:
+        return self._send(direct.deletes(self.objects))
+
+
+CONTENDERS: dict[str, type[Contender]] = {
+    "kubewright": Kubewright,
+    "kubectl": Kubectl,
+    "helm": Helm,
+    "terraform": Terraform,
+    "floor": Floor,
+}

@@ -1,0 +1,77 @@
+"""The figures as Markdown tables and as an SVG chart."""
+
+from statistics import median
+
+from msgspec import Struct
+
+from bench.trial import STEPS
+
+COLOURS = {"kubewright": "#1a7f37", "kubectl": "#326ce5", "helm": "#bf8700", "terraform": "#844fba", "floor": "#8c959f"}
+PANEL_WIDTH, BAR_START, LONGEST_BAR, LINE = 430, 95, 260, 17
+
+
+class Setting(Struct):
+    """A size and a distance, and what was measured there."""
+
+    size: int
+    round_trip_ms: int
+    tools: list[str]
+    seconds: dict[str, dict[str, list[float]]] = {}
+    """By step, then by tool."""
+
+    @property
+    def title(self) -> str:
+        distance = f"{self.round_trip_ms} ms round trip" if self.round_trip_ms else "loopback"
+        return f"{self.size:,} objects, {distance}"
+
+    def medians(self) -> dict[str, dict[str, float]]:
+        return {
+            label: {tool: median(self.seconds[step][tool]) for tool in self.tools if tool in self.seconds[step]}
+            for step, label in STEPS.items()
+            if step in self.seconds
+        }
+
+
+def table(setting: Setting) -> str:
+    rows = [[setting.title, *setting.tools], ["---", *["---:"] * len(setting.tools)]]
+    rows += [[step, *(_cell(tool, times) for tool in setting.tools)] for step, times in setting.medians().items()]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _cell(tool: str, times: dict[str, float]) -> str:
+    if tool not in times:
+        return "-"
+    if tool == "kubewright" or "kubewright" not in times:
+        return f"{times[tool]:.2f} s"
+    ratio = times[tool] / times["kubewright"]
+    return f"{times[tool]:.2f} s ({ratio:.{2 if ratio < 1 else 1}f}x)"
+
+
+def chart(settings: list[Setting], columns: int) -> str:
+    """A panel for each setting. Each step has a linear scale of its own."""
+    shapes, top = [], 0
+    for first in range(0, len(settings), columns):
+        panels = [_panel(setting) for setting in settings[first : first + columns]]
+        for column, lines in enumerate(panels):
+            shapes += [
+                f'<g transform="translate({12 + column * PANEL_WIDTH} {(top + row + 1.5) * LINE})">{line}</g>'
+                for row, line in enumerate(lines)
+            ]
+        top += max(map(len, panels)) + 2
+    size = f'width="{columns * PANEL_WIDTH}" height="{top * LINE}"'
+    head = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="12" fill="#1f2328">'
+    return "\n".join([head, f'<rect {size} fill="#fff"/>', *shapes, "</svg>\n"])
+
+
+def _panel(setting: Setting) -> list[str]:
+    lines = [f'<text font-size="15" font-weight="bold">{setting.title}</text>']
+    for step, times in setting.medians().items():
+        lines.append(f'<text y="2" font-weight="bold">{step}</text>')
+        for tool, seconds in times.items():
+            length = max(1, round(LONGEST_BAR * seconds / max(times.values())))
+            lines.append(
+                f'<text x="10">{tool}</text>'
+                f'<rect x="{BAR_START}" y="-11" width="{length}" height="13" fill="{COLOURS[tool]}"/>'
+                f'<text x="{BAR_START + length + 6}">{seconds:.2f} s</text>'
+            )
+    return lines
