@@ -1,0 +1,70 @@
+"""The shapes inside one CRD schema, which has no names and repeats itself."""
+
+from msgspec import UNSET, structs
+
+from kubewright.codegen.model import JSON, Field, ListOf, MapOf, Named, Shape, Type
+from kubewright.codegen.naming import Scope, pascal
+from kubewright.codegen.schema import Schema, described, unnamed_type, with_identity
+from kubewright.graph.errors import KubewrightError
+
+_PENDING = ""
+"""The package of a shape that has only a number so far."""
+_TYPES = (None, "", "array", "boolean", "integer", "number", "object", "string")
+
+
+class InlineShapes:
+    """Identical shapes become one, which is named after the shortest path that leads to it."""
+
+    def __init__(self, root: Schema) -> None:
+        self._numbers: dict[Shape, int] = {}
+        self._paths: list[tuple[str, ...]] = []
+        fields = self._fields(root, ())
+        if root.is_open:
+            declared = {field.name for field in fields}
+            fields += tuple(Field(name, JSON) for name in ("spec", "status") if name not in declared)
+        self._root = Shape("", with_identity(fields), root.is_open, described(root, UNSET))
+
+    def named(self, package: str, kind: str, scope: Scope) -> list[Shape]:
+        names = [scope.claim(kind + "".join(map(pascal, path))) for path in self._paths]
+
+        def resolve(type_: Type) -> Type:
+            if isinstance(type_, ListOf | MapOf):
+                return type(type_)(resolve(type_.item))
+            if isinstance(type_, Named) and type_.package == _PENDING:
+                return Named(package, names[int(type_.name)])
+            return type_
+
+        def finish(shape: Shape, name: str) -> Shape:
+            fields = tuple(structs.replace(field, type=resolve(field.type)) for field in shape.fields)
+            return structs.replace(shape, name=name, fields=fields)
+
+        return [finish(self._root, kind), *sorted(map(finish, self._numbers, names), key=lambda shape: shape.name)]
+
+    def _fields(self, schema: Schema, path: tuple[str, ...]) -> tuple[Field, ...]:
+        required = set(schema.required or ())
+        return tuple(
+            Field(
+                name,
+                self._type(inner, (*path, name)),
+                required=name in required and inner.default is UNSET,
+                nullable=bool(inner.nullable),
+                doc=described(inner, inner.default),
+            )
+            for name, inner in sorted((schema.properties or {}).items())
+            if not (name == "metadata" and (schema.embedded or not path))
+        )
+
+    def _type(self, schema: Schema, path: tuple[str, ...]) -> Type:
+        if schema.ref is not None:
+            raise KubewrightError(f"{'.'.join(path)} uses $ref, which Kubernetes refuses in a CRD")
+        if schema.type not in _TYPES:
+            raise KubewrightError(f"{'.'.join(path)} has the unknown type {schema.type!r}")
+        if schema.int_or_string or not (schema.properties or schema.embedded):
+            return unnamed_type(schema, lambda item: self._type(item, path))
+        fields = self._fields(schema, path)
+        shape = Shape("", with_identity(fields) if schema.embedded else fields, schema.is_open)
+        number = self._numbers.setdefault(shape, len(self._paths))
+        if number == len(self._paths):
+            self._paths.append(path)
+        self._paths[number] = min(self._paths[number], path, key=len)
+        return Named(_PENDING, str(number))

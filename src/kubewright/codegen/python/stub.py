@@ -1,0 +1,140 @@
+"""The stub of one package. Each shape `X` becomes the TypedDicts `X` and `X_Patch`, and the class `X_Output`."""
+
+from kubewright.codegen.model import JSON, Field, Kind, ListOf, Named, Package, Scalar, Shape, Type, imports_of
+from kubewright.codegen.naming import Scope
+from kubewright.codegen.python.names import SHADOWING, Modules, attributes, docstring, quoted
+from kubewright.sdk.generated import base_of
+
+_READ = {
+    "string": "str",
+    "integer": "int",
+    "number": "float",
+    "boolean": "bool",
+    "intOrString": "int | str",
+    "quantity": "str",
+    "json": "_t.Any",
+}
+_WRITTEN = _READ | {"quantity": "str | float"}
+_PATCH = "_Patch"
+_INDENT = "    "
+_EMPTY = "    ...\n"
+
+
+class Stub:
+    def __init__(self, package: Package, modules: Modules) -> None:
+        self._package = package
+        self._modules = modules
+        self._kinds = {kind.shape: kind for kind in package.kinds}
+
+    def text(self) -> str:
+        parts = [self._imports()]
+        for shape in self._package.shapes:
+            kind = self._kinds.get(shape.name)
+            if kind:
+                parts.append(self._class(kind, shape))
+            parts.append(self._typed_dict(shape, "_Manifest" if kind else ""))
+            parts.append(self._typed_dict(shape, _PATCH))
+            parts.append(f"class {shape.name}_Output(_kw.Output[_kw.Fields]):\n{self._outputs(shape) or _EMPTY}")
+        return "\n".join(parts)
+
+    def _imports(self) -> str:
+        absolute = ["from kubewright.sdk import hints as _kw\n"]
+        relative: list[str] = []
+        for path in imports_of(self._package):
+            parent, _, module = self._modules.name(path, self._package).rpartition(".")
+            (relative if parent[0] == "." else absolute).append(f"from {parent} import {module} as {_alias(path)}\n")
+        sections = ["import typing as _t\n", "".join(sorted(absolute)), "".join(relative)]
+        return "\n".join(filter(None, sections))
+
+    def _class(self, kind: Kind, shape: Shape) -> str:
+        is_object = kind.node_type == "object"
+        scope = f"It is {'namespaced' if kind.namespaced else 'cluster-wide'}. " if is_object else ""
+        text = f"class {shape.name}(_kw.{base_of(kind.node_type).__name__}):\n"
+        text += docstring(f"{shape.doc}\n\n{scope}{kind.readiness}", _INDENT) + self._outputs(shape)
+        text += f"    def __init__(self, {self._parameters(kind, shape, '')}) -> None: ...\n"
+        if is_object:
+            text += f"    @classmethod\n    def patch(cls, {self._parameters(kind, shape, _PATCH)}) -> _t.Self:\n"
+            text += (
+                '        """Set these fields of an object that the stack does not own, until the patch is removed."""\n'
+            )
+        return text
+
+    def _parameters(self, kind: Kind, shape: Shape, role: str) -> str:
+        fields = attributes(shape, is_kind=True)
+        not_inputs = ("apiVersion", "kind", "status") if kind.node_type == "object" else ()
+        keywords = [
+            f"{name}: {self._input_of(field, role)}{'' if field.required and not role else ' = ...'}"
+            for name, field in fields.items()
+            if field.name not in not_inputs
+        ]
+        scope = Scope(fields)
+        rest = [f"**{scope.claim('fields')}: _t.Any"] if shape.open else []
+        return ", ".join([f"{scope.claim('name')}: str, /, *", *keywords, "opts: _kw.Options | None = None", *rest])
+
+    def _typed_dict(self, shape: Shape, role: str) -> str:
+        """Keys that a class body cannot hold go into a base, in the functional form."""
+        name, documented = shape.name + role, role != _PATCH
+        body = docstring(shape.doc, _INDENT) if documented else ""
+        odd = []
+        for field in shape.fields:
+            type_ = self._input_of(field, _PATCH if role == _PATCH else "")
+            type_ = f"_t.Required[{type_}]" if field.required and documented else type_
+            if _is_plain(field.name):
+                body += f"    {field.name}: {type_}\n{docstring(field.doc, _INDENT) if documented else ''}"
+            else:
+                odd.append(f"{quoted(field.name)}: {type_}")
+        if not odd:
+            return f"class {name}(_t.TypedDict, total=False):\n{body or _EMPTY}"
+        base = f'_{name}_Keys = _t.TypedDict("_{name}_Keys", {{{", ".join(odd)}}}, total=False)\n'
+        return f"{base}class {name}(_{name}_Keys, total=False):\n{body or _EMPTY}"
+
+    def _outputs(self, shape: Shape) -> str:
+        return "".join(
+            f"    {name}: {self._output(field.type)}\n{docstring(field.doc.partition('. ')[0], _INDENT)}"
+            for name, field in attributes(shape, shape.name in self._kinds).items()
+        )
+
+    def _input_of(self, field: Field, role: str) -> str:
+        return self._input(field.type, role) + (" | None" if field.nullable and field.type != JSON else "")
+
+    def _input(self, type_: Type, role: str) -> str:
+        """An Output is not accepted for a whole shape: the union would make a type checker's errors unreadable."""
+        if isinstance(type_, Named):
+            name = self._name(type_) + (role or ("_Manifest" if type_ in self._modules.kinds else ""))
+            return f"{name} | _kw.OpenFields" if type_ in self._modules.open else name
+        if not isinstance(type_, Scalar):
+            container = "List" if isinstance(type_, ListOf) else "Map"
+            return f"_kw.{container}[{self._input(type_.item, role)}, {_known(type_.item, _WRITTEN)}]"
+        if type_.choices:
+            return f"_t.Literal[{', '.join(map(quoted, type_.choices))}] | _kw.Output[{_READ[type_.name]}]"
+        return "_t.Any" if type_ == JSON else f"_kw.Input[{_WRITTEN[type_.name]}]"
+
+    def _output(self, type_: Type) -> str:
+        if isinstance(type_, Named):
+            return f"{self._name(type_)}_Output"
+        if isinstance(type_, Scalar):
+            return "_kw.JsonOutput" if type_ == JSON else f"_kw.Output[{_READ[type_.name]}]"
+        container = "List" if isinstance(type_, ListOf) else "Map"
+        return f"_kw.{container}Output[{self._output(type_.item)}, {_known(type_.item, _READ)}]"
+
+    def _name(self, type_: Named) -> str:
+        return type_.name if type_.package == self._package.path else f"{_alias(type_.package)}.{type_.name}"
+
+
+def _known(type_: Type, scalars: dict[str, str]) -> str:
+    """The type of the plain value inside an Output."""
+    if isinstance(type_, Scalar):
+        return scalars[type_.name]
+    if isinstance(type_, Named):
+        return "_kw.Fields"
+    item = _known(type_.item, _READ)
+    return f"list[{item}]" if isinstance(type_, ListOf) else f"dict[str, {item}]"
+
+
+def _is_plain(key: str) -> bool:
+    """Whether a class body can bind the key without hiding a type's name, which starts with a capital or `_`."""
+    return key.isascii() and key.isidentifier() and key[0].islower() and key not in SHADOWING
+
+
+def _alias(path: str) -> str:
+    return "_" + path.replace("/", "_")

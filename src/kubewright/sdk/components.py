@@ -1,0 +1,90 @@
+"""Components: things that hold other resources, and the user's own."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from kubewright.graph import nodes
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.values import Manifest
+from kubewright.sdk.declaring import declare
+from kubewright.sdk.handles import Parent
+from kubewright.sdk.layout import NoSuchField
+from kubewright.sdk.objects import AnyObject, Object
+from kubewright.sdk.options import Options
+from kubewright.sdk.output import Input, Output
+from kubewright.sdk.program import current
+from kubewright.sdk.values import to_value
+
+K = TypeVar("K", bound=Object)
+
+
+class Holder(Parent):
+    """What all components offer."""
+
+    if TYPE_CHECKING:
+        resources: Output[list[Manifest]]
+        """Every object in the component."""
+
+    def get(self, kind: type[K], name: Input[str], /) -> K:
+        """The component's object of this kind, called `name` or `namespace/name`. A wrong name fails the plan."""
+        if not (isinstance(kind, type) and issubclass(kind, Object)):
+            raise KubewrightError(
+                "`get` takes a generated class, such as core.Service, and a name",
+                remedy="For a kind with no class, use get_any(api_version, kind, name).",
+            )
+        return kind._of(self._child(kind._api_version, kind._kind, name))
+
+    def get_any(self, api_version: str, kind: str, name: Input[str], /) -> AnyObject:
+        """As `get`, for a kind that has no generated class."""
+        return AnyObject._of(self._child(api_version, kind, name))
+
+    def _child(self, api_version: str, kind: str, name: Input[str]) -> int:
+        inputs = to_value({"apiVersion": api_version, "kind": kind, "name": name}, "get")
+        return current().declare("child", name if isinstance(name, str) else kind, inputs, nodes.Options(), self._node)
+
+    def _output(self, name: str) -> Output[object]:
+        if name != "resources":
+            raise NoSuchField(f"{type(self).__name__} has no attribute {name!r}")
+        return super()._output(name)
+
+
+class Component(Holder):
+    """A group of resources that share options and can be depended on as one.
+
+    Its children are what a subclass declares in `__init__`, and what is declared inside `with component:`.
+    """
+
+    def __init__(self, name: str, /, *, opts: Options | None = None) -> None:
+        self._bind(declare("group", name, {}, opts, type(self).__name__))
+        if type(self) is not Component:
+            current().parents.append(self._node)
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        cls.__init__ = _closing(cls, cls.__init__)  # type: ignore[method-assign]
+
+    def __enter__(self) -> Self:
+        current().parents.append(self._node)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        current().parents.pop()
+
+
+def _closing(cls: type[Component], init: Callable[..., None]) -> Any:
+    """`init`, after which declarations stop being the component's children, unless a subclass's is still running."""
+
+    @wraps(init)
+    def wrapped(self: Component, /, *args: object, **kwargs: object) -> None:
+        parents = current().parents
+        depth = len(parents)
+        try:
+            init(self, *args, **kwargs)
+        finally:
+            if type(self) is cls:
+                del parents[depth:]
+        if "_node" not in vars(self):
+            raise KubewrightError(f"{cls.__name__}.__init__ must call super().__init__(name, opts=opts)")
+
+    return wrapped

@@ -1,0 +1,66 @@
+"""The stack's settings, as `kubewright config set` records them."""
+
+from typing import Any, TypeVar, overload
+
+import msgspec
+
+from kubewright.graph.errors import KubewrightError, did_you_mean
+from kubewright.graph.values import Secret, SecretConfig
+from kubewright.sdk.layout import SCALAR, Layout
+from kubewright.sdk.output import Output
+from kubewright.sdk.program import current
+
+T = TypeVar("T")
+D = TypeVar("D")
+
+
+@overload
+def get(name: str, /) -> str: ...
+@overload
+def get(name: str, /, *, default: D) -> str | D: ...
+@overload
+def get(name: str, type_: type[T], /) -> T: ...
+@overload
+def get(name: str, type_: type[T], /, *, default: D) -> T | D: ...
+def get(name: str, type_: Any = str, /, *, default: Any = msgspec.UNSET) -> Any:
+    """The setting as a `type_`: str, int, float, bool, or a list, dict, TypedDict or dataclass of those."""
+    invocation = current().invocation
+    if name in invocation.secret_names:
+        raise KubewrightError(f"the setting {name!r} is secret", remedy=f"Read it with kw.config.secret({name!r}).")
+    if name not in invocation.config:
+        if default is msgspec.UNSET:
+            raise _missing(name, f"kubewright config set {name} VALUE")
+        return default
+    try:
+        return msgspec.convert(invocation.config[name], type_, strict=False)
+    except msgspec.ValidationError as error:
+        remedy = "Put its value in quotes in the stack's settings file." if type_ is str else None
+        raise KubewrightError(f"the setting {name!r} has the wrong type: {error}", remedy=remedy) from None
+
+
+def secret(name: str, /) -> Output[str]:
+    """A secret setting. The engine reads it, and masks it and all that is derived from it."""
+    invocation = current().invocation
+    if name in invocation.secret_names:
+        return Output(SecretConfig(name), Layout(SCALAR))
+    if name in invocation.config:
+        return Output(Secret(get(name)), Layout(SCALAR))
+    raise _missing(name, f"kubewright config set {name} --from-env VARIABLE")
+
+
+def project() -> str:
+    """The project's name."""
+    return current().invocation.project
+
+
+def stack() -> str:
+    """The stack's name."""
+    return current().invocation.stack
+
+
+def _missing(name: str, command: str) -> KubewrightError:
+    invocation = current().invocation
+    return KubewrightError(
+        f"the stack {invocation.stack!r} has no setting {name!r}",
+        remedy=did_you_mean(name, [*invocation.config, *invocation.secret_names]) or f"Set it with `{command}`.",
+    )

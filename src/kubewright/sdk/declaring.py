@@ -1,0 +1,29 @@
+"""Adding a node to the running program's graph."""
+
+from collections.abc import Mapping
+
+from kubewright.graph import nodes
+from kubewright.graph.errors import KubewrightError
+from kubewright.sdk.handles import Handle
+from kubewright.sdk.options import Options, to_graph
+from kubewright.sdk.program import current
+from kubewright.sdk.values import to_value
+
+_NO_OPTIONS = nodes.Options()
+
+
+def declare(type_: nodes.NodeType, name: str, inputs: Mapping[str, object], opts: Options | None, what: str) -> int:
+    """`what` is the kind or class, for errors."""
+    if not isinstance(name, str) or not name:
+        raise KubewrightError(
+            f"the first argument of {what} is its name in the program, as plain text, not {name!r}",
+            remedy='An object\'s own name can be an Output: metadata={"name": ...}.',
+        )
+    subject = f"{what} {name}"
+    try:
+        options = _NO_OPTIONS if opts is None else to_graph(opts)
+    except KubewrightError as error:
+        raise error.about(subject) from None
+    parent: Handle | None = opts.parent if opts else None
+    value = to_value(inputs, subject)
+    return current().declare(type_, to_value(name, what), value, options, parent._node if parent else None)

@@ -1,0 +1,60 @@
+"""What a declaration gives back: a handle on its node."""
+
+from typing import TYPE_CHECKING, ClassVar, NoReturn, Self
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.values import Ref
+from kubewright.sdk.layout import Layout
+from kubewright.sdk.output import Output
+from kubewright.sdk.values import PRINTED_OUTPUT, Late
+
+if TYPE_CHECKING:
+    from kubewright.sdk.hints import JsonOutput
+
+
+class Handle(Late):
+    """A resource or component. Its attributes are Outputs, and as an input it stands for all of them."""
+
+    _layout: ClassVar[Layout] = Layout()
+    _node: int
+
+    @classmethod
+    def _of(cls, node: int) -> Self:
+        handle = cls.__new__(cls)
+        handle._bind(node)
+        return handle
+
+    def _bind(self, node: int) -> None:
+        self._node = node
+        self._value = Ref(node)
+
+    def __getitem__(self, wire_name: str, /) -> "JsonOutput":
+        """Any field, by its name on the wire."""
+        return Output(self._value)[wire_name]  # type: ignore[return-value]
+
+    def __repr__(self) -> str:
+        return f"{PRINTED_OUTPUT} of a {type(self).__name__}>"
+
+    if not TYPE_CHECKING:
+
+        def __iter__(self) -> NoReturn:
+            raise KubewrightError(f"a {type(self).__name__} cannot be looped over", remedy="Put it in a list.")
+
+        def __getattr__(self, name):
+            if name == "_node" or name == "_value":
+                raise KubewrightError(f"{type(self).__name__}.__init__ must call super().__init__(name, opts=opts)")
+            if name.startswith("_"):
+                raise AttributeError(name)
+            return self._output(name)
+
+    def _output(self, name: str) -> Output[object]:
+        wire, layout = self._layout.field(name)
+        return Output(Ref(self._node, (wire,)), layout)
+
+
+class AnyCluster(Handle):
+    """Something that `Options.cluster` can name."""
+
+
+class Parent(Handle):
+    """Something that has children."""

@@ -1,0 +1,130 @@
+"""Kubernetes objects: of generated kinds and of any kind; owned, patched or only read."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, ClassVar, Self
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.nodes import NodeType
+from kubewright.graph.values import Ref
+from kubewright.sdk.declaring import declare
+from kubewright.sdk.handles import Handle
+from kubewright.sdk.layout import Layout, NoSuchField
+from kubewright.sdk.options import Options
+from kubewright.sdk.output import Input, Output
+
+if TYPE_CHECKING:
+    from kubewright.sdk.hints import JsonOutput
+
+_META = Layout("kubewright.k8s.meta.v1:ObjectMeta")
+
+
+class Resource(Handle):
+    """The base of generated classes, whose stubs give the types of the keywords and attributes."""
+
+    _node_type: ClassVar[NodeType]
+    _open: ClassVar[bool] = False
+
+    def __init__(self, name: str, /, *, opts: Options | None = None, **fields: object) -> None:
+        self._bind(declare(self._node_type, name, self._inputs(fields), opts, type(self).__name__))
+
+    @classmethod
+    def _inputs(cls, fields: Mapping[str, object]) -> dict[str, object]:
+        return {cls._wire_name(name): value for name, value in fields.items()}
+
+    @classmethod
+    def _wire_name(cls, name: str) -> str:
+        try:
+            return cls._layout.field(name)[0]
+        except NoSuchField:
+            if cls._open:
+                return name
+            raise
+
+
+class Object(Resource):
+    """An object of a generated kind."""
+
+    _node_type = "object"
+    _api_version: ClassVar[str]
+    _kind: ClassVar[str]
+
+    @classmethod
+    def read(cls, name: Input[str], /, *, namespace: Input[str] | None = None, opts: Options | None = None) -> Self:
+        """An object that exists already. It is never changed."""
+        return cls._of(_read(cls._api_version, cls._kind, name, namespace, opts))
+
+    if not TYPE_CHECKING:  # Each kind's stub declares its own.
+
+        @classmethod
+        def patch(cls, name, /, *, opts=None, **fields):
+            return cls._of(declare("patch", name, _named(cls._inputs(fields), name), opts, cls._kind))
+
+    @classmethod
+    def _inputs(cls, fields: Mapping[str, object]) -> dict[str, object]:
+        if fixed := fields.keys() & {"api_version", "kind"}:
+            raise KubewrightError(f"{cls._kind} sets `{min(fixed)}` itself", remedy="Use kw.CustomResource to choose.")
+        return _manifest(cls._api_version, cls._kind, super()._inputs(fields))
+
+
+class AnyObject(Handle):
+    """An object of any kind. Below `metadata` its fields are typed; all others go by their wire names."""
+
+    if TYPE_CHECKING:
+        from kubewright.k8s.meta.v1 import ObjectMeta_Output
+
+        api_version: Output[str]
+        kind: Output[str]
+        metadata: ObjectMeta_Output
+
+        def __getattr__(self, name: str) -> "JsonOutput": ...
+
+    def _output(self, name: str) -> Output[object]:
+        if name == "metadata":
+            return Output(Ref(self._node, (name,)), _META)
+        return super()._output("apiVersion" if name == "api_version" else name)
+
+
+class CustomResource(AnyObject):
+    """An object of any apiVersion and kind. Other keywords, such as `spec`, are its fields, by their wire names."""
+
+    def __init__(self, name: str, /, *, api_version: str, kind: str, opts: Options | None = None, **fields: object):
+        self._bind(declare("object", name, _manifest(api_version, kind, fields), opts, kind))
+
+    @classmethod
+    def read(
+        cls,
+        name: Input[str],
+        /,
+        *,
+        api_version: str,
+        kind: str,
+        namespace: Input[str] | None = None,
+        opts: Options | None = None,
+    ) -> Self:
+        """An object that exists already. It is never changed."""
+        return cls._of(_read(api_version, kind, name, namespace, opts))
+
+
+class Patch(AnyObject):
+    """Some fields of an object that the stack does not own. Removing the patch restores them.
+
+    A generated kind has a typed form of this, as in `Deployment.patch(...)`.
+    """
+
+    def __init__(self, name: str, /, *, api_version: str, kind: str, opts: Options | None = None, **fields: object):
+        self._bind(declare("patch", name, _named(_manifest(api_version, kind, fields), name), opts, kind))
+
+
+def _manifest(api_version: str, kind: str, fields: Mapping[str, object]) -> dict[str, object]:
+    return {"apiVersion": api_version, "kind": kind, "metadata": {}, **fields}
+
+
+def _named(manifest: dict[str, object], name: str) -> dict[str, object]:
+    metadata = manifest["metadata"]
+    return manifest | {"metadata": {"name": name, **metadata}} if isinstance(metadata, Mapping) else manifest
+
+
+def _read(api_version: str, kind: str, name: Input[str], namespace: Input[str] | None, opts: Options | None) -> int:
+    metadata = {"name": name} if namespace is None else {"name": name, "namespace": namespace}
+    manifest = _manifest(api_version, kind, {"metadata": metadata})
+    return declare("read", name if isinstance(name, str) else kind, manifest, opts, kind)

@@ -1,0 +1,116 @@
+"""Outputs: typed references to values that exist only once the engine has done its work."""
+
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeAlias, TypeVar, overload
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.values import Call, Default, Get, Json, Ref, Value
+from kubewright.sdk.layout import Layout
+from kubewright.sdk.program import current
+from kubewright.sdk.values import NOT_KNOWN_YET, PRINTED_OUTPUT, USE_FORMAT, Late, to_value
+
+T_co = TypeVar("T_co", covariant=True)
+A = TypeVar("A")
+B = TypeVar("B")
+C = TypeVar("C")
+D = TypeVar("D")
+
+_UNTYPED = Layout()
+
+
+def _refusal(use: str, remedy: str = "Do that inside output.apply(lambda value: ...).") -> Callable[..., NoReturn]:
+    def refuse(*_: object, **__: object) -> NoReturn:
+        raise KubewrightError(f"{NOT_KNOWN_YET}, so it cannot be {use}", remedy=remedy)
+
+    return refuse
+
+
+class Output(Late, Generic[T_co]):
+    """A value that is known later. Pass it as an input, reach into it, or derive another with `apply`."""
+
+    def __init__(self, value: Value, layout: Layout = _UNTYPED) -> None:
+        self._value = value
+        self._layout = layout
+
+    @overload
+    def apply(self, function: Callable[[T_co], "Output[A]"], /) -> "Output[A]": ...
+    @overload
+    def apply(self, function: Callable[[T_co], A], /) -> "Output[A]": ...
+    def apply(self, function: Callable[[Any], object], /) -> "Output[Any]":
+        """What `function` makes of the value. It may run more than once, and cannot declare anything."""
+
+        def call(value: Json) -> Value:
+            return to_value(function(self._argument(value)), "the result of `apply`")
+
+        return Output(Call(current().guarded(call), (self._value,)))
+
+    def or_else(self, fallback: "Output[A] | A", /) -> "Output[T_co | A]":
+        """The value, or `fallback` where it is absent or null."""
+        return Output(Default(self._value, to_value(fallback, "or_else")), self._layout)
+
+    @overload
+    @staticmethod
+    def all(a: "Output[A]", /) -> "Output[tuple[A]]": ...
+    @overload
+    @staticmethod
+    def all(a: "Output[A]", b: "Output[B]", /) -> "Output[tuple[A, B]]": ...
+    @overload
+    @staticmethod
+    def all(a: "Output[A]", b: "Output[B]", c: "Output[C]", /) -> "Output[tuple[A, B, C]]": ...
+    @overload
+    @staticmethod
+    def all(a: "Output[A]", b: "Output[B]", c: "Output[C]", d: "Output[D]", /) -> "Output[tuple[A, B, C, D]]": ...
+    @overload
+    @staticmethod
+    def all(*values: object) -> "Output[tuple[Any, ...]]": ...
+    @staticmethod
+    def all(*values: object) -> "Output[Any]":
+        """Several values as one tuple."""
+        return _Together(to_value(values, "Output.all"))
+
+    @overload
+    def __getitem__(self: "Output[Mapping[str, A]]", key: str, /) -> "Output[A]": ...
+    @overload
+    def __getitem__(self: "Output[Sequence[A]]", key: int, /) -> "Output[A]": ...
+    def __getitem__(self, key: str | int, /) -> "Output[Any]":
+        if not isinstance(key, str | int):
+            _refusal(f"indexed by a {type(key).__name__}")()
+        return self._step(key, self._layout.item())
+
+    def __repr__(self) -> str:
+        return f"{PRINTED_OUTPUT}>"
+
+    def _step(self, step: str | int, layout: Layout) -> "Output[Any]":
+        value = self._value
+        return Output(Ref(value.node, (*value.path, step)) if isinstance(value, Ref) else Get(value, (step,)), layout)
+
+    def _argument(self, value: Json) -> Json:
+        return deepcopy(value)
+
+    # Hidden from type checkers, which then report these mistakes before the program runs.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            if name.startswith("_"):
+                raise AttributeError(name)
+            return self._step(*self._layout.field(name))
+
+        __str__ = __format__ = __fspath__ = _refusal("turned into text", USE_FORMAT)
+        __add__ = __radd__ = _refusal("added to", USE_FORMAT)
+        __bool__ = _refusal("tested", "Use output.or_else(fallback), or decide inside output.apply(...).")
+        __iter__ = __len__ = __contains__ = _refusal("looped over, measured or searched")
+        __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refusal("compared")
+        __int__ = __float__ = __index__ = _refusal("turned into a number")
+        __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __floordiv__ = _refusal("calculated with")
+        __call__ = _refusal("called")
+        __hash__ = object.__hash__
+
+
+class _Together(Output[tuple[Any, ...]]):
+    def _argument(self, value: Json) -> Json:
+        return tuple(super()._argument(value))
+
+
+Input: TypeAlias = A | Output[A]
+"""A value, or an Output of one."""
