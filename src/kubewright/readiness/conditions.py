@@ -99,7 +99,7 @@ def _compile(text: str, path: str) -> "JSONPath | CompoundJSONPath":
     try:
         return jsonpath.compile(path if path.startswith("$") else f"${path}", strict=True)
     except jsonpath.JSONPathError as error:
-        raise _unreadable(text, error.message, remedy) from None
+        raise _unreadable(text, str(error.message), remedy) from None
     except (RecursionError, ValueError, OverflowError):
         raise _unreadable(text, "its path is not valid", remedy) from None
 

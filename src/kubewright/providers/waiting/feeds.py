@@ -34,6 +34,8 @@ class Feed:
         self.departed: dict[str, Manifest] = {}
         """By UID, the last form of each object that was deleted, or that the selectors no longer match."""
         self.listeners: defaultdict[Hashable, set[asyncio.Event]] = defaultdict(set)
+        self.failure: KubewrightError | None = None
+        """Why it is down, after the client's own retries."""
         self._filed: dict[str, Hashable] = {}
         self._client, self._subject, self._namespace = client, subject, namespace
         self.task = asyncio.create_task(self._run())
@@ -52,6 +54,7 @@ class Feed:
                 if refused and may_watch and self.state == "live":
                     may_watch = False
                 else:
+                    self.failure = error
                     self._become("refused" if refused else "down")
             if self.state == "refused":
                 return

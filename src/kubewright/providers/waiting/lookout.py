@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Hashable
 from typing import Self, TypeVar
 
+from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Manifest, dig
 from kubewright.providers.waiting.feeds import Feed, Feeds, Subject, namespace_of
 
@@ -42,9 +43,15 @@ class Lookout:
             self.loading |= feed.state == "loading"
         return feed
 
-    def read(self, subject: Subject, beside: Manifest, topic: Hashable) -> list[Manifest] | None:
-        """A topic's objects in the namespace of `beside`. None if the user may not read them."""
+    def read(self, subject: Subject, beside: Manifest, topic: Hashable, vital: bool = False) -> list[Manifest] | None:
+        """A topic's objects in the namespace of `beside`. None if the user may not read them.
+
+        While their feed is down these are the last that were seen, or an error if the verdict hangs on them.
+        """
+        # Events of objects without a namespace are kept in `default`.
         feed = self.feed(subject, namespace_of(beside) or "default", topic)
+        if vital and feed and feed.state == "down":
+            raise KubewrightError(f"cannot list {subject.api.plural}: {feed.failure}")
         return None if feed is None else list(feed.topics.get(topic, {}).values())
 
     def reached(self, moment: float) -> bool:

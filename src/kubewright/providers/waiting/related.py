@@ -36,11 +36,11 @@ def replica_set(lookout: Lookout, deployment: Manifest) -> Manifest | None:
 def endpoint_slices(lookout: Lookout, service: Manifest) -> list[Manifest] | None:
     """They carry their Service's labels."""
     subject = Subject(apis.ENDPOINT_SLICES, _service, lookout.selector_for(service))
-    return lookout.read(subject, service, (namespace_of(service), name_of(service)))
+    return lookout.read(subject, service, (namespace_of(service), name_of(service)), vital=True)
 
 
 def storage_classes(lookout: Lookout, claim: Manifest, name: str) -> list[Manifest] | None:
-    return lookout.read(Subject(apis.STORAGE_CLASSES, name_of), claim, name)
+    return lookout.read(Subject(apis.STORAGE_CLASSES, name_of), claim, name, vital=True)
 
 
 def events(lookout: Lookout, obj: Manifest, fields: str) -> list[Manifest] | None:

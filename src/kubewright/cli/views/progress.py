@@ -1,0 +1,71 @@
+"""Showing a run as it happens. The plan and the result go to stdout, and progress to stderr."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import click
+
+from kubewright.cli.views.documents import event_json
+from kubewright.cli.views.log import event_lines, result_lines
+from kubewright.cli.views.masking import Redact, redacted
+from kubewright.cli.views.screen import Screen
+from kubewright.cli.views.style import Span, is_terminal, painted, wants_color
+from kubewright.cli.views.tally import Tally
+from kubewright.cli.views.text import plan_text
+from kubewright.graph.events import Event, Finished, Planned, Waiting
+
+
+class Progress:
+    def __init__(self, json: bool, redact: Redact) -> None:
+        self._json, self._redact = json, redact
+        self._tally = Tally()
+        self._color = wants_color(sys.stderr)
+        self._screen = Screen(self._tally, live=not json and is_terminal(sys.stderr) and not os.environ.get("CI"))
+        self._gap_due = False
+
+    def show(self, event: Event) -> None:
+        shown = redacted(event, self._redact)
+        if self._json:
+            click.echo(event_json(shown))
+            return
+        with self._screen.lock:
+            ended = self._tally.take(event, shown)
+        if isinstance(shown, Planned):
+            self._result(plan_text(shown.plan, wants_color(sys.stdout), late=shown.late) + "\n")
+        elif isinstance(shown, Finished):
+            self._result(_joined(result_lines(shown, self._tally), wants_color(sys.stdout)))
+        else:
+            lines = [] if self._screen.live and isinstance(shown, Waiting) else event_lines(shown, ended)
+            self._gap_due |= bool(lines)
+            self._screen.add(_joined(lines, self._color))
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Leaves the terminal to a prompt. Progress that comes meanwhile is shown afterwards."""
+        with self._screen.cleared():
+            yield
+
+    def close(self) -> None:
+        self._screen.stop()
+
+    def _result(self, text: str) -> None:
+        if self._gap_due:
+            self._screen.add(" ")
+        self._gap_due = False
+        with self._screen.cleared():
+            click.echo(text.encode())
+
+
+@contextmanager
+def open_progress(json: bool, redact: Redact) -> Iterator[Progress]:
+    progress = Progress(json, redact)
+    try:
+        yield progress
+    finally:
+        progress.close()
+
+
+def _joined(lines: list[list[Span]], color: bool) -> str:
+    return "\n".join(painted(spans, color) for spans in lines)
