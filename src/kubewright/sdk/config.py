@@ -29,7 +29,8 @@ def get(name: str, type_: Any = str, /, *, default: Any = msgspec.UNSET) -> Any:
         raise KubewrightError(f"the setting {name!r} is secret", remedy=f"Read it with kw.config.secret({name!r}).")
     if name not in invocation.config:
         if default is msgspec.UNSET:
-            raise _missing(name, f"kubewright config set {name} VALUE")
+            remedy = did_you_mean(name, invocation.config) or f"Set it with `kubewright config set {name} VALUE`."
+            raise KubewrightError(f"the stack {invocation.stack!r} has no setting {name!r}", remedy=remedy)
         return default
     try:
         return msgspec.convert(invocation.config[name], type_, strict=False)
@@ -41,11 +42,8 @@ def get(name: str, type_: Any = str, /, *, default: Any = msgspec.UNSET) -> Any:
 def secret(name: str, /) -> Output[str]:
     """A secret setting. The engine reads it, and masks it and all that is derived from it."""
     invocation = current().invocation
-    if name in invocation.secret_names:
-        return Output(SecretConfig(name), Layout(SCALAR))
-    if name in invocation.config:
-        return Output(Secret(get(name)), Layout(SCALAR))
-    raise _missing(name, f"kubewright config set {name} --from-env VARIABLE")
+    is_plain = name in invocation.config and name not in invocation.secret_names
+    return Output(Secret(get(name)) if is_plain else SecretConfig(name), Layout(SCALAR))
 
 
 def project() -> str:
@@ -56,11 +54,3 @@ def project() -> str:
 def stack() -> str:
     """The stack's name."""
     return current().invocation.stack
-
-
-def _missing(name: str, command: str) -> KubewrightError:
-    invocation = current().invocation
-    return KubewrightError(
-        f"the stack {invocation.stack!r} has no setting {name!r}",
-        remedy=did_you_mean(name, [*invocation.config, *invocation.secret_names]) or f"Set it with `{command}`.",
-    )

@@ -1,0 +1,60 @@
+"""`kubewright gen`: types from CRDs."""
+
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from kubewright.codegen.crds import read_crds
+from kubewright.codegen.files import write_generated
+from kubewright.graph.errors import KubewrightError, raise_all
+from kubewright.manifest.reading import Document
+from kubewright.manifest.sources import load_manifests
+
+
+@click.command()
+@click.argument("locations", nargs=-1, metavar="[FILE|DIR|GLOB|URL|-]...")
+@click.option("--lang", required=True, type=click.Choice(["python", "go", "typescript"]))
+@click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write.")
+@click.option("--import-path", help="How Go and TypeScript import that folder. Python needs none.")
+@click.option("--from-cluster", is_flag=True, help="Read the CRDs that a cluster has.")
+@click.option("--kubeconfig", type=click.Path(dir_okay=False, path_type=Path), help="With --from-cluster.")
+@click.option("--context", help="With --from-cluster.")
+@click.option("--sandbox", is_flag=True, help="With --from-cluster: read the local sandbox.")
+def command(
+    locations: tuple[str, ...],
+    lang: str,
+    out: Path,
+    import_path: str | None,
+    from_cluster: bool,
+    kubeconfig: Path | None,
+    context: str | None,
+    sandbox: bool,
+) -> None:
+    """Generate types from CRDs. Other objects in the input are passed over."""
+    if not (locations or from_cluster):
+        raise click.UsageError("Name files, folders or URLs, or give --from-cluster or --chart.")
+    if (kubeconfig or context or sandbox) and not from_cluster:
+        raise click.UsageError("--kubeconfig, --context and --sandbox go with --from-cluster.")
+    if sandbox and (kubeconfig or context):
+        raise click.UsageError("--sandbox cannot be combined with --kubeconfig or --context.")
+    documents = load_manifests(locations, Path())
+    if from_cluster:
+        documents += _from_cluster(kubeconfig, context, sandbox)
+    model, errors = read_crds(documents)
+    if not model.packages:
+        raise_all(errors or [KubewrightError("the input holds no CustomResourceDefinition with a served version")])
+    write_generated(out, import_module(f"kubewright.codegen.{lang}.emitter").emit(model, out, import_path))
+    for package in model.packages:
+        click.echo(f"{out / package.path}: {', '.join(kind.shape for kind in package.kinds)}")
+    raise_all(errors)
+
+
+def _from_cluster(kubeconfig: Path | None, context: str | None, sandbox: bool) -> list[Document]:
+    import asyncio
+
+    from kubewright.codegen.cluster import installed_crds
+    from kubewright.kube.config import load_connection
+    from kubewright.sandbox.control import ensure
+
+    return asyncio.run(installed_crds(load_connection(ensure() if sandbox else kubeconfig, context)))
