@@ -7,12 +7,14 @@ import msgspec
 
 from kubewright.codegen.model import Model
 
-_FILE = Path(__file__).with_name("builtin.json.gz")
+KUBERNETES = Path(__file__).with_name("builtin.json.gz")
+GKE = Path(__file__).with_name("gke.json.gz")
+"""One package, `gke`, which refers to no other."""
 
 
-def load() -> Model:
-    return msgspec.json.decode(gzip.decompress(_FILE.read_bytes()), type=Model)
+def load(file: Path = KUBERNETES) -> Model:
+    return msgspec.json.decode(gzip.decompress(file.read_bytes()), type=Model)
 
 
-def save(model: Model) -> None:
-    _FILE.write_bytes(gzip.compress(msgspec.json.encode(model), mtime=0))
+def save(model: Model, file: Path = KUBERNETES) -> None:
+    file.write_bytes(gzip.compress(msgspec.json.encode(model), mtime=0))

@@ -48,6 +48,8 @@ class Field(Struct, frozen=True, array_like=True):
     """An explicit null is kept, and differs from leaving the field out."""
     doc: str = ""
     """Any text at all, as every `doc`. It names the default, which is never emitted as a value."""
+    read_only: bool = False
+    """An output that is no input."""
 
 
 class Shape(Struct, frozen=True, array_like=True):

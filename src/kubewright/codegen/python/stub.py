@@ -65,7 +65,7 @@ class Stub:
         keywords = [
             f"{name}: {self._input_of(field, role)}{'' if field.required and not role else ' = ...'}"
             for name, field in fields.items()
-            if field.name not in not_inputs
+            if field.name not in not_inputs and not field.read_only
         ]
         scope = Scope(fields)
         rest = [f"**{scope.claim('fields')}: _t.Any"] if shape.open else []
@@ -76,7 +76,7 @@ class Stub:
         name, documented = shape.name + role, role != _PATCH
         body = docstring(shape.doc, _INDENT) if documented else ""
         odd = []
-        for field in shape.fields:
+        for field in (field for field in shape.fields if not field.read_only):
             type_ = self._input_of(field, _PATCH if role == _PATCH else "")
             type_ = f"_t.Required[{type_}]" if field.required and documented else type_
             if _is_plain(field.name):
