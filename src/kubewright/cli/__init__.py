@@ -19,6 +19,7 @@ COMMANDS = {
     "graph": "Print the program's dependencies as Mermaid.",
     "new": "Start a project in Python, Go, TypeScript or YAML.",
     "gen": "Generate types from CRDs.",
+    "sdk": "Refresh a Go or TypeScript project's copy of the SDK.",
     "import": "Write a program from what exists already.",
     "config": "Read and set a stack's settings.",
     "state": "Inspect, repair and move the stack's state.",

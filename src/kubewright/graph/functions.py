@@ -2,6 +2,7 @@
 
 import json
 
+from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Json
 
 
@@ -12,6 +13,8 @@ def to_json(value: Json) -> str:
 
 def concat(*parts: Json) -> str:
     """Strings as they are and everything else as JSON, joined."""
+    if None in parts:
+        raise KubewrightError("a value that is put into text is null", remedy="Give it a default.")
     return "".join(part if isinstance(part, str) else to_json(part) for part in parts)
 
 

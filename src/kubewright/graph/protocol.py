@@ -28,6 +28,8 @@ from kubewright.graph.values import Call, Default, Get, Json, Manifest, Ref, Sec
 
 VERSION = 1
 MARKER = "$kw"
+SDK_FOLDER = "sdk"
+"""Where a project keeps the other side of this protocol."""
 
 _FUNCTIONS: dict[str, Callable[..., Value]] = {"concat": functions.concat, "json": functions.to_json}
 

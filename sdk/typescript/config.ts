@@ -1,0 +1,62 @@
+/** The stack's settings, as `kubewright config set` records them. */
+
+import { lift, operation, secret } from "./output.ts";
+import { program } from "./program.ts";
+import type { Output } from "./types.ts";
+
+function opening() {
+  if (!program.opening) {
+    throw new Error("This is a kubewright program. Run it with `kubewright plan` or `kubewright up`.");
+  }
+  return program.opening;
+}
+
+/** The project's name. */
+export function project(): string {
+  return opening().project;
+}
+
+/** The stack's name. */
+export function stack(): string {
+  return opening().stack;
+}
+
+function setting<T>(name: string, type: string, fallback?: T): T {
+  const { config, secrets } = opening();
+  const quoted = JSON.stringify(name);
+  if (secrets.includes(name)) {
+    throw new Error(`the setting ${quoted} is secret. Read it with config.secret.`);
+  }
+  if (!Object.hasOwn(config, name)) {
+    if (fallback === undefined) {
+      throw new Error(`the stack "${stack()}" has no setting ${quoted}. Set it with \`kubewright config set\`.`);
+    }
+    return fallback;
+  }
+  const given: unknown = Reflect.get(config, name);
+  const value = typeof given === "string" && type !== "string" ? parsed(given) : given;
+  if (typeof value !== type || value === null) {
+    throw new Error(`the setting ${quoted} has the wrong type: it is not of type ${type}`);
+  }
+  return value as T;
+}
+
+function parsed(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+/** A setting with no fallback must be set. */
+export const config = {
+  string: (name: string, fallback?: string) => setting(name, "string", fallback),
+  number: (name: string, fallback?: number) => setting(name, "number", fallback),
+  boolean: (name: string, fallback?: boolean) => setting(name, "boolean", fallback),
+  /** A list or a map, taken to be a T. */
+  object: <T extends object>(name: string, fallback?: T) => setting(name, "object", fallback),
+  /** The engine reads a secret setting, and masks it and all that is derived from it. */
+  secret: (name: string): Output<string> =>
+    Object.hasOwn(opening().config, name) ? secret(setting<string>(name, "string")) : lift(operation("config", name)),
+};

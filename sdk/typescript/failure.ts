@@ -1,0 +1,30 @@
+/** Errors as the engine shows them: a message and the user's own frames. */
+
+import { fileURLToPath } from "node:url";
+import { inspect } from "node:util";
+
+interface Frame {
+  file: string;
+  line: number;
+  function: string;
+}
+
+const OWN = new URL(".", import.meta.url).href;
+// A frame of a stack, or the line with which Node places a syntax error.
+const PLACE = /^(?: {4}at (?:async )?(?:(.+?) \()?)?(file:\S+?):(\d+)(?::\d+)?\)?$/gm;
+
+export function* userFrames(stack: string): Generator<Frame, undefined> {
+  for (const [, name = "", url = "", line] of stack.matchAll(PLACE)) {
+    if (!url.startsWith(OWN) && !url.includes("/node_modules/")) {
+      yield { file: fileURLToPath(url), line: Number(line), function: name };
+    }
+  }
+}
+
+export function describe(error: unknown): { message: string; frames: Frame[] } {
+  if (!(error instanceof Error)) {
+    return { message: `the program threw ${inspect(error)}`, frames: [] };
+  }
+  const message = error.name === "Error" ? error.message : `${error.name}: ${error.message}`;
+  return { message, frames: [...userFrames(error.stack ?? "")] };
+}

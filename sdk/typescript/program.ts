@@ -1,0 +1,25 @@
+/** Everything that has been declared. */
+
+type Callback = (...values: never[]) => unknown;
+
+export const program = {
+  /** What the engine said first. */
+  opening: undefined as { project: string; stack: string; config: object; secrets: string[] } | undefined,
+  nodes: [] as object[],
+  exports: new Map<string, unknown>(),
+  callbacks: [] as Callback[],
+  ended: false,
+  /** The user's line that is running, leaving out the frames from `above` up. */
+  locate: (_above?: object): object | undefined => undefined,
+};
+
+/** Numbers a function for the engine to call. */
+export function register(callback: Callback): number {
+  return program.callbacks.push(callback) - 1;
+}
+
+export function checkRunning(what: string): void {
+  if (program.ended) {
+    throw new Error(`${what} cannot be declared in a callback: the plan is made by then`);
+  }
+}

@@ -1,0 +1,1 @@
+"""Go: a package for each group and version, and the SDK that they build on."""

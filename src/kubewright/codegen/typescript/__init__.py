@@ -1,0 +1,1 @@
+"""TypeScript: a module for each group and version, and the SDK that they build on."""

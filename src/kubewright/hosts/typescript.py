@@ -1,0 +1,35 @@
+"""Running a TypeScript program. Node strips the types itself, so nothing has to be installed."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from kubewright.graph.errors import KubewrightError, Source
+from kubewright.graph.nodes import Graph, Invocation
+from kubewright.graph.protocol import SDK_FOLDER
+from kubewright.hosts.channel import REFRESH, converse, nearest
+from kubewright.hosts.typecheck import check_types
+from kubewright.tools import programs
+
+
+@contextmanager
+def run(invocation: Invocation) -> Iterator[Graph]:
+    directory = invocation.directory.resolve()
+    entry = directory / "index.ts"
+    if not entry.is_file():
+        raise KubewrightError(
+            "there is no such file",
+            remedy="A TypeScript project's program is index.ts, beside the project file.",
+            source=Source(str(entry)),
+        )
+    root = nearest("package.json", directory) or directory
+    launcher = root / SDK_FOLDER / "launch.ts"
+    if not launcher.is_file():
+        raise KubewrightError("the project has no SDK", remedy=REFRESH, source=Source(str(launcher.parent)))
+    cache = programs.cache_dir() / "typescript"
+    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
+    check_types(directory, root, cache)
+    command = [programs.find("node"), "--disable-warning=MODULE_TYPELESS_PACKAGE_JSON", launcher, entry]
+    environment = {"NODE_COMPILE_CACHE": str(cache), **os.environ}
+    with converse(command, invocation, environment, "Let it run to its end, with no call of process.exit.") as graph:
+        yield graph
