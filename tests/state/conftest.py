@@ -1,7 +1,7 @@
-
 import pytest
 from support.buckets import s3_environment, s3_url  # noqa: F401
 from support.clients import connect
+from support.proxy import proxy  # noqa: F401
 
 from kubewright.state import lock
 from kubewright.state.bucket import BucketStore

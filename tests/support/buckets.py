@@ -5,6 +5,7 @@ import secrets
 import socket
 import subprocess
 from contextlib import ExitStack
+from pathlib import Path
 
 import pytest
 from obstore.exceptions import BaseError
@@ -58,6 +59,9 @@ def s3_environment(tmp_path_factory):
             }
         finally:
             server.kill()
+            for port in ports.values():  # SeaweedFS has no option for where these go.
+                for leftover in Path("/tmp").glob(f"seaweedfs-*-grpc-{port}.sock"):
+                    leftover.unlink()
 
 
 @pytest.fixture

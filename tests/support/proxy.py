@@ -23,6 +23,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
 
+import pytest
+
 from kubewright.kube.config import load_connection
 from kubewright.manifest.reading import read_yaml
 from kubewright.sandbox.credentials import create_credentials
@@ -141,6 +143,12 @@ class Proxy:
                         rule.times -= 1
                         due = rule.fault
         return due(seen) if callable(due) else due
+
+
+@pytest.fixture
+def proxy(kubeconfig):
+    with Proxy(kubeconfig) as running:
+        yield running
 
 
 class _Server(ThreadingHTTPServer):

@@ -146,7 +146,10 @@ def _lingers(answer: Manifest) -> bool:
 def _is_result(live: Manifest, sent: Manifest, manager: str) -> bool:
     managers = [entry["manager"] for entry in live["metadata"].get("managedFields", [])]
     metadata = {key: sent["metadata"].get(key) for key in ("uid", "labels", "annotations")}
-    return manager in managers and _holds(live, sent | {"metadata": metadata})
+    # An update may have meant to remove something, which only an exact comparison shows.
+    body = (key for key in live if key not in ("metadata", "status"))
+    exact = "resourceVersion" not in sent["metadata"] or all(_holds(sent.get(key), live[key]) for key in body)
+    return manager in managers and exact and _holds(live, sent | {"metadata": metadata})
 
 
 def _holds(live: Json, sent: Json) -> bool:

@@ -3,6 +3,7 @@
 import os
 from base64 import b64decode, b64encode
 from collections.abc import Awaitable, Callable
+from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -11,6 +12,7 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.values import Json
 from kubewright.kube.kubeconfig import Entry, Exec, Kubeconfig, merge, parse
+from kubewright.manifest.parsing import decode_text
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 
@@ -34,6 +36,14 @@ class Connection(Struct, kw_only=True):
     plugin: Exec | None = None
     plugin_config: Json = None
     impersonation: list[tuple[str, str]] = []
+
+    @property
+    def is_local(self) -> bool:
+        host = urlsplit(self.server).hostname or ""
+        try:
+            return ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
 
     def __repr__(self) -> str:
         return f"Connection({self.server!r}, context={self.context!r})"
@@ -168,8 +178,9 @@ def _material(entry: Entry, setting: str, file: str, data: str) -> bytes | None:
     if file and data:
         raise entry.error(f"both {setting} and {setting}-data are set", "Keep one of them.")
     try:
-        return entry.path(file).read_bytes() if file else b64decode("".join(data.split()), validate=True) or None
+        content = entry.path(file).read_bytes() if file else b64decode("".join(data.split()), validate=True)
     except OSError as error:
         raise entry.error(f"cannot read the {setting} {error.filename}: {error.strerror}") from None
     except ValueError:
         raise entry.error(f"{setting}-data is not base64") from None
+    return decode_text(content, file or f"{setting}-data").encode() if file or data else None

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.kube.config import Connection
+from kubewright.manifest.parsing import decode_text
 
 _TOKEN_FILE_SECONDS = 60
 
@@ -67,6 +68,6 @@ def _bearer(token: str | None) -> str:
 
 def _read_token(path: Path) -> str:
     try:
-        return path.read_text("utf-8-sig", errors="replace")
+        return decode_text(path.read_bytes(), str(path))
     except OSError as error:
         raise KubewrightError(f"cannot read the token file {path}: {error.strerror}") from None

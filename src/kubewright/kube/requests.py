@@ -18,6 +18,7 @@ _PERMANENT = (
 """Faults of the request itself that the server reports as its own, with status 500."""
 
 _WEBHOOK_DOWN = ("failed calling webhook", "conversion webhook for")
+_WARM_UP = 8
 
 
 class Request(Struct, frozen=True):
@@ -50,12 +51,14 @@ def may_have_landed(error: ApiError | Unreachable) -> bool:
     return error.status >= 500 and not _mentions(error, _WEBHOOK_DOWN + _PERMANENT)
 
 
-def patience(request: Request, error: ApiError | Unreachable, server_seen: bool) -> float:
+def patience(request: Request, error: ApiError | Unreachable, *, server_seen: bool, since_outage: float) -> float:
     """For how many seconds after its first failure a request that fails in this way is tried again."""
     if not request.repeatable and may_have_landed(error):
         return 0
     if isinstance(error, Unreachable):
         return 60 if server_seen else 1
+    if error.status in (401, 403):  # A server that has just started refuses everyone until it has loaded its roles.
+        return _WARM_UP if since_outage < _WARM_UP else 0
     if error.status < 500 and error.status != 429:
         return 0
     if _mentions(error, _PERMANENT):

@@ -1,8 +1,9 @@
 """Sending a request until it has an answer: with credentials, in its turn, and again after passing failures."""
 
 import asyncio
-import time
+import math
 from collections.abc import AsyncGenerator, Awaitable, Callable
+from time import monotonic
 from typing import TypeVar
 
 from kubewright.kube.config import Connection
@@ -10,7 +11,7 @@ from kubewright.kube.credentials import Credential, Credentials
 from kubewright.kube.errors import ApiError, Unreachable
 from kubewright.kube.limiter import Limiter
 from kubewright.kube.requests import Request, may_have_landed, patience, pause
-from kubewright.kube.transport import Transport
+from kubewright.kube.transport import Rerouted, Transport
 
 T = TypeVar("T")
 
@@ -21,6 +22,7 @@ class Session:
         self._credentials = Credentials(connection)
         self._limiter = Limiter()
         self._server_seen = False
+        self._last_outage = -math.inf
 
     async def send(self, request: Request) -> bytes:
         return await self._persist(request, self._transport.exchange)
@@ -39,7 +41,8 @@ class Session:
         await self._transport.close()
 
     async def _persist(self, request: Request, attempt: Callable[[Request, Credential], Awaitable[T]]) -> T:
-        failures, first_failure, repeated = 0, 0.0, False
+        failures, repeated = 0, False
+        deadlines: dict[float, float] = {}  # Each kind of failure has its own.
         rejected: Credential | None = None
         while True:
             ticket = None if request.urgent else await self._limiter.enter()
@@ -48,9 +51,12 @@ class Session:
                 credential = await self._credentials.current(rejected)
                 if request.guard:
                     request.guard()
+                began = monotonic()
                 result = await attempt(request, credential)
                 self._server_seen = True
                 return result
+            except Rerouted:
+                continue
             except (ApiError, Unreachable) as error:
                 if isinstance(error, ApiError):
                     self._server_seen |= error.status < 500
@@ -58,8 +64,12 @@ class Session:
                     if error.status == 401 and rejected is None:
                         rejected = credential
                         continue
-                first_failure = first_failure or time.monotonic()
-                if time.monotonic() - first_failure >= patience(request, error, self._server_seen):
+                if isinstance(error, Unreachable) or error.status == 502:
+                    self._last_outage = monotonic()
+                calm = monotonic() - self._last_outage
+                allowed = patience(request, error, server_seen=self._server_seen, since_outage=calm)
+                since = monotonic() if self._server_seen else began
+                if not allowed or monotonic() >= deadlines.setdefault(allowed, since + allowed):
                     raise
                 repeated |= may_have_landed(error)
                 seconds = pause(failures, error)

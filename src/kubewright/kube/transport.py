@@ -5,9 +5,9 @@ import re
 from collections.abc import AsyncGenerator, Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from datetime import timedelta
-from ipaddress import ip_address
-from urllib.parse import urlsplit
+from typing import TYPE_CHECKING
 
+from msgspec import Struct
 from pyreqwest import exceptions
 from pyreqwest.client import Client, ClientBuilder
 from pyreqwest.proxy import ProxyBuilder
@@ -20,6 +20,9 @@ from kubewright.kube.credentials import Credential
 from kubewright.kube.errors import Unreachable, refusal
 from kubewright.kube.requests import Request
 
+if TYPE_CHECKING:
+    from kubewright.kube.bridge import Bridge
+
 _CONNECT_TIMEOUT = timedelta(seconds=5)
 _SILENCE_TIMEOUT = timedelta(seconds=75)
 """Longer than the minute that a server gives itself for a request, and that we ask a watch to last."""
@@ -27,37 +30,17 @@ _SILENCE_TIMEOUT = timedelta(seconds=75)
 _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 
-class Transport:
-    def __init__(self, connection: Connection, warn: Callable[[str], None]) -> None:
-        self._connection = connection
-        self._warn = warn
-        self._warned: set[str] = set()
-        self._clients: dict[bytes | None, Client] = {}
-        """By client certificate, since a renewed one needs new connections."""
+class Rerouted(Exception):
+    """The library's TLS refused a certificate before anything was sent. OpenSSL judges the next attempt."""
 
-    async def exchange(self, request: Request, credential: Credential) -> bytes:
-        with self._own_errors():
-            response = await self._prepare(request, credential).build().send()
-            await self._check(request, response)
-            return (await response.bytes()).to_bytes()
 
-    async def stream(self, request: Request, credential: Credential) -> AsyncGenerator[bytes, None]:
-        """An empty chunk once the server has accepted the request, then the body as it comes."""
-        with self._own_errors():
-            async with self._prepare(request, credential).streamed_read_buffer_limit(0).build_streamed() as response:
-                await self._check(request, response)
-                yield b""
-                while (chunk := await response.body_reader.read_chunk()) is not None:
-                    yield chunk.to_bytes()
+class _Route(Struct):
+    client: Client
+    url: str
+    bridge: "Bridge | None" = None
 
-    async def close(self) -> None:
-        for client in self._clients.values():
-            await client.close()
-
-    def _prepare(self, request: Request, credential: Credential) -> RequestBuilder:
-        if credential.identity not in self._clients:
-            self._clients[credential.identity] = self._build(credential.identity)
-        builder = self._clients[credential.identity].request(request.method, self._connection.server + request.path)
+    def prepare(self, request: Request, credential: Credential) -> RequestBuilder:
+        builder = self.client.request(request.method, self.url + request.path)
         builder = builder.query(request.query).header("Accept", request.accept)
         if credential.authorization:
             builder = builder.header("Authorization", credential.authorization, is_sensitive=True)
@@ -65,36 +48,84 @@ class Transport:
             builder = builder.header("Content-Type", request.content_type).body_bytes(request.body)
         return builder
 
-    def _build(self, identity: bytes | None) -> Client:
-        connection = self._connection
-        local = _is_loopback(urlsplit(connection.server).hostname or "")
-        builder = (
+
+class Transport:
+    def __init__(self, connection: Connection, warn: Callable[[str], None]) -> None:
+        self._connection = connection
+        self._warn = warn
+        self._warned: set[str] = set()
+        self._bridged = bool(connection.tls_server_name) and connection.server.startswith("https://")
+        self._routes: dict[tuple[bytes | None, bool], _Route] = {}
+        """By client certificate, since a renewed one needs new connections."""
+
+    async def exchange(self, request: Request, credential: Credential) -> bytes:
+        with self._own_errors():
+            route = self._route(credential)
+            response = await route.prepare(request, credential).build().send()
+            await self._check(route, request, response)
+            return (await response.bytes()).to_bytes()
+
+    async def stream(self, request: Request, credential: Credential) -> AsyncGenerator[bytes, None]:
+        """An empty chunk once the server has accepted the request, then the body as it comes."""
+        with self._own_errors():
+            route = self._route(credential)
+            async with route.prepare(request, credential).streamed_read_buffer_limit(0).build_streamed() as response:
+                await self._check(route, request, response)
+                yield b""
+                while (chunk := await response.body_reader.read_chunk()) is not None:
+                    yield chunk.to_bytes()
+
+    async def close(self) -> None:
+        for route in self._routes.values():
+            await route.client.close()
+            if route.bridge:
+                await route.bridge.close()
+
+    def _route(self, credential: Credential) -> _Route:
+        key = credential.identity, self._bridged
+        if key not in self._routes:
+            self._routes[key] = self._by_bridge(key[0]) if self._bridged else self._direct(key[0])
+        return self._routes[key]
+
+    def _builder(self) -> ClientBuilder:
+        """HTTP/1.1, which costs the server less than HTTP/2 and lets a load balancer spread the requests."""
+        return (
             ClientBuilder()
             .user_agent("kubewright")
-            .default_headers(connection.impersonation)
+            .default_headers(self._connection.impersonation)
             .follow_redirects(False)
-            .gzip(connection.compress and not local)
+            .gzip(self._connection.compress and not self._connection.is_local)
             .connect_timeout(_CONNECT_TIMEOUT)
             .read_timeout(_SILENCE_TIMEOUT)
-            .danger_accept_invalid_certs(connection.insecure)
         )
+
+    def _direct(self, identity: bytes | None) -> _Route:
+        connection = self._connection
+        builder = self._builder().danger_accept_invalid_certs(connection.insecure)
         if connection.ca:
             builder = builder.add_root_certificate_pem(connection.ca)
         if identity:
             builder = builder.identity_pem(identity)
-        if connection.proxy_url:
-            builder = builder.proxy(ProxyBuilder.all(connection.proxy_url))
-        elif local:
+        if connection.proxy_url:  # As with kubectl, a SOCKS proxy resolves the name.
+            builder = builder.proxy(ProxyBuilder.all(connection.proxy_url.replace("socks5://", "socks5h://")))
+        elif connection.is_local:
             builder = builder.no_proxy()
         with _without_system_roots() if connection.ca else nullcontext():
-            return builder.build()
+            return _Route(builder.build(), connection.server)
 
-    async def _check(self, request: Request, response: Response) -> None:
-        for header in response.get_header_all("Warning"):
-            for text in _WARNING.findall(header):
-                if text not in self._warned:
-                    self._warned.add(text)
-                    self._warn(re.sub(r"\\(.)", r"\1", text))
+    def _by_bridge(self, identity: bytes | None) -> _Route:
+        from kubewright.kube.bridge import Bridge
+
+        bridge = Bridge(self._connection, identity, _CONNECT_TIMEOUT.total_seconds())
+        return _Route(self._builder().default_headers(bridge.headers).no_proxy().build(), bridge.url, bridge)
+
+    async def _check(self, route: _Route, request: Request, response: Response) -> None:
+        for text in _warnings(request, response):
+            if text not in self._warned:
+                self._warned.add(text)
+                self._warn(text)
+        if route.bridge and response.status == route.bridge.NOT_CONNECTED:
+            raise self._no_answer(await response.text(), sent=False)
         if response.status >= 300:
             error = refusal(response.status, (await response.bytes()).to_bytes(), str(request))
             if (seconds := response.get_header("Retry-After") or "").isdecimal():
@@ -103,23 +134,33 @@ class Transport:
 
     @contextmanager
     def _own_errors(self) -> Iterator[None]:
-        server = self._connection.server
         try:
             yield
-        except exceptions.BuilderError as error:
-            raise KubewrightError(f"the settings for {server} cannot be used: {_cause(error)}") from None
-        except exceptions.RequestError as error:
+        except (exceptions.RequestError, ValueError, OSError) as error:
             cause = _cause(error)
-            if "certificate" in cause.lower():
-                raise KubewrightError(
-                    f"no secure connection to {server}: {cause}",
-                    remedy="The kubeconfig may be for an earlier cluster at this address. Fetch it again.",
-                ) from None
-            raise Unreachable(
-                f"cannot reach the cluster at {server}: {cause}",
-                remedy="Check that it is running, and that the context and the network are the right ones.",
-                sent=not isinstance(error, exceptions.ConnectError | exceptions.ConnectTimeoutError),
+            if "invalid peer certificate" in cause and self._connection.server.startswith("https://"):
+                self._bridged = True
+                raise Rerouted from None
+            if isinstance(error, exceptions.RequestError):
+                # The class does not tell: a lost reply is a ConnectError too.
+                unsent = {"message": "client error (Connect)"} in (error.details["causes"] or [])
+                raise self._no_answer(cause, sent=not unsent) from None
+            raise KubewrightError(
+                f"the kubeconfig's settings for {self._connection.server} cannot be used: {cause}",
+                remedy="Check its token and proxy, and that its certificates and key are PEM with no passphrase.",
             ) from None
+
+    def _no_answer(self, cause: str, *, sent: bool) -> KubewrightError:
+        if "certificate" in cause.lower():
+            return KubewrightError(
+                f"no secure connection to {self._connection.server}: {cause}",
+                remedy="The kubeconfig may be for an earlier cluster at this address. Fetch it again.",
+            )
+        return Unreachable(
+            f"cannot reach the cluster at {self._connection.server}: {cause}",
+            remedy="Check that it is running, and that the context and the network are the right ones.",
+            sent=sent,
+        )
 
 
 @contextmanager
@@ -141,13 +182,15 @@ def _without_system_roots() -> Iterator[None]:
                 os.unsetenv(name)
 
 
-def _cause(error: exceptions.DetailedPyreqwestError) -> str:
-    causes = error.details["causes"]
-    return causes[-1]["message"] if causes else error.message
-
-
-def _is_loopback(host: str) -> bool:
+def _warnings(request: Request, response: Response) -> list[str]:
     try:
-        return ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
+        headers = response.get_header_all("Warning")
+    except ValueError:  # The HTTP library hands over only ASCII.
+        return [f"the server warned about {request.path} in characters that cannot be shown here"]
+    return [re.sub(r"\\(.)", r"\1", text) for header in headers for text in _WARNING.findall(header)]
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, exceptions.DetailedPyreqwestError):
+        return causes[-1]["message"] if (causes := error.details["causes"]) else error.message
+    return str(error)

@@ -23,11 +23,15 @@ class ObjectSlot:
         self.location = f"{url.rstrip('/')}/{name}"
 
     async def read(self) -> Stored | None:
-        with _own_errors(self.location), suppress(FileNotFoundError):
-            found = await self._bucket.get_async(self._name)
+        with _own_errors(self.location):
+            try:
+                found = await self._bucket.get_async(self._name)
+            except FileNotFoundError as error:
+                if "NoSuchBucket" in str(error):
+                    raise
+                return None
             version = _version({"e_tag": found.meta["e_tag"], "version": found.meta["version"]})
             return Stored(bytes(await found.bytes_async()), version)
-        return None
 
     async def write(self, data: bytes, expected: str | None) -> str:
         from obstore.exceptions import AlreadyExistsError, PreconditionError
@@ -74,7 +78,7 @@ def _open(url: str) -> "ObjectStore":
     except ImportError:
         remedy = "Install it with: pip install 'kubewright[buckets]'"
         raise KubewrightError("state in a bucket needs the obstore package", remedy=remedy) from None
-    retries: RetryConfig = {"max_retries": 6, "retry_timeout": timedelta(seconds=30)}
+    retries: RetryConfig = {"max_retries": 5, "retry_timeout": timedelta(seconds=30)}
     with _own_errors(url):
         if url.startswith("s3://"):
             return S3Store.from_url(url, retry_config=retries)
@@ -85,7 +89,7 @@ def _open(url: str) -> "ObjectStore":
 
 
 def _version(result: "PutResult") -> str:
-    return msgspec.json.encode(result, order="sorted").decode()
+    return msgspec.json.encode({key: mark for key, mark in result.items() if mark}, order="sorted").decode()
 
 
 @contextmanager
