@@ -68,21 +68,17 @@ class _Script:
 
     def forget(self) -> None:
         """Drop what is left of the project's modules, so that another run in this process executes them again."""
-        for name in set(sys.modules) - self._loaded_before:
-            top = name.partition(".")[0]
-            place = self._file.parent / top
-            if any(Path(found).is_relative_to(place) for found in _locations(sys.modules[name])):
+        loaded = {name: name.partition(".")[0] for name in set(sys.modules) - self._loaded_before}
+        # A regular package of the project is swapped out by now, and a namespace package has no file.
+        fileless = {top for top in set(loaded.values()) if not getattr(sys.modules.get(top), "__file__", None)}
+        for name, top in loaded.items():
+            if top in fileless and (self._file.parent / top).is_dir():
                 del sys.modules[name]
 
     def _swap(self, incoming: dict[str, ModuleType]) -> dict[str, ModuleType]:
         outgoing = {name: sys.modules.pop(name) for name in self._names if name in sys.modules}
         sys.modules.update(incoming)
         return outgoing
-
-
-def _locations(module: ModuleType) -> list[str]:
-    members = getattr(module, "__dict__", {})
-    return [members["__file__"]] if members.get("__file__") else []
 
 
 @contextmanager

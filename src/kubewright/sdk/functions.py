@@ -2,7 +2,7 @@
 
 from itertools import count
 from string import Formatter
-from typing import Any, TypeVar
+from typing import Any, TypeVar, overload
 
 from kubewright.graph import functions
 from kubewright.graph.errors import KubewrightError
@@ -42,7 +42,11 @@ def to_json(value: object, /) -> Output[str]:
     return Output(Call(functions.to_json, (to_value(value, "kw.to_json"),)), _TEXT)
 
 
-def secret(value: Output[T] | T, /) -> Output[T]:
+@overload
+def secret(value: Output[T], /) -> Output[T]: ...
+@overload
+def secret(value: T, /) -> Output[T]: ...
+def secret(value: object, /) -> Output[Any]:
     """The value, masked wherever it or anything derived from it is shown."""
     return _marked(value, hidden=True)
 

@@ -45,7 +45,11 @@ class Output(Late, Generic[T_co]):
 
         return Output(Call(current().guarded(call), (self._value,)))
 
-    def or_else(self, fallback: "Output[A] | A", /) -> "Output[T_co | A]":
+    @overload
+    def or_else(self, fallback: "Output[A]", /) -> "Output[T_co | A]": ...
+    @overload
+    def or_else(self, fallback: A, /) -> "Output[T_co | A]": ...
+    def or_else(self, fallback: object, /) -> "Output[Any]":
         """The value, or `fallback` where it is absent or null."""
         return Output(Default(self._value, to_value(fallback, "or_else")), self._layout)
 
