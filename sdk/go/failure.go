@@ -8,6 +8,12 @@ import (
 	"sync/atomic"
 )
 
+const (
+	mostFrames = 20
+	// frameBudget is how many frames are searched for each one of the user's.
+	frameBudget = 64
+)
+
 type frame struct {
 	File     string `json:"file"`
 	Line     int    `json:"line"`
@@ -26,7 +32,7 @@ func (f failure) Error() string { return f.Message }
 var swallowed atomic.Pointer[failure]
 
 func fail(format string, arguments ...JSON) {
-	panic(failure{fmt.Sprintf(format, arguments...), userFrames(32)})
+	panic(failure{fmt.Sprintf(format, arguments...), userFrames(mostFrames)})
 }
 
 // attempt gives the answer to the engine: the result of work, or why there is none.
@@ -38,7 +44,7 @@ func attempt(work func() JSON) (answer Object) {
 		} else if known, ok := cause.(failure); ok {
 			answer = Object{"failure": known}
 		} else if cause != nil {
-			answer = Object{"failure": failure{fmt.Sprintf("panic: %v", cause), userFrames(32)}}
+			answer = Object{"failure": failure{fmt.Sprintf("panic: %v", cause), userFrames(mostFrames)}}
 		}
 	}()
 	return Object{"result": work()}
@@ -46,7 +52,7 @@ func attempt(work func() JSON) (answer Object) {
 
 // userFrames is the top of the stack, without this package and the standard library.
 func userFrames(limit int) []frame {
-	counters := make([]uintptr, 16+limit)
+	counters := make([]uintptr, limit*frameBudget)
 	stack := runtime.CallersFrames(counters[:runtime.Callers(0, counters)])
 	library, _ := stack.Next()
 	own, more := stack.Next()

@@ -29,7 +29,7 @@ const notKnownYet = "an Output has no value while the program runs, so it cannot
 
 // Format fails the run, because what package fmt would print is not the value.
 func (Output[T]) Format(fmt.State, rune) {
-	swallowed.CompareAndSwap(nil, &failure{notKnownYet + ". Use kubewright's Sprintf or Apply.", userFrames(32)})
+	swallowed.CompareAndSwap(nil, &failure{notKnownYet + ". Use kubewright's Sprintf or Apply.", userFrames(mostFrames)})
 }
 
 // MarshalText refuses, because what an encoder would write is not the value.

@@ -9,6 +9,7 @@ interface Frame {
   function: string;
 }
 
+const MOST_FRAMES = 20;
 const OWN = new URL(".", import.meta.url).href;
 // A frame of a stack, or the line with which Node places a syntax error.
 const PLACE = /^(?: {4}at (?:async )?(?:(.+?) \()?)?(file:\S+?):(\d+)(?::\d+)?\)?$/gm;
@@ -26,5 +27,5 @@ export function describe(error: unknown): { message: string; frames: Frame[] } {
     return { message: `the program threw ${inspect(error)}`, frames: [] };
   }
   const message = error.name === "Error" ? error.message : `${error.name}: ${error.message}`;
-  return { message, frames: [...userFrames(error.stack ?? "")] };
+  return { message, frames: [...userFrames(error.stack ?? "")].slice(0, MOST_FRAMES) };
 }

@@ -68,7 +68,7 @@ async function serve(entry: string): Promise<never> {
   }
 }
 
-Error.stackTraceLimit = 32;
+Error.stackTraceLimit = 1024; // Enough to reach the user's frames from the bottom of a deep value.
 Object.defineProperty(process, "stdin", { get: () => Readable.from([]) });
 program.locate = (above) => {
   const holder = { stack: "" };

@@ -30,6 +30,7 @@ VERSION = 1
 MARKER = "$kw"
 SDK_FOLDER = "sdk"
 """Where a project keeps the other side of this protocol."""
+REFRESH = "Run `kubewright sdk` in the project to write the SDK of this kubewright."
 
 _FUNCTIONS: dict[str, Callable[..., Value]] = {"concat": functions.concat, "json": functions.to_json}
 
@@ -45,12 +46,8 @@ class Failure(Struct, frozen=True):
     frames: list[Frame] = []
 
 
-class Mismatch(KubewrightError):
-    """The program's SDK speaks another version of the protocol."""
-
-
 class Conversation:
-    """The engine's side. `exchange` sends a line and returns the answer; `locate` words a path for people."""
+    """The engine's side. `exchange` sends bytes and returns the next line; `locate` words a path for people."""
 
     def __init__(self, exchange: Callable[[bytes], bytes], locate: Callable[[str], str]) -> None:
         self._exchange = exchange
@@ -59,10 +56,11 @@ class Conversation:
         self._node_count = 0
         self._mentioned: set[int] = set()
 
-    def start(self, greeting: bytes, invocation: Invocation) -> Graph:
-        spoken = _checked(lambda: json.loads(greeting)["protocol"])
+    def start(self, invocation: Invocation) -> Graph:
+        spoken = _checked(lambda: json.loads(self._exchange(b""))["protocol"])
         if spoken != VERSION:
-            raise Mismatch(f"the project's SDK speaks protocol {spoken!r}, and this kubewright speaks {VERSION}")
+            message = f"the project's SDK speaks protocol {spoken!r}, and this kubewright speaks {VERSION}"
+            raise KubewrightError(message, remedy=REFRESH)
         opening = {"project": invocation.project, "stack": invocation.stack, "config": invocation.config}
         answer = self._exchange(_line(opening | {"secrets": sorted(invocation.secret_names)}))
         return _checked(lambda: self._graph(self._result(answer)))

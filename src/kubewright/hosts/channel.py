@@ -15,9 +15,8 @@ from pathlib import Path
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph, Invocation
-from kubewright.graph.protocol import Conversation, Mismatch
-
-REFRESH = "Run `kubewright sdk` in the project to write the SDK of this kubewright."
+from kubewright.graph.protocol import Conversation
+from kubewright.hosts.places import shown
 
 _STDERR = 2
 _SECONDS_TO_EXIT = 2
@@ -52,31 +51,13 @@ def converse(
             raise _ended(process, if_silent)
 
         try:
-            try:
-                graph = Conversation(exchange, cache(lambda file: shown(file, directory))).start(
-                    exchange(b""), invocation
-                )
-            except Mismatch as error:
-                error.remedy = REFRESH
-                raise
-            yield graph
+            yield Conversation(exchange, cache(lambda file: shown(file, directory))).start(invocation)
         except BaseException:
             process.kill()
             raise
         finally:
             answers.close()
             _reap(process)
-
-
-def shown(file: str, directory: Path) -> str:
-    """A path as people see it: relative to the project, if it lies there."""
-    path = Path(os.path.normpath(directory / file))
-    return (path.relative_to(directory) if path.is_relative_to(directory) else path).as_posix()
-
-
-def nearest(name: str, directory: Path) -> Path | None:
-    """The closest folder, from `directory` up, that holds a file of this name."""
-    return next((folder for folder in (directory, *directory.parents) if (folder / name).is_file()), None)
 
 
 def _connected_pair() -> tuple[int, int]:

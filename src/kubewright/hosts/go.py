@@ -1,6 +1,5 @@
 """Running a Go program: built once for each change, then started as it is."""
 
-import hashlib
 import os
 import re
 import subprocess
@@ -10,7 +9,9 @@ from pathlib import Path
 
 from kubewright.graph.errors import KubewrightError, Problems, Source
 from kubewright.graph.nodes import Graph, Invocation
-from kubewright.hosts.channel import REFRESH, converse, nearest, shown
+from kubewright.graph.protocol import REFRESH
+from kubewright.hosts.channel import converse
+from kubewright.hosts.places import cached, nearest, shown
 from kubewright.tools import programs
 
 # No paths trimmed, so that frames name the user's files; no debug tables or git calls, which only cost time.
@@ -34,8 +35,7 @@ def _build(directory: Path) -> Path:
             remedy="It is a main package beside the project file, in a module. `kubewright new go` makes one.",
             source=Source(str(directory)),
         )
-    binary = programs.cache_dir() / "go" / hashlib.sha256(bytes(directory)).hexdigest()[:24] / "program.exe"
-    binary.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    binary = cached("program.exe", directory)
     built = subprocess.run(
         [programs.find("go"), "build", "-buildmode=exe", *_FLAGS, "-o", binary, "."],
         cwd=directory,

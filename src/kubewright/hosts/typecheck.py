@@ -1,6 +1,5 @@
 """Checking a TypeScript program with the project's own compiler, if it has one, whenever a file has changed."""
 
-import hashlib
 import os
 import re
 import subprocess
@@ -11,17 +10,17 @@ from pathlib import Path
 import msgspec
 
 from kubewright.graph.errors import KubewrightError, Problems, Source
-from kubewright.hosts.channel import shown
+from kubewright.hosts.places import cached, shown
 from kubewright.tools import programs
 
 _DIAGNOSTIC = re.compile(r"^(?:(\S.*?)\((\d+),\d+\): )?error (TS\d+: .*(?:\n .*)*)", re.MULTILINE)
 
 
-def check_types(directory: Path, root: Path, cache: Path) -> None:
+def check_types(directory: Path, root: Path) -> None:
     compiler, settings = root / "node_modules/typescript/bin/tsc", directory / "tsconfig.json"
     if not (compiler.is_file() and settings.is_file()):
         return
-    passed = cache / f"{hashlib.sha256(bytes(directory)).hexdigest()[:24]}.json"
+    passed = cached("checked.json", directory)
     with suppress(OSError, msgspec.DecodeError):
         known = msgspec.json.decode(passed.read_bytes(), type=dict[str, tuple[int, int]])
         if _stamps(known) == known:

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.nodes import Graph, Invocation
-from kubewright.graph.protocol import SDK_FOLDER
-from kubewright.hosts.channel import REFRESH, converse, nearest
+from kubewright.graph.protocol import REFRESH, SDK_FOLDER
+from kubewright.hosts.channel import converse
+from kubewright.hosts.places import cached, nearest
 from kubewright.hosts.typecheck import check_types
 from kubewright.tools import programs
 
@@ -26,10 +27,8 @@ def run(invocation: Invocation) -> Iterator[Graph]:
     launcher = root / SDK_FOLDER / "launch.ts"
     if not launcher.is_file():
         raise KubewrightError("the project has no SDK", remedy=REFRESH, source=Source(str(launcher.parent)))
-    cache = programs.cache_dir() / "typescript"
-    cache.mkdir(mode=0o700, parents=True, exist_ok=True)
-    check_types(directory, root, cache)
+    check_types(directory, root)
     command = [programs.find("node"), "--disable-warning=MODULE_TYPELESS_PACKAGE_JSON", launcher, entry]
-    environment = {"NODE_COMPILE_CACHE": str(cache), **os.environ}
+    environment = {"NODE_COMPILE_CACHE": str(cached("node", root)), **os.environ}
     with converse(command, invocation, environment, "Let it run to its end, with no call of process.exit.") as graph:
         yield graph

@@ -6,7 +6,19 @@ from collections.abc import Mapping
 from functools import cache
 
 from kubewright.codegen import components
-from kubewright.codegen.model import JSON, Field, Kind, ListOf, Named, Package, Scalar, Shape, Type, imports_of
+from kubewright.codegen.model import (
+    JSON,
+    Field,
+    Kind,
+    ListOf,
+    Named,
+    Package,
+    Scalar,
+    Shape,
+    Type,
+    imports_of,
+    innermost,
+)
 from kubewright.codegen.runtimes import HEADER, describe, is_typed_object, place_in_sdk, printable_lines
 
 _SCALARS = {
@@ -41,7 +53,9 @@ class Module:
         return HEADER + "\n".join(parts)
 
     def _imports(self) -> str:
-        return 'import * as kw from "kubewright";\n' + "".join(
+        types = {innermost(field.type) for shape in self._package.shapes for field in shape.fields}
+        runtime = 'import * as kw from "kubewright";\n' if self._package.kinds or Scalar("quantity") in types else ""
+        return runtime + "".join(
             f'import type * as {_alias(path)} from "kubewright/{place_in_sdk(path)}";\n'
             for path in imports_of(self._package)
         )

@@ -1,0 +1,10 @@
+apiVersion: v1
+kind: Service
+metadata: {name: api, labels: {team: shop}}
+spec:
+  ports: [{name: http, port: 80, targetPort: web}, {name: admin, port: 81, targetPort: 8081}]
+---
+apiVersion: v1
+kind: ConfigMap
+metadata: {name: facts}
+data: {names: "http,admin", sum: "161", target: web}

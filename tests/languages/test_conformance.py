@@ -1,0 +1,131 @@
+"""The same programs in Python, Go, TypeScript and YAML: the guides, and scenarios at the edges."""
+
+import json
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+from msgspec import structs
+from support.languages import PROGRAM_FILES, examples_in, files_in, invocation
+
+from kubewright.graph.nodes import Options, Timeouts
+from kubewright.manifest.reading import read_manifests
+
+DOCS = Path(__file__).parents[2] / "docs"
+SCENARIOS = Path(__file__).with_name("scenarios")
+GUIDES = examples_in(DOCS / "guides.md")
+ENVIRONMENT = {"DB_PASSWORD": "canary-0f3a"}
+
+
+def programs_of(workspace, files):
+    directories = {language: workspace.program(language, files) for language in PROGRAM_FILES}
+    if "crd.yaml" in files:
+        for language in ("python", "go", "typescript"):
+            workspace.generate(language, directories[language], directories[language] / "crd.yaml")
+    return directories
+
+
+def deploy_and_compare(kw, namespace, directories, first):
+    """Deploys from one language, finds nothing to do from each other one, and returns the outputs."""
+    shown = kw("up", "--yes", "-C", directories[first], "-n", namespace, env=ENVIRONMENT)
+    assert ENVIRONMENT["DB_PASSWORD"] not in shown.stdout + shown.stderr
+    outputs = kw("output", "--json", "-C", directories[first], "-n", namespace).json
+    for language in directories.keys() - {first}:
+        events = kw("up", "--yes", "--json", "-C", directories[language], "-n", namespace, env=ENVIRONMENT).stdout
+        planned, *_, finished = map(json.loads, events.splitlines())
+        assert (planned["changes"], finished["outputs"]) == ([], outputs), language
+    return outputs
+
+
+def address(get, name):
+    return get("service", name)["spec"]["clusterIP"]
+
+
+# What each guide must leave: its first language, and pairs that must be equal.
+OUTCOMES = {
+    "Values that flow between objects": (
+        "go",
+        lambda get, outputs: [
+            (get("configmap", "web")["data"], {"DB_URL": f"postgres://{address(get, 'db')}:5432"}),
+            (outputs, {"url": f"postgres://{address(get, 'db')}:5432"}),
+        ],
+    ),
+    "Manifests and lookups": (
+        "typescript",
+        lambda get, _: [(get("configmap", "web")["data"], {"CACHE_HOST": address(get, "cache")})],
+    ),
+    "A chart": (
+        "python",
+        lambda get, outputs: [
+            (get("service", "jobs")["spec"]["ports"][0]["port"], 5672),
+            (outputs, {"address": address(get, "jobs")}),
+        ],
+    ),
+    "Types for a CRD": (
+        "yaml",
+        lambda get, outputs: [
+            (get("backups.guide.example.com", "nightly")["spec"], {"schedule": "0 3 * * *", "keep": 7}),
+            (outputs, {"name": "nightly"}),
+        ],
+    ),
+    "Config and secrets": (
+        "go",
+        lambda get, _: [(get("secret", "db")["data"], {"url": "cG9zdGdyZXM6Ly9zaG9wOmNhbmFyeS0wZjNhQGRi"})],
+    ),
+}
+
+
+@pytest.fixture
+def get(kubectl, namespace):
+    yield lambda kind, name: json.loads(kubectl("get", kind, name, "-n", namespace, "-o", "json"))
+    kubectl("delete", "crd", "backups.guide.example.com", "--ignore-not-found")
+
+
+@pytest.mark.parametrize("heading", GUIDES)
+def test_a_guide_is_the_same_in_every_language(workspace, kw, namespace, get, heading):
+    first, pairs = OUTCOMES[heading]
+    outputs = deploy_and_compare(kw, namespace, programs_of(workspace, GUIDES[heading]), first)
+    for found, expected in pairs(get, outputs):
+        assert found == expected
+
+
+def test_the_tours_of_go_and_typescript_agree(workspace, kw, namespace, get):
+    tours = {language: examples_in(DOCS / f"{language}.md")["A tour"] for language in ("go", "typescript")}
+    directories = {language: workspace.program(language, files) for language, files in tours.items()}
+    deploy_and_compare(kw, namespace, directories, "go")
+    assert get("service", "api")["metadata"]["labels"]["team"] == "shop"
+    assert get("configmap", "web")["data"]["API"] == address(get, "api").replace(".", "-")
+
+
+def test_new_projects_are_the_same_in_every_language(workspace, kw, namespace, get):
+    directories = {language: workspace.root(language) for language in PROGRAM_FILES}
+    assert deploy_and_compare(kw, namespace, directories, "typescript") == {"url": f"http://{address(get, 'web')}"}
+
+
+def by_name(text):
+    manifests = [document.manifest for document in read_manifests(text, "objects")]
+    for manifest in manifests:
+        manifest["metadata"].pop("namespace", None)
+    return {manifest["metadata"]["name"]: json.dumps(manifest, sort_keys=True) for manifest in manifests}
+
+
+@pytest.mark.parametrize(("scenario", "first"), [("values", "go"), ("callbacks", "typescript")])
+def test_a_scenario_gives_the_expected_objects(workspace, kw, namespace, scenario, first):
+    files = files_in(SCENARIOS / scenario)
+    directories = programs_of(workspace, files)
+    for language, directory in directories.items():
+        assert by_name(workspace.kw("render", "-C", directory).stdout) == by_name(files["expected.yaml"]), language
+    deploy_and_compare(kw, namespace, directories, first)
+
+
+def test_every_kind_of_node_and_every_option_reaches_the_engine(workspace):
+    nodes = {}
+    for language, directory in programs_of(workspace, files_in(SCENARIOS / "options")).items():
+        with import_module(f"kubewright.hosts.{language}").run(invocation(directory)) as graph:
+            assert {node.source.file for node in graph.nodes} == {PROGRAM_FILES[language]}
+            nodes[language] = [structs.replace(node, name="", source=None) for node in graph.nodes]
+    assert nodes["go"] == nodes["typescript"] == nodes["python"] == nodes["yaml"]
+    options = nodes["go"][-1].options
+    assert (options.depends_on, options.cluster, options.timeouts) == ((2, 3), 0, Timeouts(create=90, delete=0.5))
+    unset = [name for name, value in structs.asdict(options).items() if value == getattr(Options(), name)]
+    assert unset == ["transforms"]
