@@ -49,6 +49,9 @@ async function declareAll(entry: string): Promise<object> {
   if (!finished) {
     stop(new Error("the program awaits a promise that never settles"));
   }
+  if (process.exitCode) {
+    process.exit();
+  }
   program.ended = true;
   return { nodes: program.nodes, exports: escaped([...program.exports]) };
 }

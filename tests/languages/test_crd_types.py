@@ -148,9 +148,10 @@ def test_output_does_not_depend_on_the_order_of_the_input(workspace, tmp_path, l
 def test_two_go_modules_of_one_group_coexist(workspace, tmp_path):
     for name in ("a", "b"):
         workspace.kw("gen", "--lang", "go", "--out", tmp_path / name, "--import-path", f"x.test/{name}", HOSTILE_CRDS)
+    sdk = json.dumps(str(workspace.root("go") / "sdk"))
     (tmp_path / "go.mod").write_text(
         "module user\ngo 1.24\nrequire (\nkubewright v0.0.0\nx.test/a v0.0.0\nx.test/b v0.0.0\n)\n"
-        f"replace (\nkubewright => {json.dumps(str(workspace.root('go') / 'sdk'))}\nx.test/a => ./a\nx.test/b => ./b\n)\n"
+        f"replace (\nkubewright => {sdk}\nx.test/a => ./a\nx.test/b => ./b\n)\n"
     )
     (tmp_path / "kubewright.yaml").write_text("name: user\nruntime: go\n")
     (tmp_path / "main.go").write_text(

@@ -80,7 +80,11 @@ def test_printing_and_reading_input_are_harmless(mistaken, capfd, language):
     assert capfd.readouterr() == ("", '{"result": null}\n')
 
 
-GO = 'package main\nimport (kw "kubewright"; corev1 "kubewright/k8s/core/v1")\nfunc main() {{ kw.Run(func() error {{\n{}\nreturn nil }}) }}'
+GO = """package main
+import (kw "kubewright"; corev1 "kubewright/k8s/core/v1")
+func main() {{ kw.Run(func() error {{
+{}
+return nil }}) }}"""
 TYPESCRIPT = 'import * as kw from "kubewright";\nimport * as core from "kubewright/k8s/core/v1";\n\n{}\n'
 
 

@@ -41,7 +41,7 @@ def checked_import_path(path: str) -> str:
 
 def companion_names(model: Model, suffix: str) -> dict[Named, str]:
     """A second name for each shape, which no shape of its package has."""
-    names = {}
+    names: dict[Named, str] = {}
     for package in model.packages:
         scope = Scope(shape.name for shape in package.shapes)
         names |= {Named(package.path, shape.name): scope.claim(shape.name + suffix) for shape in package.shapes}

@@ -16,7 +16,7 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
-from typing import NoReturn
+from typing import NoReturn, TypeVar
 
 import msgspec
 from msgspec import Struct, structs
@@ -31,6 +31,8 @@ MARKER = "$kw"
 SDK_FOLDER = "sdk"
 """Where a project keeps the other side of this protocol."""
 REFRESH = "Run `kubewright sdk` in the project to write the SDK of this kubewright."
+
+T = TypeVar("T")
 
 _FUNCTIONS: dict[str, Callable[..., Value]] = {"concat": functions.concat, "json": functions.to_json}
 
@@ -161,7 +163,7 @@ def _finite(text: str) -> float:
     return number
 
 
-def _checked(read: Callable[[], Json]) -> Json:
+def _checked(read: Callable[[], T]) -> T:
     """Whatever is wrong with a line, the error never quotes it: it may hold secrets."""
     try:
         return read()

@@ -28,7 +28,7 @@ def run(invocation: Invocation) -> Iterator[Graph]:
     if not launcher.is_file():
         raise KubewrightError("the project has no SDK", remedy=REFRESH, source=Source(str(launcher.parent)))
     check_types(directory, root)
-    command = [programs.find("node"), "--disable-warning=MODULE_TYPELESS_PACKAGE_JSON", launcher, entry]
+    command = (programs.find("node"), "--disable-warning=MODULE_TYPELESS_PACKAGE_JSON", launcher, entry)
     environment = {"NODE_COMPILE_CACHE": str(cached("node", root)), **os.environ}
     with converse(command, invocation, environment, "Let it run to its end, with no call of process.exit.") as graph:
         yield graph

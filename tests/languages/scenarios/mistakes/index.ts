@@ -58,7 +58,8 @@ switch (kw.config.string("mistake")) {
   case "exit":
     process.exit(0);
   case "status":
-    process.exit(3);
+    process.exitCode = 3;
+    break;
   case "noise":
     let input = "";
     for await (const chunk of process.stdin) input += chunk;
