@@ -139,6 +139,8 @@ class FullParser:
         at_end = error.problem_mark.line >= len(rows) - 1 and error.context_mark
         row = min((error.context_mark if unclosed or at_end else error.problem_mark).line, len(rows) - 1)
         source = Source(self._origin, self._first_line + row)
+        if "nesting depth" in error.problem:  # libyaml looked ahead, and met a limit of its own first.
+            return KubewrightError(TOO_DEEP, source=source)
         if rows[row].lstrip(" -").startswith("\t"):
             return KubewrightError("a tab is used for indentation", remedy="YAML allows only spaces.", source=source)
         message = " ".join(filter(None, ("invalid YAML:", error.problem, error.context)))

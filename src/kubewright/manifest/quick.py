@@ -102,6 +102,9 @@ class QuickParser:
             last_index, last_text, nested = index, text, form == _NESTED
             if form > _NESTED:
                 value, index = self._finish_value(form, value, text, rows, index, level)
+                if form == _FLAT and lines is not None:
+                    steps = value if type(value) is dict else range(len(value))
+                    lines.update({(id(value), step): lines[id(container), slot] for step in steps})
             container[slot] = value
         return root[""]
 

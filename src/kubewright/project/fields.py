@@ -28,7 +28,7 @@ def check_keys(file: Located, mapping: dict[str, Json], known: Collection[str], 
     raise_all([unknown(what, key, known, file.source_of(mapping, key)) for key in mapping if key not in known])
 
 
-def unknown(what: str, word: str, known: Collection[str], source: Source) -> KubewrightError:
+def unknown(what: str, word: str, known: Collection[str], source: Source | None) -> KubewrightError:
     listing = f"Known here: {', '.join(sorted(known))}." if 0 < len(known) <= 12 else None
     return KubewrightError(f"unknown {what} {word!r}", remedy=did_you_mean(word, known) or listing, source=source)
 

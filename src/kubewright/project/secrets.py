@@ -36,12 +36,13 @@ def variable_for(name: str) -> str:
 
 
 def from_environment(known_names: list[str]) -> dict[str, Reference]:
-    """A secret for each variable that is set: under the names that lead to it, or else its own in lower case."""
+    """A secret for each variable that is set: under the names that lead to it, or else under its own."""
     found: dict[str, Reference] = {}
     for variable in os.environ:
         if variable.startswith(_PREFIX):
             names = [name for name in known_names if variable_for(name) == variable]
-            found |= dict.fromkeys(names or [variable.removeprefix(_PREFIX).lower()], Reference(env=variable))
+            own = variable.removeprefix(_PREFIX)
+            found |= dict.fromkeys(names or [own.lower() if own.isupper() else own], Reference(env=variable))
     return found
 
 

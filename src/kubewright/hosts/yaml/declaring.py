@@ -1,0 +1,120 @@
+"""The first pass: every resource gets its place in the graph, so that any of them can refer to any other."""
+
+from kubewright.graph.errors import KubewrightError, Source, did_you_mean, raise_all
+from kubewright.graph.nodes import Node
+from kubewright.graph.values import Json, Value
+from kubewright.hosts.yaml.expressions import Compiler
+from kubewright.hosts.yaml.scope import Lazy, Resource, Scope
+from kubewright.hosts.yaml.settings import declaration, typed
+from kubewright.hosts.yaml.tokens import Token, parse_token
+from kubewright.project.fields import check_keys, field
+
+_RESOURCE_KEYS = ("type", "name", "properties", "options", "defaultProvider", "get")
+_COMPONENT_KEYS = ("type", "name", "description", "inputs", "variables", "resources", "outputs")
+_NODE_BYTES = 512
+
+
+class Input(Lazy, kw_only=True):
+    """One input of a component's instance: `container` holds the declarations, and `scope` is the component's."""
+
+    given: Lazy
+    """The instance's `properties`."""
+    source: Source
+
+    def compute(self) -> Value:
+        file = self.scope.compiler.file
+        given = self.given.get()
+        value = given.get(self.key) if isinstance(given, dict) else None
+        if value is None:
+            value = declaration(file, self.container, self.key).get("default")
+        if value is None:
+            raise KubewrightError(f"the input {self.key} is missing", source=self.source)
+        try:
+            return typed(file, self.container, self.key, value)
+        except KubewrightError as error:
+            error.source = self.source if error.subject == self.key else error.source
+            raise
+
+
+class Declarations:
+    def __init__(self, compiler: Compiler, project: str, built_in: dict[str, Value]) -> None:
+        self.nodes: list[Node] = []
+        self.resources: list[Resource] = []
+        self.scopes: list[Scope] = []
+        self._compiler, self._file = compiler, compiler.file
+        self._built_in = built_in
+        components = field(self._file, self._file.value, "components", dict)
+        self._components: dict[str, dict[str, Json]] = {}
+        for name in components:
+            body: dict[str, Json] = field(self._file, components, name, dict)
+            check_keys(self._file, body, _COMPONENT_KEYS)
+            self._components |= dict.fromkeys((f"{project}:index:{name}", f"{project}:{name}"), body)
+
+    def declare_program(self, config: dict[str, Value]) -> Scope:
+        scope = Scope(self._compiler, self.resources, self._file.value)
+        scope.names = self._built_in | config
+        declared = {*field(self._file, self._file.value, "config", dict), *self._built_in}
+        self._declare_body(scope, self._file.value, declared, None, ())
+        return scope
+
+    def _declare_body(
+        self, scope: Scope, body: dict[str, Json], taken: set[str], parent: int | None, within: tuple[int, ...]
+    ) -> None:
+        """`within` holds the ids of the components' bodies around this one."""
+        self.scopes.append(scope)
+        errors: list[KubewrightError] = []
+        for section in ("variables", "resources"):
+            entries = field(self._file, body, section, dict)
+            for key in entries:
+                source = self._file.source_of(entries, key)
+                try:
+                    if key in taken:
+                        raise KubewrightError("this name is in use already")
+                    taken.add(key)
+                    if section == "variables":
+                        scope.names[key] = scope.variables[key]
+                    else:
+                        written = field(self._file, entries, key, dict)
+                        scope.names[key] = self._declare(key, written, source, scope, parent, within)
+                except KubewrightError as error:
+                    if within or self._compiler.is_too_large:
+                        raise error.about(key, source) from None
+                    errors.append(error.about(key, source))
+        raise_all(errors)
+
+    def _declare(
+        self, key: str, written: Json, source: Source, scope: Scope, parent: int | None, within: tuple[int, ...]
+    ) -> Resource:
+        self._compiler.grow(_NODE_BYTES)
+        check_keys(self._file, written, _RESOURCE_KEYS)
+        type_name = field(self._file, written, "type", str)
+        name = field(self._file, written, "name", str) or key
+        name = name if parent is None else f"{self.nodes[parent].name}-{name}"
+        token = self._token(type_name, self._file.source_of(written, "type"))
+        resource = Resource(len(self.nodes), name, token, written, scope, Lazy(written, "properties", scope))
+        self.resources.append(resource)
+        self.nodes.append(Node(token.type, name, {}, parent=parent, source=source))
+        if token.type == "group":
+            resource.inner = self._instantiate(resource, self._components[type_name], source, within)
+        return resource
+
+    def _token(self, type_name: str | None, source: Source) -> Token:
+        if type_name is None:
+            raise KubewrightError("has no type", remedy="Add one such as `type: kubernetes:apps/v1:Deployment`.")
+        try:
+            return Token("group") if type_name in self._components else parse_token(type_name)
+        except KubewrightError as error:
+            error.remedy, error.source = did_you_mean(type_name, self._components) or error.remedy, source
+            raise
+
+    def _instantiate(self, resource: Resource, body: dict[str, Json], source: Source, within: tuple[int, ...]) -> Scope:
+        if id(body) in within:
+            raise KubewrightError("a component cannot contain itself")
+        inner = Scope(self._compiler, self.resources, body)
+        declared = field(self._file, body, "inputs", dict)
+        resource.inputs = {
+            name: Input(declared, name, inner, given=resource.properties, source=source) for name in declared
+        }
+        inner.names = self._built_in | resource.inputs
+        self._declare_body(inner, body, set(inner.names), resource.node, (*within, id(body)))
+        return inner

@@ -1,0 +1,46 @@
+"""What a resource's `type` means."""
+
+import re
+from typing import NamedTuple
+
+from kubewright.graph.errors import KubewrightError, did_you_mean
+from kubewright.graph.nodes import NodeType
+
+
+class Token(NamedTuple):
+    type: NodeType
+    api_version: str | None = None
+    kind: str | None = None
+
+
+_FIXED = {
+    "pulumi:providers:kubernetes": Token("cluster"),
+    "kubernetes:apiextensions.k8s.io:CustomResource": Token("object"),
+    "kubernetes:apiextensions.k8s.io:CustomResourcePatch": Token("patch"),
+    "kubernetes:apiextensions:CustomResource": Token("object"),
+    "kubernetes:apiextensions:CustomResourcePatch": Token("patch"),
+    "kubernetes:yaml/v2:ConfigFile": Token("configFile"),
+    "kubernetes:yaml/v2:ConfigGroup": Token("configGroup"),
+    "kubernetes:kustomize/v2:Directory": Token("directory"),
+    "kubernetes:helm.sh/v4:Chart": Token("chart"),
+    "kubernetes:helm.sh/v3:Release": Token("release"),
+    "gke:Cluster": Token("gkeCluster"),
+    "gke:NodePool": Token("gkeNodePool"),
+}
+_OBJECT = re.compile(
+    r"kubernetes:(?!yaml/|helm\.sh/|kustomize/)(?:core/|([a-z0-9.-]+/))([a-z0-9-]+):([A-Z]\w*?)(Patch)?"
+)
+
+
+def parse_token(text: str) -> Token:
+    if text in _FIXED:
+        return _FIXED[text]
+    if match := _OBJECT.fullmatch(text):
+        group, version, kind, patch = match.groups()
+        return Token("patch" if patch else "object", (group or "") + version, kind)
+    form = "An object's type is kubernetes:<group>/<version>:<Kind>, with `core` as the group of a Pod or a Service."
+    same_name = [known for known in _FIXED if known.rpartition(":")[2] == text.rpartition(":")[2]]
+    remedy = f"Use {same_name[0]}." if same_name else None
+    if not text.startswith("kubernetes:"):
+        remedy = remedy or did_you_mean(text, _FIXED)
+    raise KubewrightError(f"the type {text} is not supported", remedy=remedy or form)

@@ -1,0 +1,127 @@
+import base64
+import io
+import socket
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.manifest.sources import describe_location, load_manifests
+
+
+def manifest(name):
+    return f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: {name}}}\n"
+
+
+@pytest.fixture
+def tree(tmp_path):
+    files = ["k8s/b.yaml", "k8s/a/z.yml", "k8s/a-b.json", "k8s/.hidden/c.yaml", "k8s/d.txt", "odd [1] é/e.yaml"]
+    for file in map(tmp_path.joinpath, files):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(manifest(f"x{file.stem}"))
+    for name in ("kubewright.yaml", "kubewright.prod.yaml", "Pulumi.dev.yaml"):
+        (tmp_path / "k8s" / name).write_text("name: shop")
+    return tmp_path
+
+
+@pytest.mark.parametrize(
+    ("locations", "files"),
+    [
+        (["k8s"], ["k8s/a/z.yml", "k8s/a-b.json", "k8s/b.yaml"]),
+        (["k8s\\b.yaml", "k8s/", "./k8s/b.yaml"], ["k8s/b.yaml", "k8s/a/z.yml", "k8s/a-b.json"]),
+        (["k8s\\**\\*.y*ml"], ["k8s/a/z.yml", "k8s/b.yaml"]),
+        (["k8s/d.txt", "none/*.yaml"], ["k8s/d.txt"]),
+        (["odd [1] é"], ["odd [1] é/e.yaml"]),
+    ],
+)
+def test_locations(tree, locations, files):
+    assert [document.source.file for document in load_manifests(locations, tree)] == files
+
+
+def test_links_are_followed_once(tree):
+    (tree / "k8s/a/loop").symlink_to(tree / "k8s")
+    (tree / "k8s/more").symlink_to(tree / "odd [1] é")
+    assert len(load_manifests(["k8s"], tree)) == 4
+
+
+@pytest.mark.parametrize(
+    ("name", "message"),
+    [
+        ("kustomization.yaml", "is a kustomization\n  Give its folder to -k"),
+        ("Chart.yaml", "Give its folder to --chart"),
+        ("package.json", "k8s/package.json:1: is not a Kubernetes object.*\n  It was found through k8s"),
+    ],
+)
+def test_other_files_in_a_folder(tree, name, message):
+    (tree / "k8s" / name).write_text('{"name": "x"}')
+    with pytest.raises(KubewrightError, match=message):
+        load_manifests(["k8s"], tree)
+
+
+def test_every_missing_path_is_reported(tree):
+    with pytest.raises(KubewrightError, match=r"one.yaml: no such file.*\ntwo: no such file"):
+        load_manifests(["one.yaml", "k8s", "two"], tree)
+
+
+def test_standard_input(monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(manifest("a").encode("utf-16"))))
+    assert [str(document.source) for document in load_manifests(["-"], tmp_path)] == ["<stdin>:1"]
+
+
+@pytest.fixture
+def serve():
+    """Starts a server. `/to/PORT` redirects there, and the manifest's name tells which credentials came."""
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            credentials = base64.b64decode(self.headers.get("Authorization", "Basic bm9uZQ==")[6:]).decode()
+            path = self.path.partition("?")[0]
+            self.send_response(302 if path.startswith("/to/") else 404 if path == "/absent" else 200)
+            self.send_header("Location", f"http://127.0.0.1:{path[4:]}/")
+            self.end_headers()
+            self.wfile.write(b"<html>Sign in" if path == "/page" else manifest(credentials.replace(":", "-")).encode())
+
+        def log_message(self, *_):
+            pass
+
+    servers = []
+
+    def start():
+        servers.append(server := ThreadingHTTPServer(("127.0.0.1", 0), Handler))
+        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
+        return server.server_port
+
+    yield start
+    for server in servers:
+        server.shutdown()
+        server.server_close()
+
+
+def test_credentials_reach_only_their_own_server(serve, tmp_path):
+    port, other = serve(), serve()
+    urls = [f"http://me:hunter2@127.0.0.1:{port}/{path}" for path in ("a?token=hunter2", f"to/{other}")]
+    direct, redirected = load_manifests(urls, tmp_path)
+    assert (direct.manifest["metadata"]["name"], redirected.manifest["metadata"]["name"]) == ("me-hunter2", "none")
+    assert direct.source.file == f"http://127.0.0.1:{port}/a"
+
+
+def test_failed_downloads_keep_credentials_out_of_messages(serve, tmp_path):
+    port = serve()
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        cases = {
+            f"{port}/absent": "answered 404",
+            f"{port}/page": "HTML",
+            f"{port}/to/{closed.getsockname()[1]}": "refused",
+            "x/": "not valid",
+        }
+        for rest, message in cases.items():
+            with pytest.raises(KubewrightError, match=message) as caught:
+                load_manifests([f"http://me:hunter2@127.0.0.1:{rest}?token=hunter2"], tmp_path)
+            assert "hunter2" not in str(caught.value)
+
+
+@pytest.mark.parametrize("credentials", ["token", "me:a@b", "me:a/b", "me:a#b", "me:a?b"])
+def test_any_password_is_hidden(credentials):
+    assert describe_location(f"https://{credentials}@example.com/a.yaml?b=c") == "https://example.com/a.yaml"
