@@ -64,6 +64,15 @@ def test_every_missing_path_is_reported(tree):
         load_manifests(["one.yaml", "k8s", "two"], tree)
 
 
+@pytest.mark.parametrize("location", ["empty", "empty/export.yaml"])
+def test_a_location_with_no_objects_is_an_error_even_among_others(tree, location):
+    (tree / "empty").mkdir()
+    (tree / "empty/export.yaml").touch()
+    assert len(load_manifests(["k8s", "empty/*.yaml"], tree)) == 3
+    with pytest.raises(KubewrightError, match=f"^{location}: holds no objects$"):
+        load_manifests(["k8s", location], tree)
+
+
 def test_standard_input(monkeypatch, tmp_path):
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(manifest("a").encode("utf-16"))))
     assert [str(document.source) for document in load_manifests(["-"], tmp_path)] == ["<stdin>:1"]

@@ -133,16 +133,14 @@ class FullParser:
         return KubewrightError(message, remedy=remedy, source=source)
 
     def _syntax_error(self, error: Any, text: str) -> KubewrightError:
-        rows = text.split("\n")
+        last_row = text.count("\n")
         # What was left open is noticed only later, so point to where it began.
         unclosed = "quoted scalar" in str(error.context) or "simple key" in str(error.context)
-        at_end = error.problem_mark.line >= len(rows) - 1 and error.context_mark
-        row = min((error.context_mark if unclosed or at_end else error.problem_mark).line, len(rows) - 1)
+        at_end = error.problem_mark.line >= last_row and error.context_mark
+        row = min((error.context_mark if unclosed or at_end else error.problem_mark).line, last_row)
         source = Source(self._origin, self._first_line + row)
         if "nesting depth" in error.problem:  # libyaml looked ahead, and met a limit of its own first.
             return KubewrightError(TOO_DEEP, source=source)
-        if rows[row].lstrip(" -").startswith("\t"):
-            return KubewrightError("a tab is used for indentation", remedy="YAML allows only spaces.", source=source)
         message = " ".join(filter(None, ("invalid YAML:", error.problem, error.context)))
         remedy = "Check the indentation, and quote a value that holds `: ` or starts with punctuation."
         return KubewrightError(message, remedy=remedy, source=source)

@@ -13,6 +13,7 @@ from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.values import Json
 from kubewright.manifest.limits import MAX_BYTES, MAX_DEPTH, MIB, depth_of
 from kubewright.manifest.lines import Lines, Located
+from kubewright.manifest.mistakes import explain
 from kubewright.manifest.quick import QuickParser, Unusual
 from kubewright.manifest.scalars import Dialect
 
@@ -23,7 +24,6 @@ _SEPARATOR = re.compile(r"\n---(.*)")
 _BETWEEN_JSON_OBJECTS = re.compile(r"(?<=\}\n)(?=\{)")
 _PREAMBLE = re.compile(r"(?: *(?:#.*)?\n)*+")
 _HTML = re.compile(r"\s*<(?:!doctype|html|head|body|\?xml|!--)", re.IGNORECASE)
-_TEMPLATE_ACTION = r"\{\{-?\s*(?:[.$]|/\*|(?:if|end|else|range|with|include|template|define|toYaml|tpl|printf)\b)"
 
 
 class Chunk(NamedTuple):
@@ -95,23 +95,10 @@ class Parser:
         try:
             return self._full.parse(chunk.text, chunk.first_line, {} if lines is None else lines)
         except KubewrightError as error:
-            raise self._as_template(chunk, error) or error from None
+            raise explain(error, chunk.text, chunk.first_line) from None
 
     @cached_property
     def _full(self) -> "FullParser":
         from kubewright.manifest.full import FullParser
 
         return FullParser(self.origin, self._dialect)
-
-    def _as_template(self, chunk: Chunk, error: KubewrightError) -> KubewrightError | None:
-        """The better explanation, if the error is at or just after a template's action."""
-        row = ((error.source and error.source.line) or 0) - chunk.first_line
-        rows = chunk.text.split("\n")
-        for near in range(max(row - 1, 0), min(row + 1, len(rows))):
-            if re.search(_TEMPLATE_ACTION, rows[near]):
-                return KubewrightError(
-                    "this is a Helm template, not YAML",
-                    remedy="Give the chart's folder to --chart or a Chart; if `{{ }}` is meant as text, quote it.",
-                    source=Source(self.origin, chunk.first_line + near),
-                )
-        return None

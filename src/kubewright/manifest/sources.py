@@ -24,20 +24,24 @@ def load_manifests(locations: Sequence[str], base: Path) -> list[Document]:
     """The objects at each location, in order. A file that is reached twice is read once."""
     documents: list[Document] = []
     errors: list[KubewrightError] = []
-    seen: set[str] = set()
+    counts: dict[str, int | None] = {}  # Of each file's objects; None if it cannot be read.
     for location in locations:
-        found = list(_expand(location, base))
-        for one in found:
-            identity = one if one == "-" or is_url(one) else os.path.realpath(base / one)
-            if identity in seen:
+        files = [(_identity(one, base), one) for one in _expand(location, base)]
+        for identity, one in files:
+            if identity in counts:
                 continue
-            seen.add(identity)
             try:
-                documents += read_manifests(read_location(one, base), describe_location(one))
+                found = read_manifests(read_location(one, base), describe_location(one))
+                counts[identity] = len(found)
+                documents += found
             except KubewrightError as error:
                 if one != location and error.message.startswith("is not a Kubernetes object"):
                     error.remedy = f"It was found through {location}. Move it, or name the manifests more narrowly."
+                counts[identity] = None
                 errors.append(error)
+        # What a failed export or pipe leaves must not read as "delete all that was here".
+        if all(counts[identity] == 0 for identity, _ in files) and not _is_pattern(location, base):
+            errors.append(KubewrightError("holds no objects", source=Source(describe_location(location))))
     raise_all(errors)
     return documents
 
@@ -75,15 +79,25 @@ def _portable(path: str) -> str:
     return path.replace("\\", "/")
 
 
+def _identity(location: str, base: Path) -> str:
+    return location if location == "-" or is_url(location) else os.path.realpath(base / location)
+
+
+def _is_pattern(location: str, base: Path) -> bool:
+    return (
+        bool(re.search(r"[*?[]", location)) and not is_url(location) and not os.path.lexists(base / _portable(location))
+    )
+
+
 def _expand(location: str, base: Path) -> Iterator[str]:
     """The single files that a location stands for. A missing literal path stands for itself, and fails when read."""
     if location == "-" or is_url(location):
         yield location
         return
-    if not location:
-        raise KubewrightError("a manifest's path is empty", remedy="Write . for the current folder.")
+    if not location or "\0" in location:
+        raise KubewrightError("a manifest's path is empty or not valid", remedy="Write . for the current folder.")
     path = _portable(location)
-    if re.search(r"[*?[]", path) and not os.path.lexists(base / path):
+    if _is_pattern(location, base):
         from glob import glob
 
         matches = sorted(map(_portable, glob(path, root_dir=base, recursive=True)), key=lambda one: one.split("/"))
