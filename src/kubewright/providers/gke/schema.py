@@ -6,6 +6,7 @@ from inspect import cleandoc
 from typing import Any, Literal, TypeAlias
 
 from google.cloud import container_v1
+from google.protobuf.message_factory import GetMessageClass
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -40,16 +41,18 @@ class Message(Struct, frozen=True, eq=False):
     doc: str
     members: dict[str, Member]
     """By wire name."""
+    proto: Any
+    """Its protobuf class."""
 
 
 @cache
 def _message(descriptor: Any) -> Message:
     name = descriptor.full_name.removeprefix(_API)
     text = reduce(getattr, name.split("."), container_v1).__doc__ if descriptor.full_name.startswith(_API) else ""
-    summary, _, attributes = f"{cleandoc(text)}\n".partition("Attributes:\n")
+    summary, _, attributes = f"{cleandoc(text or '')}\n".partition("Attributes:\n")
     docs = {field: _prose(doc) for field, doc in _ATTRIBUTE.findall(attributes)}
     members = {field.json_name: _member(field, docs.get(field.name, "")) for field in descriptor.fields}
-    return Message(name.removeprefix("google.type."), _prose(summary), members)
+    return Message(name.removeprefix("google.type."), _prose(summary), members, GetMessageClass(descriptor))
 
 
 def _member(field: Any, doc: str) -> Member:

@@ -1,0 +1,138 @@
+"""Google's REST client behind plain values: requests and replies are dicts under their wire names."""
+
+import asyncio
+import os
+import re
+from collections.abc import Callable
+from functools import cache
+from typing import Any
+from urllib.parse import urlsplit
+
+from google.api_core.exceptions import GoogleAPICallError, from_http_response
+from google.auth.exceptions import RefreshError, TransportError
+from google.auth.transport.requests import AuthorizedSession
+from google.cloud import container_v1
+from google.cloud.container_v1.services.cluster_manager.transports import ClusterManagerRestTransport
+from google.protobuf import json_format
+from requests import RequestException
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.values import Json, Manifest, dig
+from kubewright.providers.gke.credentials import credentials, refused
+from kubewright.providers.gke.rules import Call
+
+ENDPOINT_VARIABLE = "KUBEWRIGHT_GKE_ENDPOINT"
+_TIMEOUT = 45.0
+_PAUSES = (0.2, 0.6, 1.8)
+_BUSY = re.compile(r"CLUSTER_ALREADY_HAS_OPERATION|incompatible operation|is currently \w+ing|try again once")
+
+
+class GkeError(KubewrightError):
+    def __init__(self, message: str, code: int = 0, status: str = "", reason: str = "") -> None:
+        super().__init__(message)
+        self.status = status
+        self.busy = code == 429 or status == "ABORTED" or (code == 400 and bool(_BUSY.search(f"{reason} {message}")))
+        """Nothing was done, and later it may be."""
+        self.unanswered = code == 0 or code >= 500
+        """It may or may not have been done."""
+        if code == 403:
+            self.remedy = "Check the project's ID, that its Kubernetes Engine API is on, and the roles of this account."
+
+
+def _endpoint() -> str | None:
+    url = os.environ.get(ENDPOINT_VARIABLE, "").rstrip("/")
+    if url and not re.fullmatch(r"https://[^\s@?#]+|http://(127(\.\d+){3}|localhost|\[::1\])(:\d+)?(/[^\s?#]*)?", url):
+        raise KubewrightError(
+            f"{ENDPOINT_VARIABLE} is not a URL that a token can be sent to",
+            remedy="Use https://HOST, or http:// with a loopback address.",
+        )
+    return url or None
+
+
+@cache
+def _client() -> container_v1.ClusterManagerClient:
+    host = _endpoint() or "container.googleapis.com"
+    return container_v1.ClusterManagerClient(
+        transport=ClusterManagerRestTransport(host=host, credentials=credentials())
+    )
+
+
+def _translated(work: Callable[[], Manifest]) -> Manifest:
+    try:
+        return work()
+    except GoogleAPICallError as error:
+        raise _refusal(error) from None
+    except RefreshError as error:
+        raise refused(error.args[0]) from None
+    except (RequestException, TransportError, json_format.ParseError) as error:
+        raise GkeError(f"GKE does not answer: {error}") from None
+
+
+def _refusal(error: Any) -> KubewrightError:
+    try:
+        reply: Json = error.response.json()
+    except ValueError:
+        reply = None
+    message = dig(reply, "error", "message") or "the reply is not the API's"
+    if error.code == 401:
+        return refused(message)
+    code = error.response.status_code
+    return GkeError(f"GKE answers {code}: {message}", code, dig(reply, "error", "status"), error.reason or "")
+
+
+def build_request(call: Call) -> Any:
+    request_type = getattr(container_v1, f"{call.method.title().replace('_', '')}Request")
+    request = request_type()
+    for layer in call.layers:
+        json_format.ParseDict(layer, request_type.pb(request))
+    return request
+
+
+async def send(call: Call) -> Manifest:
+    """Make a request once."""
+
+    def work() -> Manifest:
+        reply = getattr(client, call.method)(request, retry=None, timeout=_TIMEOUT)
+        return dict(json_format.MessageToDict(type(reply).pb(reply), always_print_fields_with_no_presence=True))
+
+    client, request = _client(), build_request(call)
+    return await asyncio.to_thread(_translated, work)
+
+
+async def read(method: str, **request: str) -> Manifest:
+    """Ask, and ask again a few times if that may help."""
+    for pause in _PAUSES:
+        try:
+            return await send(Call(method, [request]))
+        except GkeError as error:
+            if not (error.busy or error.unanswered):
+                raise
+        await asyncio.sleep(pause)
+    return await send(Call(method, [request]))
+
+
+async def get(method: str, name: str) -> Manifest | None:
+    """None only if the API itself says that there is no such thing."""
+    try:
+        return await read(method, name=name)
+    except GkeError as error:
+        if error.status == "NOT_FOUND":
+            return None
+        raise
+
+
+async def group_size(url: str) -> int | None:
+    """The target size of an instance group, which only Compute Engine knows. None if it will not say."""
+
+    def work() -> Manifest:
+        address = (_endpoint() or "https://compute.googleapis.com") + urlsplit(url).path
+        with AuthorizedSession(credentials()) as session:  # type: ignore[no-untyped-call]
+            response = session.get(address, timeout=_TIMEOUT)
+        if not response.ok:
+            raise from_http_response(response)  # type: ignore[no-untyped-call]
+        return dict(response.json())
+
+    try:
+        return int((await asyncio.to_thread(_translated, work)).get("targetSize", 0))
+    except GkeError:
+        return None

@@ -1,0 +1,175 @@
+"""The provider of GKE node pools. No change to a pool touches its cluster."""
+
+from hashlib import sha256
+
+from msgspec import UNSET
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key
+from kubewright.graph.kinds import Phase
+from kubewright.graph.values import Manifest, dig
+from kubewright.providers.base import Resource, Step, step_for
+from kubewright.providers.cluster import Cluster
+from kubewright.providers.context import gather_all
+from kubewright.providers.gke import api
+from kubewright.providers.gke.access import read_cluster
+from kubewright.providers.gke.comparing import Wanted, compare
+from kubewright.providers.gke.health import trouble
+from kubewright.providers.gke.managed import Managed
+from kubewright.providers.gke.names import API_VERSION, cluster_key, cluster_of, full_name, parse_cluster, pool_key
+from kubewright.providers.gke.operations import Operator
+from kubewright.providers.gke.rules import POOL_RULES, Call
+from kubewright.providers.gke.schema import POOL
+from kubewright.state.document import Record
+
+_FAILED = ("ERROR", "RUNNING_WITH_ERROR")
+
+
+def interim_of(key: Key) -> Key:
+    """The pool that holds the Pods while this one is replaced, as two cannot have one name."""
+    return key._replace(name=f"{key.name[:29]}-tmp-{sha256(key.name.encode()).hexdigest()[:6]}")
+
+
+def _find(cluster: Manifest | None, key: Key) -> Manifest | None:
+    return next((pool for pool in dig(cluster, "nodePools") or () if pool["name"] == key.name), None)
+
+
+class Pools(Managed):
+    """A pool has no ID: its record's `uid` is its cluster's."""
+
+    schema = POOL
+    rules = POOL_RULES
+    patience = 2 * 3600
+    elsewhere = ("name", "project", "location", "cluster")
+
+    def identify(self, name: str, inputs: Manifest, cluster: Cluster | None) -> tuple[Key, str]:
+        return pool_key(self._cluster_in(inputs), inputs.get("name") or name), API_VERSION
+
+    def _cluster_in(self, inputs: Manifest) -> Key:
+        project, location, name = (inputs.get(field) for field in ("project", "location", "cluster"))
+        named = parse_cluster(name)
+        declared = [key for key in self.context.desired if key.kind == "GkeCluster" and key.name == name]
+        places = [key.namespace.split("/") for key in ([named] if named else declared)]
+        fitting = [place for place in places if project in (None, place[0]) and location in (None, place[1])]
+        if len(fitting) == 1:
+            return named or cluster_key(fitting[0][0], fitting[0][1], name)
+        if named:
+            raise KubewrightError(f"`project` and `location` contradict the cluster {name}", remedy="Leave them out.")
+        if isinstance(name, str) and not (project and location):
+            raise KubewrightError(
+                f"the stack declares {'several clusters' if fitting else 'no cluster'} named {name!r}",
+                remedy="Give `project` and `location`, or the cluster's `fullName` as `cluster`.",
+            )
+        return cluster_key(project, location, name, "cluster")
+
+    def phase(self, record: Record) -> Phase:
+        return Phase.NODE_POOL
+
+    async def read(self, key: Key) -> Manifest | None:
+        return await self._in(await read_cluster(full_name(cluster_of(key))), key)
+
+    async def _in(self, cluster: Manifest | None, key: Key) -> Manifest | None:
+        if cluster is None or (pool := _find(cluster, key)) is None:
+            return None
+        sizes = await gather_all(map(api.group_size, pool["instanceGroupUrls"]))
+        size = {"nodeCount": max(filter(None, sizes), default=0)} if sizes and None not in sizes else {}
+        place = {"project": cluster["project"], "location": cluster["location"], "cluster": cluster["name"]}
+        return pool | place | size | {"fullName": full_name(key)}
+
+    def comparable(self, live: Manifest) -> Manifest:
+        """Where Compute Engine does not tell the size, only an edit of the program resizes."""
+        return live | dict.fromkeys(("nodeCount", "initialNodeCount"), live.get("nodeCount", UNSET))
+
+    def wanted(self, resource: Resource, live: Manifest) -> Wanted:
+        wanted, switch = super().wanted(resource, live), ("autoscaling", "enabled")
+        previous = self.context.journal.records.get(resource.key)
+        is_given = switch in wanted.values or (previous and dig(previous.data, "fields", ".".join(switch)))
+        if wanted.value(switch, live) if is_given else dig(live, *switch):
+            wanted.ignored = (*wanted.ignored, "nodeCount", "initialNodeCount")
+        elif ("nodeCount",) in wanted.values:
+            wanted.ignored = (*wanted.ignored, "initialNodeCount")
+        return wanted
+
+    def new_pool(self, resource: Resource, key: Key) -> Manifest:
+        pool = self.settings(resource)
+        autoscaling = pool.get("autoscaling", {})
+        least = autoscaling.get("minNodeCount", 0) if autoscaling.get("enabled") else 1
+        size = pool.pop("nodeCount", pool.get("initialNodeCount", least))
+        return pool | {"name": key.name, "initialNodeCount": size}
+
+    async def decide(self, resource: Resource, previous: Record | None) -> Step:
+        key, home = resource.key, self.context.steps.get(cluster_of(resource.key))
+        if home and not home.applied and (home.action == "replace" or home.live is None):
+            return step_for("create", resource, note="in the new cluster" if previous and previous.uid else "")
+        cluster = home.live if home else await read_cluster(full_name(cluster_of(key)))
+        if cluster is None:
+            raise KubewrightError(f"GKE has no cluster {full_name(cluster_of(key))}")
+        if dig(cluster, "autopilot", "enabled"):
+            raise KubewrightError("an Autopilot cluster manages its own nodes", remedy="Remove the pool.")
+        live = await self._in(cluster, key)
+        if live is None or live["status"] == "STOPPING":
+            return step_for("create", resource, note="GKE no longer has it" if previous and previous.uid else "")
+        step = await self.existing(resource, live, cluster["id"], previous, _is_ours(previous, cluster))
+        if previous and not previous.uid and live["status"] in _FAILED:
+            step.change.action, step.change.notes, step.record.uid = "replace", [trouble(live)], ""
+        if step.action == "replace" and live["status"] != "ERROR":
+            step.change.notes.append(f"its Pods move to {interim_of(key).name} first, and then back")
+        elif step.action == "unchanged" and _find(cluster, interim_of(key)):
+            step.change.action, step.change.notes = "update", [f"deletes {interim_of(key).name}, which stood in for it"]
+        return step
+
+    async def plan_removal(self, records: list[Record]) -> list[Step]:
+        async def removal(record: Record) -> Step:
+            cluster = await read_cluster(full_name(cluster_of(record.key)))
+            live = _find(cluster, record.key) or _find(cluster, interim_of(record.key))
+            if cluster and live and _is_ours(record, cluster):
+                return step_for("delete", record, live)
+            return step_for("forget", record, note="it is gone already")
+
+        return await gather_all(map(removal, records))
+
+    async def apply(self, step: Step) -> None:
+        assert step.resource
+        key, resource = step.key, step.resource
+        async with self.turn(step) as operator:
+            if step.action == "replace":
+                if dig(step.live, "status") != "ERROR":
+                    await self._stand_in(operator, resource)
+                await self.delete_pool(operator, key)
+                step.detail, step.record.uid = None, ""
+                await self.context.save()
+            if step.action in ("create", "replace"):
+                await self._create(operator, resource, key)
+            live = await self.update(operator, step)
+            await self.delete_pool(operator, interim_of(key))
+        self.remember(step, live, dig(await read_cluster(full_name(cluster_of(key))), "id"))
+
+    async def remove(self, step: Step, *, wait: bool) -> None:
+        async with self.turn(step) as operator:
+            for key in (step.key, interim_of(step.key)):
+                await self.delete_pool(operator, key)
+
+    async def delete_pool(self, operator: Operator, key: Key) -> None:
+        await self.delete(operator, key, "delete_node_pool", lambda _: True)
+
+    async def _stand_in(self, operator: Operator, resource: Resource) -> None:
+        """One that an earlier run left is used if it runs and is of the form that is wanted now."""
+        key = interim_of(resource.key)
+        if left := await self.settled(operator, key):
+            found = compare(self.wanted(resource, left), self.comparable(left), None)
+            if left["status"] in _FAILED or found.diff:
+                await self.delete_pool(operator, key)
+        await self._create(operator, resource, key)
+
+    async def _create(self, operator: Operator, resource: Resource, key: Key) -> None:
+        request = {"parent": full_name(cluster_of(key)), "nodePool": self.new_pool(resource, key)}
+        live = await self.create(operator, key, Call("create_node_pool", [request]))
+        if live["status"] in _FAILED:
+            raise KubewrightError(f"{key.name} does not run: {trouble(live)}")
+
+
+def _is_ours(record: Record | None, cluster: Manifest) -> bool:
+    return record is not None and record.uid in ("", cluster["id"])
+
+
+PROVIDER = Pools
