@@ -18,6 +18,7 @@ class Program(Struct, frozen=True):
 
 PROGRAMS = {
     "actionlint": Program("actionlint", "1.7.12", (1, 7), ("-version",)),
+    "crane": Program("crane", "0.21.6"),
     "etcd": Program("etcd", "3.4.16"),
     "go": Program("go-nocgo", "1.26.3", (1, 24)),
     "helm": Program("kubernetes-helm", "4.2.0", (3, 17), ("version", "--short")),

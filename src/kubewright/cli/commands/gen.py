@@ -17,6 +17,10 @@ from kubewright.manifest.sources import load_manifests
 @click.option("--lang", required=True, type=click.Choice(["python", "go", "typescript"]))
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write.")
 @click.option("--import-path", help="How Go and TypeScript import that folder. Python needs none.")
+@click.option("--chart", metavar="REF", help="Read the CRDs of a Helm chart.")
+@click.option("--version", default="", help="With --chart.")
+@click.option("--values", multiple=True, metavar="FILE", help="With --chart, for CRDs that a value switches on.")
+@click.option("--set", "settings", multiple=True, metavar="K=V", help="With --chart.")
 @click.option("--from-cluster", is_flag=True, help="Read the CRDs that a cluster has.")
 @click.option("--kubeconfig", type=click.Path(dir_okay=False, path_type=Path), help="With --from-cluster.")
 @click.option("--context", help="With --from-cluster.")
@@ -26,14 +30,20 @@ def command(
     lang: str,
     out: Path,
     import_path: str | None,
+    chart: str | None,
+    version: str,
+    values: tuple[str, ...],
+    settings: tuple[str, ...],
     from_cluster: bool,
     kubeconfig: Path | None,
     context: str | None,
     sandbox: bool,
 ) -> None:
     """Generate types from CRDs. Other objects in the input are passed over."""
-    if not (locations or from_cluster):
+    if not (locations or from_cluster or chart):
         raise click.UsageError("Name files, folders or URLs, or give --from-cluster or --chart.")
+    if (version or values or settings) and not chart:
+        raise click.UsageError("--version, --values and --set go with --chart.")
     if (kubeconfig or context or sandbox) and not from_cluster:
         raise click.UsageError("--kubeconfig, --context and --sandbox go with --from-cluster.")
     if sandbox and (kubeconfig or context):
@@ -41,6 +51,8 @@ def command(
     documents = load_manifests(locations, Path())
     if from_cluster:
         documents += _from_cluster(kubeconfig, context, sandbox)
+    if chart:
+        documents += _from_chart(chart, version, values, settings)
     model, errors = read_crds(documents)
     if not model.packages:
         raise_all(errors or [KubewrightError("the input holds no CustomResourceDefinition with a served version")])
@@ -48,6 +60,15 @@ def command(
     for package in model.packages:
         click.echo(f"{out / package.path}: {', '.join(kind.shape for kind in package.kinds)}")
     raise_all(errors)
+
+
+def _from_chart(chart: str, version: str, values: tuple[str, ...], settings: tuple[str, ...]) -> list[Document]:
+    from kubewright.cli.views.safety import printable
+    from kubewright.helm.crds import chart_crds
+    from kubewright.helm.inputs import ChartInputs
+
+    inputs = ChartInputs(chart, version, value_yaml_files=list(values), set=list(settings))
+    return chart_crds(inputs, Path(), lambda text: click.echo(f"warning: {printable(text)}", err=True))
 
 
 def _from_cluster(kubeconfig: Path | None, context: str | None, sandbox: bool) -> list[Document]:

@@ -1,0 +1,30 @@
+"""The helm program. Users' text reaches it as `--flag=TEXT`, after `--`, or on standard input."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from kubewright.tools import programs
+from kubewright.tools.running import run
+
+
+async def helm(
+    verb: str,
+    arguments: Sequence[str | Path] = (),
+    flags: Mapping[str, object] | None = None,
+    *,
+    stdin: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+) -> bytes:
+    """A flag that is None, False or empty is left out, and a list repeats its flag."""
+    words = []
+    for name, value in (flags or {}).items():
+        for one in value if isinstance(value, list) else [value]:
+            if one is not None and one is not False and one != "":
+                words.append(f"--{name}" if one is True else f"--{name}={one}")
+    program = await asyncio.to_thread(programs.find, "helm")
+    return await run([program, *verb.split(), *words, "--", *arguments], stdin=stdin, variables=variables)
+
+
+async def is_helm_3() -> bool:
+    return (await helm("version", flags={"short": True})).lstrip(b"v").startswith(b"3.")

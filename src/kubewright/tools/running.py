@@ -1,0 +1,47 @@
+"""Running a program to its end, with no shell and without holding up the event loop."""
+
+import asyncio
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from subprocess import PIPE
+
+from kubewright.graph.errors import KubewrightError
+
+_CLUSTER_VARIABLES = ("HELM_KUBE", "HELM_NAMESPACE", "HELM_DRIVER", "HELM_DEBUG", "KUBERNETES_SERVICE_")
+
+
+async def run(
+    command: Sequence[str | Path],
+    *,
+    stdin: bytes = b"",
+    variables: Mapping[str, str] | None = None,
+    directory: Path | None = None,
+) -> bytes:
+    """Its output. It can reach no cluster but one that `variables` name, and it dies with the task that awaits it."""
+    name = Path(command[0]).name
+    environment = {key: value for key, value in os.environ.items() if not key.startswith(_CLUSTER_VARIABLES)}
+    environment |= {"KUBECONFIG": os.devnull, **(variables or {})}
+    try:
+        process = await asyncio.create_subprocess_exec(
+            *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, cwd=directory
+        )
+    except (OSError, ValueError) as error:
+        raise KubewrightError(f"cannot run {name}: {getattr(error, 'strerror', error)}") from None
+    try:
+        output, complaint = await process.communicate(stdin)
+    except asyncio.CancelledError:
+        with suppress(ProcessLookupError):
+            process.kill()
+        await process.wait()
+        raise
+    if process.returncode:
+        raise KubewrightError(f"{name} failed: {_cause(complaint) or f'exit code {process.returncode}'}")
+    return output
+
+
+def _cause(complaint: bytes) -> str:
+    """Helm and kustomize print their warnings first, then `Error:`, then advice on flags that are not the user's."""
+    text = "\n" + complaint.decode(errors="replace")
+    return text.split("\nError: ", 1)[-1].partition("\n\nUse --debug")[0].strip()
