@@ -1,4 +1,5 @@
 import asyncio
+import time
 from contextlib import aclosing
 
 import msgspec
@@ -131,6 +132,20 @@ async def test_watches_do_not_use_up_the_requests_in_flight(kubeconfig, namespac
         await asyncio.sleep(0.2)
         await client.create(CONFIG_MAPS, config_map(namespace), manager="m")
         assert {event.type for event in await events} == {"ADDED"}
+
+
+@in_loop
+async def test_a_cancellation_is_not_lost_to_an_answer_that_came_with_it(kubeconfig):
+    async with connect(kubeconfig) as client:
+        await client.version()
+        for turns in range(1, 6):
+            request = asyncio.create_task(client.version())
+            for _ in range(turns):
+                await asyncio.sleep(0)
+                time.sleep(0.03)
+            if request.cancel():
+                with pytest.raises(asyncio.CancelledError):
+                    await request
 
 
 @in_loop

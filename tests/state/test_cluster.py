@@ -202,7 +202,7 @@ async def test_other_stacks_are_found(proxy, stack):
 async def test_the_vault_keeps_its_key_and_writes_only_changes(proxy, stack, small_parts):
     async with connect(proxy.kubeconfig) as client:
         vault = await Vault.open(client, stack)
-        assert vault.is_new and not proxy.writes
+        assert vault.unsaved and not proxy.writes
         vault.put("kept", {"text": noise(300).hex()})
         vault.put("dropped", 1)
         vault.drop("dropped")

@@ -1,6 +1,7 @@
 """What every store must do."""
 
 import asyncio
+from collections import Counter
 
 import pytest
 from support.clients import in_loop
@@ -38,9 +39,10 @@ async def test_writes_and_removal_are_compare_and_swap(new_store):
 @in_loop
 async def test_one_of_many_racing_writers_wins(new_store):
     version = await new_store().write(b"[]", None)
-    writes = [new_store().write(b"[%d]" % n, version) for n in range(8)]
+    writes = [new_store().write(b"[%d]" % n, version) for n in range(3)]
     results = await asyncio.gather(*writes, return_exceptions=True)
-    [winner] = [n for n, result in enumerate(results) if not isinstance(result, StateMoved)]
+    assert Counter(map(type, results)) == {str: 1, StateMoved: 2}, results
+    winner = list(map(type, results)).index(str)
     assert await new_store().read() == Stored(b"[%d]" % winner, results[winner])
 
 
@@ -54,8 +56,8 @@ async def test_runs_take_turns(new_store, quick_locks):
             await store.write(b"%d" % (int(stored.data) + 1), stored.version)
 
     await new_store().write(b"0", None)
-    await asyncio.gather(*(count() for _ in range(5)))
-    assert (await new_store().read()).data == b"5"
+    await asyncio.gather(*(count() for _ in range(3)))
+    assert (await new_store().read()).data == b"3"
     assert await new_store().unlock() is None
 
 

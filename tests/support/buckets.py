@@ -37,18 +37,22 @@ def s3_environment(tmp_path_factory):
         endpoint=endpoint,
         access_key_id=key,
         secret_access_key=secret,
-        client_options={"allow_http": True},
+        client_options={"allow_http": True, "timeout": "1s"},
         retry_config={"max_retries": 0},
     )
 
     def accepts_writes():
         assert server.poll() is None, (folder / "log").read_text()
         try:
-            return bucket.put("ready", b"yes")  # An administrator's first write creates the bucket.
+            # The first write creates the bucket; the server then takes no other until it is 15 s old.
+            return bucket.put("first", b"1") and bucket.put("second", b"2")
         except (BaseError, OSError):
             return False
 
-    with (folder / "log").open("w") as log, subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server:
+    with (
+        (folder / "log").open("w") as log,
+        subprocess.Popen(command, cwd=folder, stdout=log, stderr=log) as server,
+    ):
         try:
             eventually(accepts_writes)
             yield {

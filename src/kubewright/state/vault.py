@@ -45,6 +45,10 @@ class Vault:
     def is_new(self) -> bool:
         return self._stored is None
 
+    @property
+    def unsaved(self) -> bool:
+        return self._stored is None or self._encode() != self._stored.data
+
     def digest(self, data: bytes) -> str:
         """Keyed, so that state does not let anyone test guesses at a secret."""
         return hmac.digest(self._contents.key, data, "sha256")[:12].hex()
@@ -61,14 +65,17 @@ class Vault:
     async def save(self) -> None:
         """Writes only what is new or changed. StateMoved if another run saved since `open`."""
         async with self._saving:
-            data = msgspec.json.encode(self._contents, order="deterministic")
-            if self._stored is None or data != self._stored.data:
+            if self.unsaved:
+                data = self._encode()
                 self._stored = Stored(data, await self._slot.write(data, self._version))
 
     async def remove(self) -> None:
         async with self._saving:
             await self._slot.remove(self._version)
             self._stored = None
+
+    def _encode(self) -> bytes:
+        return msgspec.json.encode(self._contents, order="deterministic")
 
     @property
     def _version(self) -> str | None:
