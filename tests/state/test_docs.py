@@ -1,0 +1,38 @@
+"""The examples of docs/state.md and docs/clusters.md."""
+
+import re
+from pathlib import Path
+
+from support.clients import in_loop
+from support.waiting import eventually
+
+from kubewright.kube.client import Client
+from kubewright.kube.config import load_connection, parse_connection
+from kubewright.state import secrets
+from kubewright.state.cluster import ClusterStore
+from kubewright.state.store import Stack
+
+
+def example(page):
+    return re.search(r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text("utf-8"), re.S)[1]
+
+
+@in_loop
+async def test_the_documented_role_is_enough(kubeconfig, kubectl, namespace, monkeypatch):
+    monkeypatch.setattr(secrets, "PART_BYTES", 10)
+    kubectl("-n", namespace, "create", "-f-", input=example("state.md"))
+    kubectl("-n", namespace, "create", "rolebinding", "ada", "--role=kubewright", "--user=ada")
+    eventually(lambda: "yes" in kubectl("-n", namespace, "auth", "can-i", "get", "secrets", "--as=ada", code=None))
+    connection = load_connection(kubeconfig, None)
+    connection.impersonation = [("Impersonate-User", "ada")]
+    async with Client(connection, print) as client:
+        store = ClusterStore(client, Stack("shop", "prod", namespace))
+        async with store.lock(print, timeout=0):
+            await store.remove(await store.write(b"2", await store.write(b"1", None)))
+        assert (await store.read(), await store.unlock(), await store.elsewhere()) == (None, None, [])
+
+
+def test_the_documented_kubeconfig_is_understood():
+    found = parse_connection(example("clusters.md"), None)
+    assert (found.namespace, found.tls_server_name) == ("shop", "kubernetes.default")
+    assert (found.proxy_url, found.plugin.command) == ("socks5://127.0.0.1:1080", "gke-gcloud-auth-plugin")
