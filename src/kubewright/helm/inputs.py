@@ -65,10 +65,10 @@ class ChartInputs(Struct, rename="camel"):
             )
         return name
 
-    def merged_values(self, directory: Path) -> Manifest:
+    def merged_values(self, directory: Path, reused: Manifest | None = None) -> Manifest:
         """The files in order, then `values`. A null stays, since it tells Helm to drop the chart's default."""
         layers = [_read_values(location, directory) for location in self.value_yaml_files]
-        merged: Manifest = reduce(_merged, [*layers, self.values])
+        merged: Manifest = reduce(_merged, [*layers, self.values], reused or {})
         return merged
 
 
@@ -89,10 +89,15 @@ class ReleaseInputs(ChartInputs, rename="camel"):
     disable_openapi_validation: bool = False
     render_subchart_notes: bool = False
     postrender: str = ""
-    # These three no longer mean anything to Helm, or are what it does anyway.
+    # These no longer mean anything to Helm, or are what it does anyway.
     replace: bool = False
     allow_null_values: bool = False
     disable_crd_hooks: bool = field(default=False, name="disableCRDHooks")
+    recreate_pods: bool = False
+
+    @property
+    def renderer(self) -> PostRenderer | None:
+        return self.post_renderer or (PostRenderer(self.postrender) if self.postrender else None)
 
 
 def _read_values(location: str, directory: Path) -> Manifest:

@@ -15,6 +15,7 @@ async def helm(
     *,
     stdin: bytes = b"",
     variables: Mapping[str, str] | None = None,
+    directory: Path | None = None,
 ) -> bytes:
     """A flag that is None, False or empty is left out, and a list repeats its flag."""
     words = []
@@ -23,7 +24,9 @@ async def helm(
             if one is not None and one is not False and one != "":
                 words.append(f"--{name}" if one is True else f"--{name}={one}")
     program = await asyncio.to_thread(programs.find, "helm")
-    return await run([program, *verb.split(), *words, "--", *arguments], stdin=stdin, variables=variables)
+    return await run(
+        [program, *verb.split(), *words, "--", *arguments], stdin=stdin, variables=variables, directory=directory
+    )
 
 
 async def is_helm_3() -> bool:

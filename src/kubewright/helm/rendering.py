@@ -12,6 +12,7 @@ from kubewright.graph.identity import Key, key_of
 from kubewright.graph.values import Manifest, dig
 from kubewright.helm.charts import Chart
 from kubewright.helm.gateway import gateway
+from kubewright.helm.hooks import HOOK
 from kubewright.helm.inputs import PostRenderer
 from kubewright.helm.program import helm, is_helm_3
 from kubewright.helm.view import View, apis_defined_by
@@ -21,7 +22,6 @@ from kubewright.manifest.writing import to_json, to_yaml
 from kubewright.tools.catalog import KUBERNETES
 from kubewright.tools.running import run
 
-HOOK = "helm.sh/hook"
 _SOURCE = re.compile(r"^(?:---\n)?# Source: (.*)\n", re.MULTILINE)
 _IN_CRDS_FOLDER = re.compile(r"[^/]+(/charts/[^/]+)*/crds/")
 

@@ -1,6 +1,6 @@
 """The client of one cluster. It adds the writes to `Reader`."""
 
-from collections.abc import Callable
+from collections.abc import AsyncGenerator, Callable
 from copy import copy
 from typing import Self
 
@@ -97,6 +97,13 @@ class Client(Reader):
                 return None
             raise
         return answer if _lingers(answer) else None
+
+    async def relay(self, request: Request) -> bytes | AsyncGenerator[bytes, None]:
+        """Send another program's request as one of the run's own. A watch gives its chunks."""
+        if request.query.get("watch") == "true":
+            return await self._session.open(request)
+        guard = self.before_write if request.writes else None
+        return await self._session.send(msgspec.structs.replace(request, repeatable=not request.writes, guard=guard))
 
     async def _write_once(
         self, method: str, path: str, api: Api, manifest: Manifest, manager: str, dry_run: bool

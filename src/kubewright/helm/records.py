@@ -1,0 +1,98 @@
+"""What Helm remembers of a release: one Secret for each revision."""
+
+import gzip
+import zlib
+from base64 import b64decode, b64encode
+
+import msgspec
+from msgspec import Struct
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.values import Json, Manifest, dig
+from kubewright.helm.rendering import Rendered, parse
+from kubewright.kube.apis import SECRETS
+from kubewright.kube.client import Client
+
+UNFINISHED = ("pending-install", "pending-upgrade", "pending-rollback", "uninstalling")
+
+
+class Stored(Struct):
+    """One revision."""
+
+    secret: Manifest
+    release: Manifest
+
+    @property
+    def revision(self) -> int:
+        return int(self.release["version"])
+
+    @property
+    def status(self) -> str:
+        return str(dig(self.release, "info", "status"))
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return dict(self.secret["metadata"]["labels"])
+
+    @property
+    def config(self) -> Manifest:
+        """The values that it was given."""
+        return self.release.get("config") or {}
+
+    def objects(self) -> list[Rendered]:
+        """Without hooks and crds/."""
+        return parse(self.release.get("manifest", ""))
+
+    def hooks(self) -> list[Rendered]:
+        hooks = self.release.get("hooks") or ()
+        return parse("".join(f"---\n# Source: {one['path']}\n{one['manifest']}\n" for one in hooks))
+
+    def summary(self) -> dict[str, Json]:
+        chart = dig(self.release, "chart", "metadata") or {}
+        named = {"name": self.release["name"], "namespace": self.release["namespace"], "chart": chart.get("name")}
+        versions = {"version": chart.get("version"), "appVersion": chart.get("appVersion", "")}
+        return named | versions | {"revision": self.revision, "status": self.status}
+
+
+async def history(client: Client, namespace: str, name: str) -> list[Manifest]:
+    """The metadata of its Secrets, oldest first."""
+    listing = await client.list(SECRETS, namespace, labels=f"owner=helm,name={name}", metadata_only=True)
+    return sorted((one["metadata"] for one in listing.items), key=lambda one: int(one["labels"].get("version", 0)))
+
+
+async def latest(client: Client, namespace: str, name: str) -> Stored | None:
+    """None also for a release that was uninstalled with its history kept."""
+    revisions = await history(client, namespace, name)
+    stored = await read(client, namespace, revisions[-1]["name"]) if revisions else None
+    return stored if stored and stored.status != "uninstalled" else None
+
+
+async def read(client: Client, namespace: str, secret_name: str) -> Stored | None:
+    if (secret := await client.get(SECRETS, namespace, secret_name)) is None:
+        return None
+    try:
+        data = b64decode(b64decode(secret["data"]["release"]))
+        return Stored(
+            secret, msgspec.json.decode(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data, type=Manifest)
+        )
+    except (KeyError, ValueError, OSError, EOFError, zlib.error, msgspec.DecodeError):
+        raise KubewrightError(
+            f"Helm's record in the Secret {namespace}/{secret_name} is damaged",
+            remedy="Delete that Secret, and the revision before it counts.",
+        ) from None
+
+
+async def mark_failed(client: Client, stored: Stored) -> None:
+    """Helm refuses to touch a release whose last operation never ended."""
+    info = stored.release["info"] | {"status": "failed", "description": "Interrupted"}
+    data = b64encode(b64encode(gzip.compress(msgspec.json.encode(stored.release | {"info": info})))).decode()
+    metadata = stored.secret["metadata"]
+    marks = {"resourceVersion": metadata["resourceVersion"], "labels": {"status": "failed"}}
+    patch = {"metadata": marks, "data": {"release": data}}
+    await client.patch(SECRETS, metadata["namespace"], metadata["name"], patch, manager="helm")
+
+
+async def retire(client: Client, namespace: str, name: str) -> None:
+    """Make Helm forget the release and leave its objects. The latest goes last, so an older one never counts."""
+    for metadata in await history(client, namespace, name):
+        await client.delete(SECRETS, namespace, metadata["name"], uid=metadata["uid"])
