@@ -54,9 +54,9 @@ class Board:
             status.truncate(status_length, overflow="ellipsis")
             age = Text.assemble((duration(time.monotonic() - activity.since), "dim"), (f" {spinner}", "cyan"))
             rows.add_row(age, Text(name), status)
-        if hidden := len(tally.active) - len(activities):
-            rows.add_row("", Text(f"and {hidden:,} more", "dim"))
-        self._live.update(Group(rows, _bar(tally, seconds, width)))
+        hidden = len(tally.active) - len(activities)
+        more = [Text(f"{'':10}and {hidden:,} more", "dim")] if hidden else []
+        self._live.update(Group(rows, *more, _bar(tally, seconds, width)))
 
     def draw(self, above: str) -> None:
         if above:
