@@ -4,7 +4,7 @@ import sys
 
 import click
 
-from kubewright.graph.errors import KubewrightError
+from kubewright.graph.errors import KubewrightError, Problems
 
 # Listed here so that `--help` loads no command.
 COMMANDS = {
@@ -61,5 +61,8 @@ def main() -> None:
     except (click.Abort, KeyboardInterrupt):
         click.echo("Interrupted.", err=True)
     except KubewrightError as error:
-        click.echo(f"error: {error}", err=True)
+        from kubewright.cli.views.safety import printable
+
+        for one in error.errors if isinstance(error, Problems) else [error]:
+            click.echo(f"error: {printable(str(one))}", err=True)
     sys.exit(1)

@@ -28,12 +28,15 @@ def keyed(*lists: list[Json]) -> list[dict[Item, Json]] | None:
     """The lists by the first key that tells apart the items of each, if there is one."""
     for names in _LIST_KEYS:
         if all(isinstance(item, dict) and names[0] in item for items in lists for item in items):
-            by_key = [
-                {Item(tuple((n, str(item[n])) for n in names if n in item)): item for item in one} for one in lists
-            ]
+            by_key = [{_key(item, names): item for item in items} for items in lists]
             if all(len(found) == len(items) for found, items in zip(by_key, lists, strict=True)):
                 return by_key
     return None
+
+
+def _key(item: Json, names: tuple[str, ...]) -> Item:
+    filled = {"protocol": "TCP"} | item
+    return Item(tuple((name, str(filled[name])) for name in names))
 
 
 def differences(before: Json, after: Json, path: FieldPath = (), shape: Shape = ()) -> Iterator[Difference]:

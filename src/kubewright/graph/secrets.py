@@ -1,7 +1,8 @@
 """Masking secrets: by where they stand in an object, and by their value wherever it turns up."""
 
+import re
 from base64 import b64encode
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 import msgspec
@@ -14,6 +15,13 @@ Shape = tuple[str, ...]
 
 SHORTEST = 4
 """A shorter secret is masked where it stands but not by value, which would garble every message."""
+_MANY = 200
+
+
+def secret_shapes(group_kind: tuple[str, str]) -> set[Shape]:
+    """What is secret in every object of a kind."""
+    last_applied = ("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+    return {("data",), ("stringData",), last_applied} if group_kind == ("", "Secret") else set()
 
 
 def shape_step(item: Json) -> str:
@@ -51,6 +59,17 @@ def mask(value: Json, secret: Collection[Shape], shape: Shape = ()) -> Json:
     return value if value is msgspec.UNSET else HIDDEN
 
 
+def secret_paths(value: Json, secret: Collection[Shape], shape: Shape = (), path: Path = ()) -> Iterator[Path]:
+    """The outermost secret parts of `value`, which stands at `shape`."""
+    if any(shape[: len(one)] == one for one in secret):
+        yield path
+    elif any(one[: len(shape)] == shape for one in secret):
+        places = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+        for place, item in places:
+            step = place if isinstance(place, str) else shape_step(item)
+            yield from secret_paths(item, secret, (*shape, step), (*path, place))
+
+
 def _spellings(text: str) -> Iterator[str]:
     """The text as it is, JSON-escaped, in base64, and as it reads inside longer base64 at each alignment."""
     raw = text.encode(errors="replace")
@@ -68,41 +87,54 @@ class Redactor:
 
     def __init__(self) -> None:
         self._texts: set[str] = set()
-        self._by_start: dict[str, list[str]] | None = None
+        self._spellings: set[str] | None = None
+        self._by_start: dict[str, list[str]] = {}
 
     def add(self, value: Json) -> None:
         for _, text in strings_in(value):
             if len(text.strip()) >= SHORTEST and text not in self._texts:
                 self._texts.add(text)
-                self._by_start = None
+                self._spellings = None
 
     def __bool__(self) -> bool:
         return bool(self._texts)
 
-    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
-        # Indexed by their first characters: a stack can hold thousands of secrets, some of them large.
-        if self._by_start is None:
+    def _occurring(self, text: str) -> Iterator[str]:
+        if self._spellings is None:
+            self._spellings = {spelling for secret in self._texts for spelling in _spellings(secret)}
             self._by_start = {}
-            for spelling in {spelling for secret in self._texts for spelling in _spellings(secret)}:
+            for spelling in self._spellings:
                 self._by_start.setdefault(spelling[:SHORTEST], []).append(spelling)
-        for start in range(len(text) - SHORTEST + 1):
-            for spelling in self._by_start.get(text[start : start + SHORTEST], ()):
-                if text.startswith(spelling, start):
-                    yield start, start + len(spelling)
+        candidates: Iterable[str] = self._spellings
+        if len(self._spellings) > _MANY:
+            starts = self._by_start.keys() & {text[start : start + SHORTEST] for start in range(len(text))}
+            candidates = (spelling for start in starts for spelling in self._by_start[start])
+        return (spelling for spelling in candidates if spelling in text)
 
     def finds(self, text: str) -> bool:
-        return bool(self._texts) and any(self._spans(text))
+        return bool(self._texts) and any(self._occurring(text))
 
     def redact(self, text: str) -> str:
         if not self._texts:
             return text
+        spans = (
+            match.span(1) for one in self._occurring(text) for match in re.finditer(f"(?=({re.escape(one)}))", text)
+        )
         parts, shown = [], 0
-        for start, end in self._spans(text):
+        for start, end in sorted(spans):
             if start >= shown:
                 parts += [text[shown:start], HIDDEN]
             shown = max(shown, end)
         return "".join(parts) + text[shown:]
 
+    def redact_lines(self, text: str) -> str:
+        """Also each line of a longer secret, as a Pod's log may show it."""
+        lines = Redactor()
+        lines.add([line.strip() for secret in self._texts if "\n" in secret for line in secret.splitlines()])
+        return lines.redact(self.redact(text))
+
     def shapes_in(self, value: Json) -> set[Shape]:
         """Where a secret's value occurs in `value`."""
-        return {shape for shape, text in strings_in(value) if self.finds(text)} if self._texts else set()
+        if not self._texts or not self.finds(msgspec.json.encode(value).decode()):
+            return set()
+        return {shape for shape, text in strings_in(value) if self.finds(text)}

@@ -4,7 +4,9 @@ import os
 import re
 import sys
 from collections.abc import Iterator, Sequence
+from functools import cache
 from pathlib import Path
+from typing import BinaryIO
 
 from kubewright.graph.errors import KubewrightError, Source, raise_all
 from kubewright.manifest.limits import MAX_BYTES
@@ -49,7 +51,7 @@ def load_manifests(locations: Sequence[str], base: Path) -> list[Document]:
 def read_location(location: str, base: Path) -> bytes:
     """The bytes of one file or URL, or of standard input for `-`. Past the size limit, only enough to tell."""
     if location == "-":
-        return sys.stdin.buffer.read(MAX_BYTES + 1)
+        return _standard_input(sys.stdin.buffer)
     if is_url(location):
         from kubewright.manifest.download import download
 
@@ -62,6 +64,12 @@ def read_location(location: str, base: Path) -> bytes:
     except (OSError, ValueError) as error:
         reason = getattr(error, "strerror", "not a valid path")
         raise KubewrightError(f"cannot be read: {reason}", source=Source(location)) from None
+
+
+@cache
+def _standard_input(stream: BinaryIO) -> bytes:
+    """Kept, as a run plans again when another has moved the state."""
+    return stream.read(MAX_BYTES + 1)
 
 
 def is_url(location: str) -> bool:

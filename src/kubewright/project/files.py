@@ -22,7 +22,7 @@ class Project(Struct, frozen=True, kw_only=True):
     name: str
     stack: str
     runtime: str | None = None
-    """python, go, typescript or yaml; None, as is `file`, for a project named on the command line."""
+    """python, go, typescript or yaml; None for a project whose objects come from the command line."""
     directory: Path
     """Where the project file and the stack files are."""
     file: Path | None = None
@@ -103,11 +103,13 @@ def _name(file: Located) -> str:
         raise error.about("name", file.source_at("name")) from None
 
 
-def _runtime(file: Located) -> str:
+def _runtime(file: Located) -> str | None:
     runtime = file.value.get("runtime")
     runtime = runtime.get("name") if isinstance(runtime, dict) else runtime
     if runtime is None:
         check_keys(file, file.value, (*_KEYS, *PROGRAM_KEYS, *_PULUMI_KEYS))
+        if file.value.keys().isdisjoint(PROGRAM_KEYS):
+            return None
         remedy = "Add `runtime:` with python, go, typescript or yaml."
         raise KubewrightError("the project has no runtime", remedy=remedy, source=file.source)
     if str(runtime) not in _RUNTIMES:

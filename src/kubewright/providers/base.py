@@ -60,6 +60,7 @@ class Step(Struct, eq=False):
     detail: Any = None
     """The provider's own."""
     applied: bool = False
+    ready: bool = False
 
     @property
     def key(self) -> Key:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from kubewright.providers.waiting.waiter import Waiter
 
 PART_OF = "applyset.kubernetes.io/part-of"
-MADE_FOR_STATE = "kubewright/made-for-state"
+MADE_FOR_STATE = "kubewright.dev/made-for-state"
 
 
 async def get_if_allowed(client: Client, api: Api, namespace: str, name: str) -> Manifest | None:
@@ -103,9 +103,9 @@ class Cluster:
                 raise
 
     async def save_vault(self) -> None:
-        if self.vault.unsaved:
+        if self.vault.is_new:
             await self.prepare()
-            await self.vault.save()
+        await self.vault.save()
 
     async def close(self) -> None:
         if "waiter" in vars(self):

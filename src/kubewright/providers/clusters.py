@@ -38,6 +38,8 @@ class Clusters:
         self._opening: dict[tuple[str, ...], asyncio.Future[Cluster]] = {}
         self._open: dict[str, Cluster] = {}
         self._home_client: Client | None = None
+        self.namespaces: dict[str, str | None] = {}
+        """By the program's name for a cluster: the namespace of its kubeconfig context."""
         self.before_write: Callable[[], None] = lambda: None
 
     @property
@@ -96,9 +98,9 @@ class Clusters:
         self._greetings, self._opening, self._open = {}, {}, {}
 
     async def close(self) -> None:
-        for future in (*self._greetings.values(), *self._opening.values()):
-            future.cancel()
-        await asyncio.gather(*self._greetings.values(), *self._opening.values(), return_exceptions=True)
+        under_way = asyncio.gather(*self._greetings.values(), *self._opening.values(), return_exceptions=True)
+        under_way.cancel()
+        await asyncio.gather(under_way, return_exceptions=True)
         await asyncio.gather(*(cluster.close() for cluster in self.connected))
         await asyncio.gather(*(client.close() for client in self._clients))
 
@@ -125,6 +127,7 @@ class Clusters:
 
     async def _open_cluster(self, alias: str, locator: Locator) -> Cluster:
         client = self._client(await self._connection(locator)) if locator else self.home_client()
+        self.namespaces[alias] = client.connection.namespace
         marks, discovery, vault = await self.greet(client)
         name = self._recognise(alias, marks, client.connection.server)
         record = self.journal.state.clusters.setdefault(name, marks)

@@ -11,6 +11,7 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError, raise_all
 from kubewright.graph.events import Emit, Waiting
 from kubewright.graph.identity import Key
+from kubewright.graph.nodes import Timeouts
 from kubewright.graph.secrets import Redactor
 from kubewright.providers.base import Provider, Resource, Step
 from kubewright.providers.clusters import Clusters
@@ -62,6 +63,8 @@ class Context:
         self.desired: dict[Key, Resource] = {}
         """All that the program has yielded so far."""
         self.steps: dict[Key, Step] = {}
+        self.missing_namespaces: dict[Key, Resource] = {}
+        """Those that a dry-run missed, each with an object that needs it."""
         self._providers: dict[str, Provider] = {}
 
     def provider(self, type: str) -> Provider:
@@ -73,8 +76,8 @@ class Context:
         """The step's own timeout, else the run's, else `default`."""
         own = step.record.delete_timeout
         if step.resource:
-            timeouts = step.resource.options.timeouts
-            own = timeouts and (timeouts.create if step.action in ("create", "replace") else timeouts.update)
+            timeouts = step.resource.options.timeouts or Timeouts()
+            own = timeouts.create if step.action in ("create", "replace") else timeouts.update
         return own or self.settings.timeout or default
 
     def reporter(self, key: Key) -> Callable[[str], None]:
@@ -83,6 +86,7 @@ class Context:
 
     async def save(self) -> None:
         """Write the vaults, then the state that refers to them."""
+        self.clusters.before_write()
         used = self.journal.clusters_in_use()
         await gather_all(cluster.save_vault() for cluster in self.clusters.connected if cluster.name in used)
         await self.journal.save()

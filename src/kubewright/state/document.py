@@ -30,6 +30,8 @@ class Record(Struct, omit_defaults=True, rename="camel"):
     retain: bool = False
     skip_await: bool = False
     wait_for: tuple[str, ...] = ()
+    needs_endpoints: bool = False
+    """For a Service: it selects one of the stack's workloads, and is ready only with an endpoint."""
     delete_timeout: float | None = None
     ignored: tuple[str, ...] = ()
     """Paths of fields whose changes are not drift."""

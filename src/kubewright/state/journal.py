@@ -13,6 +13,7 @@ class Journal:
         self.store = store
         self.stack = stack
         self._saving = asyncio.Lock()
+        self.writes = 0
         self._take(stored)
 
     def _take(self, stored: Stored | None) -> None:
@@ -59,6 +60,7 @@ class Journal:
             if data != self._saved or not self.exists:
                 version = await self.store.write(data, self._stored.version if self._stored else None)
                 self._stored, self._saved = Stored(data, version), data
+                self.writes += 1
 
     async def remove(self) -> None:
         if self._stored:

@@ -21,7 +21,7 @@ def event_json(event: Event) -> bytes:
     else:
         fields = msgspec.structs.asdict(event)
         if key := fields.pop("key", None):
-            document |= {"group": key.group} | _identity(key)
+            document |= {"group": key.group} | identity(key)
         document |= {name: value for name, value in fields.items() if value is not None}
     return json_safe(msgspec.json.encode(document))
 
@@ -33,11 +33,11 @@ def _plan(plan: Plan) -> dict[str, Json]:
 
 
 def _change(change: Change) -> dict[str, Json]:
-    always = {"action": change.action, "apiVersion": change.api_version, **_identity(change.key), "diff": change.diff}
+    always = {"action": change.action, "apiVersion": change.api_version, **identity(change.key), "diff": change.diff}
     return always | _set(notes=change.notes, unchecked=change.unchecked, dataLoss=change.data_loss)
 
 
-def _identity(key: Key) -> dict[str, Json]:
+def identity(key: Key) -> dict[str, Json]:
     return {"kind": key.kind, "namespace": key.namespace, "name": key.name} | _set(cluster=key.cluster, part=key.part)
 
 

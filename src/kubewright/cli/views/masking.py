@@ -23,7 +23,7 @@ def _redacted(value: Json, redact: Redact) -> Json:
         case str():
             return value and redact(value)
         case Key():
-            return Key(*(part and redact(part) for part in value))
+            return value  # Never secret: the engine refuses a secret name.
         case list() | tuple():
             return [_redacted(item, redact) for item in value]
         case dict():

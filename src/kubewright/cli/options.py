@@ -1,0 +1,90 @@
+"""The options that several commands share."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+
+from kubewright.graph.durations import parse_duration
+from kubewright.graph.errors import KubewrightError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def together(*options: Callable[[F], F]) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        for option in reversed(options):
+            function = option(function)
+        return function
+
+    return decorate
+
+
+def flag(name: str, help: str, *aliases: str) -> Callable[[F], F]:
+    return click.option(name, *aliases, is_flag=True, help=help)
+
+
+def _seconds(text: str) -> float:
+    try:
+        return parse_duration(text)
+    except KubewrightError as error:
+        raise ValueError(str(error)) from None
+
+
+project = together(
+    click.option(
+        "-C", "directory", type=click.Path(True, False, path_type=Path), default=".", help="The project's folder."
+    ),
+    click.option("--project", metavar="NAME", help="The project's name, where there is no project file."),
+    click.option(
+        "--stack", metavar="NAME", default="default", show_default=True, help="One deployment of the project."
+    ),
+    click.option("-n", "--namespace", metavar="NAME", help="Holds the state, and the objects that name no other."),
+)
+cluster = together(
+    click.option("--context", metavar="NAME", help="The kubeconfig's context."),
+    click.option("--kubeconfig", type=click.Path(dir_okay=False, path_type=Path), help="Instead of KUBECONFIG."),
+    flag("--sandbox", "Use the local control plane, and start it if need be."),
+)
+stack = together(project, cluster)
+
+
+def _inputs(hidden: bool) -> Callable[[F], F]:
+    option = partial(click.option, hidden=hidden)
+    return together(
+        option("-f", "--file", "files", multiple=True, metavar="FILE|DIR|GLOB|URL|-", help="Manifests. Repeatable."),
+        option("-k", "--kustomize", multiple=True, metavar="DIR", help="A kustomization."),
+        option("--chart", metavar="REF", help="A Helm chart. Its release has the project's name."),
+        option("--version", metavar="V", help="With --chart."),
+        option("--values", multiple=True, metavar="FILE", help="With --chart. Repeatable."),
+        option("--set", "assignments", multiple=True, metavar="K=V", help="With --chart. Repeatable."),
+    )
+
+
+inputs = _inputs(hidden=False)
+unused_inputs = _inputs(hidden=True)
+"""For commands that work from state, so that one command line serves them and `up` alike."""
+target = click.option(
+    "--target", "targets", multiple=True, metavar="NAME", help="Only this, and all below it. Repeatable."
+)
+show_secrets = flag("--show-secrets", "Do not mask secrets.")
+json = flag("--json", "Print JSON.")
+detailed_exitcode = flag("--detailed-exitcode", "Exit with 2 if changes are pending.")
+allow_data_loss = flag("--allow-data-loss", "Allow deleting claims, volumes, clusters and others' objects.")
+no_hooks = flag("--no-hooks", "Skip the hooks of charts.")
+planning = together(
+    target,
+    flag("--adopt", "Take over objects that exist already."),
+    flag("--force-conflicts", "Take fields that another manager applies."),
+    allow_data_loss,
+    no_hooks,
+    show_secrets,
+    json,
+)
+waiting = together(
+    flag("--no-wait", "Keep the order, but do not wait for readiness."),
+    click.option("--timeout", type=_seconds, metavar="90s", help="For each object.  [default: 10m]"),
+)
+yes = flag("--yes", "Do not ask.", "-y")

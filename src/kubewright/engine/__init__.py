@@ -1,0 +1,1 @@
+"""Expand, observe, plan, apply. It emits events and never prints."""

@@ -1,0 +1,141 @@
+"""What a program has yielded so far, what still waits, and so what each reference stands for."""
+
+from collections import defaultdict
+
+from kubewright.components import MODULES as COMPONENTS
+from kubewright.engine import references
+from kubewright.engine.drafts import Draft
+from kubewright.engine.evaluation import UNKNOWN, Absent, Evaluated, Evaluator, Need, locate, part_of
+from kubewright.engine.tree import Program, Tree
+from kubewright.graph.errors import KubewrightError, did_you_mean
+from kubewright.graph.identity import Key, group_of
+from kubewright.graph.secrets import Redactor
+from kubewright.graph.values import Expr, Get, Path, Ref, dig
+from kubewright.providers.base import Resource, Step
+
+
+class Catalog:
+    def __init__(
+        self, program: Program, secrets: Redactor, resources: dict[Key, Resource], steps: dict[Key, Step]
+    ) -> None:
+        self.tree = Tree(program.graph)
+        self.resources, self.steps = resources, steps
+        self.evaluate = Evaluator(self._resolve, program.read_secret, secrets).evaluate
+        self.waiting: dict[int, list[Need]] = {
+            index: [] for index, node in enumerate(self.tree.nodes) if node.type not in ("group", "cluster")
+        }
+        """Nodes that are not expanded yet."""
+        self.drafts: dict[int, list[Draft]] = {}
+        """By node: its objects that have no identity yet."""
+        self.keys: dict[int, list[Key]] = defaultdict(list)
+        """By node: its own resources, or the one that it looks up."""
+        self.read: dict[int, Evaluated] = {}
+        self._following: set[Ref] = set()
+
+    def add(self, resource: Resource) -> None:
+        if (first := self.resources.setdefault(resource.key, resource)) is not resource:
+            where = f" at {first.source}" if first.source else ""
+            raise KubewrightError(f"it is declared twice, first{where}", remedy="Remove one, or rename it.")
+        self.keys[resource.node].append(resource.key)
+
+    def unfinished(self, node: int) -> list[Need]:
+        """The nodes at or below this one that have more to yield."""
+        return [Need(one) for one in self.tree.subtree(node) if one in self.waiting or one in self.drafts]
+
+    def keys_under(self, node: int) -> list[Key]:
+        return [key for one in self.tree.subtree(node) for key in self.keys.get(one, ())]
+
+    def unsettled(self, nodes: tuple[int, ...]) -> list[Need]:
+        """What keeps these nodes from being as the program wants them, and ready."""
+        needs = [need for node in nodes for need in self.unfinished(node)]
+        for node in nodes:
+            for key in self.keys_under(node):
+                if (step := self.steps.get(key)) is None:
+                    needs.append(Need(node))
+                elif step.action != "unchanged" and not step.ready:
+                    needs.append(Need(node, key))
+        return needs
+
+    def look_up(self, index: int, wanted: dict[str, str], default_namespace: str) -> list[Need]:
+        """Find what a `child` node names: as `namespace/name`, in the default namespace, or by name alone."""
+        parent = self.tree.nodes[index].parent
+        assert parent is not None
+        kind, (namespace, _, name) = wanted["kind"], wanted["name"].rpartition("/")
+        group_kind = group_of(wanted["apiVersion"], kind), kind
+        keys = self.keys_under(parent)
+        named = [key for key in keys if key.group_kind == group_kind and key.name == name]
+        found = [key for key in named if key.namespace == (namespace or default_namespace)]
+        if not found and (needs := self.unfinished(parent)):
+            return needs
+        found = found or ([] if namespace else named)
+        if len(found) == 1:
+            self.keys[index] = found
+            return []
+        if found:
+            remedy: str | None = f"Write {' or '.join(f'{key.namespace}/{key.name}' for key in found)}."
+            raise KubewrightError(f"{self.tree.name(parent)} has more than one {kind} {name}", remedy=remedy)
+        alike = [key for key in keys if key.group_kind == group_kind]
+        spellings = [f"{key.namespace}/{key.name}" if namespace else key.name for key in alike]
+        others = [str(key) for key in keys if key.name == name] or spellings
+        remedy = did_you_mean(wanted["name"], spellings) or (f"It has {', '.join(others[:8])}." if others else None)
+        raise KubewrightError(f"{self.tree.name(parent)} has no {kind} {wanted['name']}", remedy=remedy)
+
+    def _resolve(self, ref: Ref, optional: bool) -> Evaluated:
+        if ref in self._following:
+            raise KubewrightError(f"the inputs of {self.tree.name(ref.node)} refer to themselves")
+        self._following.add(ref)
+        try:
+            return self._follow(ref.node, ref.path, optional)
+        finally:
+            self._following.remove(ref)
+
+    def _follow(self, index: int, path: Path, optional: bool) -> Evaluated:
+        node = self.tree.nodes[index]
+        if node.type in (*COMPONENTS, "group", "cluster"):
+            if path[:1] == ("resources",):
+                return self._children(index, path[1:], optional)
+            return self._input(index, path, optional) or self._absent(index, path)
+        if index in self.read:
+            return part_of(self.read[index], path, self.tree.name(index))
+        if keys := self.keys.get(index):
+            return self._field(keys[0], path, optional)
+        if node.type not in ("read", "child") and not self.tree.options[index].transforms:
+            declared = self._input(index, path, optional)
+            if declared and not declared.needs and references.is_literal(path, declared.value):
+                is_data = node.inputs.get("kind") == "Secret" and path[0] in ("data", "stringData")
+                return Evaluated(declared.value, [], [()] if is_data else declared.secret, declared.reads)
+            if not declared and path == ("metadata", "name"):
+                return Evaluated(node.name)
+        return Evaluated(UNKNOWN, [Need(index)])
+
+    def _absent(self, index: int, path: Path) -> Evaluated:
+        raise Absent(self.tree.name(index), path)
+
+    def _input(self, index: int, path: Path, optional: bool) -> Evaluated | None:
+        """Only that part of a node's inputs, as another may wait for the very node that asks."""
+        value = self.tree.nodes[index].inputs
+        for depth, step in enumerate(path):
+            if isinstance(value, Expr):
+                try:
+                    return self.evaluate(Get(value, path[depth:]), optional)
+                except Absent:
+                    return None
+            if (found := locate(value, (step,))) is None:
+                return None
+            value = dig(value, *found)
+        return self.evaluate(value, optional) if path or self.tree.nodes[index].type != "object" else None
+
+    def _field(self, key: Key, path: Path, optional: bool) -> Evaluated:
+        return references.field_of(self.resources[key], self.steps.get(key), path, optional)
+
+    def _children(self, index: int, path: Path, optional: bool) -> Evaluated:
+        if needs := self.unfinished(index):
+            return Evaluated(UNKNOWN, needs)
+        keys = [key for key in self.keys_under(index) if self.resources[key].record.type == "object"]
+        if path:
+            if (found := locate(keys, path[:1])) is None:
+                return self._absent(index, ("resources", *path))
+            return self._field(dig(keys, *found), path[1:], optional)
+        result = Evaluated()
+        result.value = [result.absorb(self._field(key, (), False), (place,)) for place, key in enumerate(keys)]
+        return result

@@ -1,0 +1,86 @@
+"""What cannot be planned yet, as a plan shows it. Unknown is not absent: its records are kept."""
+
+from collections.abc import Iterable, Iterator
+
+from kubewright.engine.catalog import Catalog
+from kubewright.engine.evaluation import UNKNOWN, Need
+from kubewright.engine.tree import label
+from kubewright.graph.fieldpath import spell
+from kubewright.graph.identity import Key, group_of
+from kubewright.graph.kinds import is_namespaced
+from kubewright.graph.plan import Change
+from kubewright.graph.values import dig
+from kubewright.providers.objects.describing import some
+from kubewright.state.document import Record
+
+Name = tuple[str, str, str]
+"""Group, kind and name."""
+
+
+def _text(catalog: Catalog, node: int, *path: str) -> str:
+    found = dig(catalog.evaluate(catalog.tree.nodes[node].inputs).value, *path)
+    return found if isinstance(found, str) and found != UNKNOWN else ""
+
+
+def _expected(catalog: Catalog, index: int, namespace: str) -> tuple[Key, str]:
+    """A waiting node's key and API version, as far as they are known."""
+    node = catalog.tree.nodes[index]
+    if node.type not in ("object", "patch"):
+        return Key("", label(node), "", node.name), ""
+    api_version = _text(catalog, index, "apiVersion")
+    group = group_of(api_version, label(node))
+    namespace = "" if is_namespaced(group, label(node)) is False else namespace
+    name = _text(catalog, index, "metadata", "name") or node.name
+    return Key(group, label(node), _text(catalog, index, "metadata", "namespace") or namespace, name), api_version
+
+
+def known_keys(catalog: Catalog) -> Iterator[tuple[int, Name]]:
+    for node in catalog.waiting:
+        if catalog.tree.nodes[node].type == "object":
+            key, _ = _expected(catalog, node, "")
+            yield node, (key.group, key.kind, key.name)
+    for node, drafts in catalog.drafts.items():
+        yield from ((node, (*draft.group_kind, draft.child.body["metadata"]["name"])) for draft in drafts)
+
+
+def kept(catalog: Catalog, records: Iterable[Record]) -> dict[Key, int]:
+    """The records that a waiting node may yet yield, each with that node."""
+    by_origin = {
+        catalog.tree.origins[node]: node for node in catalog.waiting if catalog.tree.nodes[node].type != "child"
+    }
+    by_name = {name: node for node, name in known_keys(catalog)}
+    found = {}
+    for record in records:
+        key = record.key
+        node = by_name.get((key.group, key.kind, key.name), by_origin.get(record.origin))
+        if node is not None and key not in catalog.resources:
+            found[key] = node
+    return found
+
+
+def changes(catalog: Catalog, nodes: set[int], records: dict[Key, Record], namespace: str) -> list[Change]:
+    tree, found = catalog.tree, []
+    held: dict[int, list[Key]] = {}
+    for key, node in kept(catalog, records.values()).items():
+        held.setdefault(node, []).append(key)
+    for node, needs in catalog.waiting.items():
+        if node in nodes and tree.nodes[node].type not in ("child", "read"):
+            entries = [(key, records[key].api_version) for key in held.get(node, ())]
+            if not entries or tree.nodes[node].type in ("configFile", "configGroup", "directory", "chart"):
+                entries.insert(0, _expected(catalog, node, namespace))
+            notes, source = [_reason(catalog, needs)], tree.nodes[node].source
+            found += [Change("deferred", key, version, notes=notes[:], source=source) for key, version in entries]
+    for draft in (draft for node, drafts in catalog.drafts.items() if node in nodes for draft in drafts):
+        key = draft.key(is_namespaced(*draft.group_kind) is not False)
+        note = _reason(catalog, draft.needs) if draft.needs else "its kind may come with what is deferred"
+        found.append(Change("deferred", key, draft.child.body["apiVersion"], notes=[note], source=draft.child.source))
+    return found
+
+
+def _reason(catalog: Catalog, needs: list[Need]) -> str:
+    def words(need: Need) -> str:
+        if need.key and need.path:
+            return f"{spell(need.path)} of {need.key}"
+        return str(need.key) if need.key and need.path is not None else catalog.tree.name(need.node)
+
+    return f"waits for {some(dict.fromkeys(map(words, needs)))}"

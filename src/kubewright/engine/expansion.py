@@ -1,0 +1,204 @@
+"""Turning nodes into resources, as far as what they refer to is known."""
+
+from collections.abc import Awaitable
+from pathlib import Path
+
+from kubewright import components
+from kubewright.components.base import Child, Request
+from kubewright.engine import drafts, references
+from kubewright.engine.catalog import Catalog
+from kubewright.engine.drafts import Draft, Placement
+from kubewright.engine.evaluation import Evaluated, Need
+from kubewright.engine.identifying import Identifier
+from kubewright.engine.tree import Program, inherit
+from kubewright.graph.errors import KubewrightError, raise_all
+from kubewright.graph.identity import Key
+from kubewright.graph.kinds import SECRET
+from kubewright.graph.nodes import Options
+from kubewright.graph.secrets import Redactor, Shape, shape_of
+from kubewright.graph.values import Manifest
+from kubewright.providers.base import Resource
+from kubewright.providers.context import Context, gather_all
+from kubewright.state.document import Record
+
+_SLOW = (*components.MODULES, "read")
+
+
+class Expansion:
+    def __init__(
+        self, program: Program, directory: Path, namespace: str, secrets: Redactor, context: Context | None
+    ) -> None:
+        """With no context there is no cluster, and what only a cluster knows stays unknown."""
+        self.catalog = Catalog(program, secrets, *((context.desired, context.steps) if context else ({}, {})))
+        self.identifier = Identifier(self.catalog, secrets)
+        self._tree = self.catalog.tree
+        self._directory, self._namespace, self._secrets, self._context = directory, namespace, secrets, context
+        self._placements: dict[int | None, Placement] = {}
+        self.tolerant = False
+        """Whether an object is yielded even while some of its values are unknown."""
+
+    async def advance(self) -> list[Resource]:
+        """The resources that have become known."""
+        catalog, known = self.catalog, len(self.catalog.resources)
+        while True:
+            before = len(catalog.waiting), len(catalog.resources)
+            errors: list[KubewrightError] = []
+            slow: list[Awaitable[None]] = []
+            for index in list(catalog.waiting):
+                if self._tree.nodes[index].type in _SLOW:
+                    slow.append(self._try(index, errors))
+                else:
+                    await self._try(index, errors)
+                    self.identifier.identify([index], errors)
+            await gather_all(slow)
+            self.identifier.identify(sorted(catalog.drafts), errors)
+            raise_all(errors)
+            if before == (len(catalog.waiting), len(catalog.resources)):
+                return self.identifier.release(list(catalog.resources.values())[known:])
+
+    async def _try(self, index: int, errors: list[KubewrightError]) -> None:
+        node = self._tree.nodes[index]
+        try:
+            if needs := await self._expand(index):
+                self.catalog.waiting[index] = needs
+            else:
+                del self.catalog.waiting[index]
+        except KubewrightError as error:
+            # The files of the command line are a component too, but not one that the user wrote.
+            error = error.about(self._tree.name(index), node.source) if node.source else error
+            if str(error) not in map(str, errors):
+                errors.append(error)
+
+    async def _expand(self, index: int) -> list[Need]:
+        node, options = self._tree.nodes[index], self._tree.options[index]
+        inputs = self.catalog.evaluate(node.inputs)
+        if node.type in ("gkeCluster", "gkeNodePool"):
+            return inputs.needs or self._declare(index, inputs, None)
+        if node.type == "child" and node.parent is not None:
+            options = self._tree.options[node.parent]
+        placement = await self._placement(options.cluster)
+        if isinstance(placement, list):
+            return inputs.needs + placement
+        if inputs.needs and not (self.tolerant and node.type == "object"):
+            return inputs.needs
+        match node.type:
+            case "object" | "patch":
+                child = Child(drafts.named(inputs.value, node.name), node.source, type=node.type)
+                secret = {shape_of(inputs.value, path) for path in inputs.secret}
+                return self._draft(index, [child], placement, secret, inputs.reads)
+            case "child":
+                return self.catalog.look_up(index, inputs.value, placement.namespace)
+            case "read":
+                return self.catalog.unsettled(options.depends_on) or await self._read(index, inputs.value, placement)
+            case "release":
+                return self._declare(index, inputs, placement)
+        # A chart may ask which APIs there are, so what it depends on yields its CRDs first.
+        if node.type == "chart" and (needs := [n for one in options.depends_on for n in self.catalog.unfinished(one)]):
+            return needs
+        origin = self._tree.origins[index]
+        request = Request(node.name, inputs.value, origin, self._directory, placement.namespace, self._secrets)
+        request.cluster, request.context = placement.cluster, self._context
+        children = await components.expand(node.type, request)
+        for child in children:
+            child.source = child.source or node.source
+        return self._draft(index, children, placement, set(), inputs.reads)
+
+    def _draft(
+        self, index: int, children: list[Child], placement: Placement, secret: set[Shape], reads: set[Key]
+    ) -> list[Need]:
+        node, inherited = self._tree.nodes[index], self._tree.options[index]
+        made = []
+        for child in children:
+            draft = Draft(child, index, placement, inherit(inherited, child.options), set(secret), reads)
+            if inherited.transforms and child.type == "object":
+                # A transform sees, and may change, the options that the object itself was given.
+                above = Options() if node.parent is None else self._tree.options[node.parent]
+                above, own = (above, node.options) if node.type == "object" else (inherited, child.options)
+                if (needs := self._transform(draft, above, own)) is None:
+                    continue
+                if needs and not self.tolerant:
+                    return needs
+            made.append(draft)
+        if made:
+            self.catalog.drafts[index] = made
+        return []
+
+    def _transform(self, draft: Draft, above: Options, own: Options) -> list[Need] | None:
+        """None if a transform drops the object."""
+        child, name = draft.child, draft.child.body["metadata"]["name"]
+        for transform in self._tree.options[draft.node].transforms:
+            if (transformed := transform(child.body, own)) is None:
+                return None
+            result, own = self.catalog.evaluate(transformed[0]), transformed[1]
+            if result.needs and not self.tolerant:
+                return result.needs
+            child.body = drafts.named(result.value, name)
+            draft.secret |= {shape_of(child.body, path) for path in result.secret}
+            draft.reads = draft.reads | result.reads
+        draft.options = inherit(above, own)
+        return []
+
+    def _declare(self, index: int, inputs: Evaluated, placement: Placement | None) -> list[Need]:
+        """A resource whose inputs are no manifest, and which only its provider can identify."""
+        node, options = self._tree.nodes[index], self._tree.options[index]
+        if self._context is None:
+            return [Need(index)]
+        body = inputs.value | {"name": inputs.value.get("name") or node.name}
+        if placement:
+            body["namespace"] = body.get("namespace") or placement.namespace
+        cluster = placement.cluster if placement else None
+        key, api_version = self._context.provider(node.type).identify(node.name, body, cluster)
+        secret = {shape_of(body, path) for path in inputs.secret}
+        child = Child(body, node.source, type=node.type)
+        resource = drafts.resource_of(key, api_version, child, index, self._tree.origins[index], options, secret)
+        resource.record.after = tuple(sorted(inputs.reads))
+        self.catalog.add(resource)
+        return []
+
+    async def _read(self, index: int, inputs: Manifest, placement: Placement) -> list[Need]:
+        node, cluster = self._tree.nodes[index], placement.cluster
+        if cluster is None:
+            return [Need(index)]
+        draft = Draft(Child(drafts.named(inputs, node.name)), index, placement, Options(), set(), set())
+        if (api := cluster.discovery.find(inputs["apiVersion"], inputs["kind"])) is None:
+            raise drafts.unknown_kind(draft, node.source)
+        key = draft.key(api.namespaced)
+        if (live := await cluster.client.get(api, key.namespace, key.name)) is None:
+            raise KubewrightError("it does not exist", subject=key, remedy="Create it first, or depend on what does.")
+        if key.group_kind == SECRET:
+            self._secrets.add(drafts.secret_texts(live))
+        self.catalog.read[index] = references.take(
+            Record(key, api.api_version), references.without_bookkeeping(live), ()
+        )
+        return []
+
+    async def _placement(self, index: int | None) -> Placement | list[Need]:
+        if index not in self._placements:
+            if isinstance(found := await self._locate(index), list):
+                return found
+            self._placements[index] = found
+        return self._placements[index]
+
+    async def _locate(self, index: int | None) -> Placement | list[Need]:
+        context, alias, locator, namespace = self._context, "", {}, None
+        if index is not None:
+            node = self._tree.nodes[index]
+            alias = node.name
+            if node.type == "cluster":
+                inputs = self.catalog.evaluate(node.inputs)
+                if inputs.needs and context:
+                    return inputs.needs
+                namespace = inputs.value.get("namespace")
+                locator = {name: str(text) for name in ("kubeconfig", "context") if (text := inputs.value.get(name))}
+            elif node.type != "gkeCluster":
+                raise KubewrightError(f"its cluster option names {self._tree.name(index)}, which is no cluster")
+            elif context:
+                step = next((context.steps.get(key) for key in self.catalog.keys.get(index, ())), None)
+                if step is None or not step.live or (step.action in ("create", "replace") and not step.applied):
+                    return [Need(index, step.key, ()) if step else Need(index)]
+                locator = {"gke": step.live["fullName"]}
+        if context is None:
+            return Placement(None, alias if locator or not namespace else "", namespace or self._namespace)
+        cluster = await context.clusters.declared(alias, locator)
+        of_context = context.clusters.namespaces.get(alias) if locator else None
+        return Placement(cluster, cluster.name, namespace or of_context or self._namespace)

@@ -1,0 +1,105 @@
+"""Giving drafts their identity, once the scope of their kind is known."""
+
+from kubewright.engine import drafts
+from kubewright.engine.catalog import Catalog
+from kubewright.engine.drafts import Draft
+from kubewright.engine.evaluation import Need
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key
+from kubewright.graph.kinds import CRD, SECRET, is_namespaced, pod_template
+from kubewright.graph.secrets import Redactor
+from kubewright.graph.values import Json
+from kubewright.providers.base import Resource
+from kubewright.providers.objects.digests import digest
+from kubewright.providers.objects.schemas import apis_of
+
+RESTART_ANNOTATION = "kubewright.dev/restart-on"
+_SHORTEST_DATA = 6
+
+
+class Identifier:
+    def __init__(self, catalog: Catalog, secrets: Redactor) -> None:
+        self._catalog, self._secrets = catalog, secrets
+        self._scopes: dict[tuple[str, str], bool] = {}
+        self.guessing = False
+        """With no cluster to ask, a kind that is still unknown keeps whatever namespace it was given."""
+
+    def identify(self, nodes: list[int], errors: list[KubewrightError]) -> None:
+        waiting = self._catalog.drafts
+        for draft in (draft for node in nodes for draft in waiting.get(node, ())):
+            if draft.group_kind == CRD and draft.child.type == "object":
+                self._promise(draft)
+        for node in nodes:
+            left = [draft for draft in waiting.get(node, ()) if not self._try(draft, errors)]
+            if left:
+                waiting[node] = left
+            else:
+                waiting.pop(node, None)
+
+    def release(self, resources: list[Resource]) -> list[Resource]:
+        """Learn the values of the Secrets among them. One that is also a name, such as `postgres`, hides nothing."""
+        names = " ".join({text for resource in resources for text in resource.key})
+        for resource in resources:
+            if resource.key.group_kind == SECRET:
+                texts = drafts.secret_texts(resource.body)
+                self._secrets.add([text for text in texts if len(text) >= _SHORTEST_DATA and text not in names])
+        return resources
+
+    def _promise(self, crd: Draft) -> None:
+        for api in apis_of(crd.child.body):
+            self._scopes[api.group, api.kind] = api.namespaced
+            if crd.placement.cluster:
+                crd.placement.cluster.promised[api.api_version, api.kind] = api
+
+    def _namespaced(self, draft: Draft) -> bool | None:
+        body, cluster = draft.child.body, draft.placement.cluster
+        if draft.child.type not in ("object", "patch"):
+            return True
+        if cluster:
+            api = cluster.api(body["apiVersion"], body["kind"])
+            return api.namespaced if api else None
+        known = self._scopes.get(draft.group_kind, is_namespaced(*draft.group_kind))
+        return "namespace" in body["metadata"] if known is None and self.guessing else known
+
+    def _try(self, draft: Draft, errors: list[KubewrightError]) -> bool:
+        catalog, child, body = self._catalog, draft.child, draft.child.body
+        if (namespaced := self._namespaced(draft)) is None:
+            draft.needs = catalog.unsettled(draft.options.depends_on)
+            return False
+        key = draft.key(namespaced)
+        if child.type == "patch":
+            key = key._replace(part=f"patch {catalog.tree.nodes[draft.node].name}")
+        if key.namespace:
+            body["metadata"]["namespace"] = key.namespace
+        else:
+            body["metadata"].pop("namespace", None)
+        draft.needs = self._mark_for_restart(draft, key) if draft.options.restart_on else []
+        if draft.needs:
+            return False
+        try:
+            origin = catalog.tree.origins[draft.node]
+            resource = drafts.resource_of(
+                key, body["apiVersion"], child, draft.node, origin, draft.options, draft.secret
+            )
+            resource.record.after += tuple(sorted(draft.reads))
+            catalog.add(resource)
+        except KubewrightError as error:
+            errors.append(error.about(key, child.source))
+        return True
+
+    def _mark_for_restart(self, draft: Draft, key: Key) -> list[Need]:
+        """Put a digest of the watched objects' content on the Pod template, so that a change to it rolls the Pods."""
+        catalog, cluster, template = self._catalog, draft.placement.cluster, pod_template(key, draft.child.body)
+        if template is None or cluster is None:
+            return []
+        watched: list[Json] = []
+        for node in draft.options.restart_on:
+            if needs := catalog.unfinished(node):
+                return needs
+            bodies = [catalog.resources[one].body for one in catalog.keys_under(node)]
+            watched += [catalog.read[node].value] if node in catalog.read else bodies
+        contents = [{name: one[name] for name in one.keys() - {"apiVersion", "metadata", "status"}} for one in watched]
+        metadata = template["metadata"] = template.get("metadata") or {}
+        mark = digest(cluster.vault, sorted(digest(cluster.vault, content) for content in contents))
+        metadata["annotations"] = (metadata.get("annotations") or {}) | {RESTART_ANNOTATION: mark}
+        return []

@@ -1,0 +1,117 @@
+"""Making a plan: as much of it as is known, and more as a run makes values known."""
+
+from kubewright.components import MODULES as COMPONENTS
+from kubewright.engine import deferrals, relations, targets
+from kubewright.engine.drafts import unknown_kind
+from kubewright.engine.edges import refuse_cycles, user_edges
+from kubewright.engine.expansion import Expansion
+from kubewright.engine.removals import by_type, guard, plan_removals
+from kubewright.engine.session import plan_of
+from kubewright.engine.tree import Program
+from kubewright.graph.errors import KubewrightError, did_you_mean, raise_all
+from kubewright.graph.identity import Key
+from kubewright.graph.kinds import CRD
+from kubewright.graph.plan import Change, Plan
+from kubewright.providers.base import Resource, Step, step_for
+from kubewright.providers.context import Context, gather_all
+
+
+class Planner:
+    def __init__(self, context: Context, program: Program) -> None:
+        context.reset()
+        self.context = context
+        self._targets = context.settings.targets
+        self._expansion = Expansion(program, context.directory, context.stack.namespace, context.secrets, context)
+        self.catalog = self._expansion.catalog
+        self.untargeted: set[Key] = set()
+        """Read for the sake of references, and otherwise left alone."""
+        self.removals: list[Step] = []
+
+    @property
+    def deferred(self) -> set[int]:
+        """The targeted nodes that still wait."""
+        nodes = (*self.catalog.waiting, *self.catalog.drafts)
+        return {node for node in nodes if targets.selects(self._targets, self.catalog.tree.origins[node])}
+
+    async def plan(self) -> Plan:
+        """The whole first plan."""
+        steps, catalog = await self.advance(), self.catalog
+        if not (catalog.resources or catalog.waiting or catalog.drafts):
+            raise KubewrightError(
+                "the program has no objects", remedy="Check its inputs. To delete the stack, run `kubewright destroy`."
+            )
+        records = [*self.context.journal.records.values(), *(step.record for step in steps)]
+        targets.require_matches(self._targets, records, catalog.tree.origins.values())
+        await self.plan_removals(steps)
+        return await plan_of(self.context, steps + self.removals, self.deferrals())
+
+    def deferrals(self) -> list[Change]:
+        journal, namespace = self.context.journal, self.context.stack.namespace
+        return deferrals.changes(self.catalog, self.deferred, journal.records, namespace) if self.deferred else []
+
+    async def plan_removals(self, beside: list[Step]) -> None:
+        """Find what has left the program, and guard it together with these steps."""
+        records = self.context.journal.records
+        stale = [record for key, record in records.items() if key not in self.catalog.resources]
+        kept = deferrals.kept(self.catalog, stale)
+        stale = targets.select(self._targets, (record for record in stale if record.key not in kept))
+        self.removals = await plan_removals(self.context, stale)
+        await guard(self.context, beside + self.removals)
+
+    async def advance(self) -> list[Step]:
+        """Plan all that has become known. A reference to something unchanged is known as soon as that is planned."""
+        steps: list[Step] = []
+        while resources := await self._expansion.advance():
+            steps += await self._decide(resources)
+        edges = user_edges(self.catalog)
+        refuse_cycles(self.catalog, edges)
+        raise_all(self._unmet())
+        relations.mark_services_with_endpoints(self.context.steps, edges)
+        relations.note_stale_readers(steps, self.context.steps)
+        return steps
+
+    async def _decide(self, resources: list[Resource]) -> list[Step]:
+        context = self.context
+        chosen = [one for one in resources if targets.selects(self._targets, one.record.origin, one.key)]
+        groups = by_type(chosen, lambda resource: resource.record)
+        planned = await gather_all(context.provider(type).plan(group) for type, group in groups.items())
+        context.steps.update((step.key, step) for steps in planned for step in steps)
+        others = {resource.key: resource for resource in resources if resource.key not in context.steps}
+        self.untargeted.update(others)
+        context.steps.update((key, step_for("unchanged", resource)) for key, resource in others.items())
+        recorded = by_type(filter(None, map(context.journal.records.get, others)), lambda record: record)
+        for found in await gather_all(context.provider(type).observe(group) for type, group in recorded.items()):
+            for observed in found:
+                context.steps[observed.record.key].live = observed.live
+        return [context.steps[resource.key] for resource in chosen]
+
+    def _unmet(self) -> list[KubewrightError]:
+        """Kinds, namespaces and dependencies that nothing is left to bring."""
+        catalog, context = self.catalog, self.context
+        coming = {name for _, name in deferrals.known_keys(catalog)}
+        if any(catalog.tree.nodes[node].type in COMPONENTS for node in catalog.waiting):
+            return []
+        errors = [
+            unknown_kind(draft, draft.child.source)
+            for drafts in catalog.drafts.values()
+            for draft in drafts
+            if not draft.needs and not any(name[:2] == CRD for name in coming)
+        ]
+        for key, resource in context.missing_namespaces.items():
+            declared = (key in catalog.resources and key not in self.untargeted) or (
+                *key.group_kind,
+                key.name,
+            ) in coming
+            if not (declared or key.name == context.stack.namespace or catalog.unsettled(resource.options.depends_on)):
+                remedy = f"Add a Namespace {key.name} to the program, or create it first."
+                message = f"its namespace {key.name} does not exist"
+                errors.append(KubewrightError(message, remedy=remedy, subject=resource.key, source=resource.source))
+        for resource in catalog.resources.values():
+            for key in resource.waits_for:
+                if key not in catalog.resources and (*key.group_kind, key.name) not in coming:
+                    remedy_or_none = did_you_mean(str(key), map(str, catalog.resources))
+                    message = f"it depends on {key}, which is not in the stack"
+                    errors.append(
+                        KubewrightError(message, remedy=remedy_or_none, subject=resource.key, source=resource.source)
+                    )
+        return errors

@@ -1,0 +1,84 @@
+"""How a stack's objects use one another, as their manifests tell."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from kubewright.engine.edges import Vertex, reach
+from kubewright.graph.identity import Key
+from kubewright.graph.kinds import REPLICATED, SERVICE, pod_template
+from kubewright.graph.values import Json, dig
+from kubewright.providers.base import Resource, Step
+from kubewright.providers.objects.describing import some
+
+# The field of a Pod's spec that names another object: that object's kind, and the name's own field.
+_USES = {
+    "configMap": ("ConfigMap", "name"),
+    "configMapRef": ("ConfigMap", "name"),
+    "configMapKeyRef": ("ConfigMap", "name"),
+    "secret": ("Secret", "secretName"),
+    "secretRef": ("Secret", "name"),
+    "secretKeyRef": ("Secret", "name"),
+    "imagePullSecrets": ("Secret", "name"),
+    "persistentVolumeClaim": ("PersistentVolumeClaim", "claimName"),
+}
+
+
+def uses(resource: Resource) -> set[Key]:
+    """The account, configuration and claims of a workload's Pods."""
+    key, spec = resource.key, dig(pod_template(resource.key, resource.body), "spec")
+    named = [("ServiceAccount", dig(spec, "serviceAccountName")), *_named_in(spec, "")]
+    return {Key("", kind, key.namespace, name, key.cluster) for kind, name in named if isinstance(name, str)}
+
+
+def _named_in(value: Json, field: str) -> Iterator[tuple[str, Json]]:
+    if isinstance(value, list):
+        for item in value:
+            yield from _named_in(item, field)
+    elif isinstance(value, dict):
+        if field in _USES:
+            kind, name = _USES[field]
+            yield kind, value.get(name) or value.get("name")
+        else:
+            for name, item in value.items():
+                yield from _named_in(item, name)
+
+
+def note_stale_readers(new: list[Step], steps: dict[Key, Step]) -> None:
+    """Say which Pods go on with a ConfigMap's or Secret's old values."""
+    edited = {
+        step.key: step
+        for step in new
+        if step.key.group_kind in (("", "ConfigMap"), ("", "Secret"))
+        and any(field.path.startswith(("data", "binaryData")) for field in step.change.diff)
+    }
+    readers: dict[Key, list[Key]] = defaultdict(list)
+    for step in steps.values() if edited else ():
+        rolls = step.action in ("create", "replace") or any("template" in field.path for field in step.change.diff)
+        if step.resource and step.key.group == "apps" and not rolls:
+            for key in uses(step.resource) & edited.keys():
+                readers[key].append(step.key)
+    for key, workloads in readers.items():
+        edited[key].change.notes.append(f"running Pods may keep the old values (see restart_on): {some(workloads)}")
+
+
+def mark_services_with_endpoints(steps: dict[Key, Step], edges: dict[Vertex, list[Vertex]]) -> None:
+    """A Service waits for an endpoint if it selects a workload that will have Pods and does not wait for it."""
+    by_label: dict[tuple[str, str, str, str], list[tuple[Key, dict[str, str]]]] = defaultdict(list)
+    services = []
+    for key, step in steps.items():
+        if step.resource is None or step.record.type != "object":
+            continue
+        if key.group_kind == SERVICE:
+            services.append((step, dig(step.resource.body, "spec", "selector")))
+        elif key.group_kind in REPLICATED and not step.record.skip_await:
+            spec = dig(step.preview or (step.live if step.action == "unchanged" else step.resource.body), "spec")
+            labels = dig(spec, "template", "metadata", "labels")
+            if isinstance(labels, dict) and spec.get("replicas") != 0 and not spec.get("paused"):
+                for name, value in labels.items():
+                    by_label[key.cluster, key.namespace, name, str(value)].append((key, labels))
+    for step, selector in services:
+        if isinstance(selector, dict) and selector:
+            place = step.key.cluster, step.key.namespace
+            fewest = min((by_label.get((*place, name, str(value)), []) for name, value in selector.items()), key=len)
+            selected = (key for key, labels in fewest if all(labels.get(n) == v for n, v in selector.items()))
+            step.record.needs_endpoints = any(step.key not in reach(edges, [key]) for key in selected)

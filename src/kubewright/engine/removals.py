@@ -1,0 +1,65 @@
+"""Planning what leaves the stack."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from kubewright.graph.errors import KubewrightError, raise_all
+from kubewright.graph.identity import Key
+from kubewright.graph.kinds import CRD, NAMESPACE
+from kubewright.graph.values import dig
+from kubewright.providers.base import Step, step_for
+from kubewright.providers.context import Context, gather_all
+from kubewright.state.document import Record
+
+T = TypeVar("T")
+
+
+def by_type(items: Iterable[T], record: Callable[[T], Record]) -> dict[str, list[T]]:
+    groups: dict[str, list[T]] = defaultdict(list)
+    for item in items:
+        groups[record(item).type].append(item)
+    return groups
+
+
+async def plan_removals(context: Context, records: list[Record]) -> list[Step]:
+    retained = [step_for("forget", record, note="it is retained") for record in records if record.retain]
+    groups = by_type((record for record in records if not record.retain), lambda record: record)
+    planned = await gather_all(context.provider(type).plan_removal(group) for type, group in groups.items())
+    return retained + [step for steps in planned for step in steps]
+
+
+async def guard(context: Context, steps: list[Step]) -> None:
+    """Name the data that these steps lose, and refuse those that would take something protected or still wanted."""
+    destructive = [step for step in steps if step.action in ("delete", "replace")]
+    if not destructive:
+        return
+    remedy = "Turn `protect` off, run `up`, and then try again."
+    errors = [
+        KubewrightError(
+            f"it is protected, and would be {step.action}d", remedy=remedy, subject=step.key, source=step.change.source
+        )
+        for step in destructive
+        if step.record.protect
+    ]
+    going = {step.key for step in steps if step.action == "delete"}
+    protected = [key for key, record in context.journal.records.items() if record.protect and key not in going]
+    for step in destructive:
+        if step.record.type == "object" and step.key.group_kind in (NAMESPACE, CRD):
+            wanted = [key for key in context.desired if _holds(step, key)] if step.action == "delete" else []
+            if inside := wanted or [key for key in protected if _holds(step, key)]:
+                why = "is still in the program" if wanted else "is protected"
+                message = f"it would take {inside[0]} with it, which {why}"
+                errors.append(KubewrightError(message, subject=step.key, remedy="Keep it in the program."))
+    raise_all(errors)
+    from kubewright.providers.objects.losses import find_losses
+
+    await find_losses(context, steps)
+
+
+def _holds(scope: Step, key: Key) -> bool:
+    if key.cluster != scope.key.cluster:
+        return False
+    if scope.key.group_kind == NAMESPACE:
+        return key.namespace == scope.key.name
+    return key.group_kind == (dig(scope.live, "spec", "group"), dig(scope.live, "spec", "names", "kind"))

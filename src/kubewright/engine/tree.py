@@ -1,0 +1,80 @@
+"""What can be told of a graph before any value is known: each node's place, its children and inherited options."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec import Struct, structs
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.nodes import Graph, Node, Options, Timeouts
+from kubewright.state.document import Origin
+
+_NO_OPTIONS = Options()
+
+
+def _no_secrets(name: str) -> str:
+    raise KubewrightError(f"the secret setting {name} is not set")
+
+
+class Program(Struct):
+    graph: Graph
+    read_secret: Callable[[str], str] = _no_secrets
+
+
+def inherit(outer: Options, inner: Options) -> Options:
+    """Lists add up, the inner ones first; otherwise the inner value wins where it is set."""
+    if inner == _NO_OPTIONS or outer == _NO_OPTIONS:
+        return outer if inner == _NO_OPTIONS else inner
+    merged: list[Any] = []
+    for far, near in zip(structs.astuple(outer), structs.astuple(inner), strict=True):
+        if isinstance(near, tuple):
+            merged.append((*near, *(item for item in far if item not in near)))
+        elif isinstance(near, Timeouts) and far:
+            merged.append(Timeouts(near.create or far.create, near.update or far.update, near.delete or far.delete))
+        else:
+            merged.append(far if near is None else near)
+    return Options(*merged)
+
+
+def label(node: Node) -> str:
+    """The node's kind, or else its type, such as `Chart`."""
+    kind = node.inputs.get("kind") if isinstance(node.inputs, dict) else None
+    return kind if isinstance(kind, str) else node.type[0].upper() + node.type[1:]
+
+
+class Tree:
+    def __init__(self, graph: Graph) -> None:
+        self.nodes = graph.nodes
+        self.children: dict[int, list[int]] = defaultdict(list)
+        self.options: dict[int, Options] = {}
+        self.origins: dict[int, Origin] = {}
+        self._taken: Counter[Origin] = Counter()
+        for index in range(len(self.nodes)):
+            self._place(index)
+
+    def _place(self, index: int, below: tuple[int, ...] = ()) -> None:
+        node = self.nodes[index]
+        if index in below:
+            raise KubewrightError("it is its own parent", subject=self.name(index), source=node.source)
+        if index in self.origins:
+            return
+        origin: Origin = ()
+        self.options[index] = node.options
+        if node.parent is not None:
+            self._place(node.parent, (*below, index))
+            origin = self.origins[node.parent]
+            if node.type != "child":  # A lookup names a part of its parent, and adds nothing to it.
+                self.children[node.parent].append(index)
+                self.options[index] = inherit(self.options[node.parent], node.options)
+        plain = (*origin, f"{label(node)}:{node.name}")
+        self._taken[plain] += node.type != "child"
+        self.origins[index] = plain if self._taken[plain] < 2 else (*origin, f"{plain[-1]}#{self._taken[plain]}")
+
+    def name(self, index: int) -> str:
+        return f"{label(self.nodes[index])} {self.nodes[index].name}"
+
+    def subtree(self, index: int) -> Iterator[int]:
+        yield index
+        for child in self.children.get(index, ()):
+            yield from self.subtree(child)

@@ -1,0 +1,153 @@
+"""`up`: plan, ask, write in rounds as values become known, await, and prune last."""
+
+import asyncio
+
+from msgspec.structs import replace
+
+from kubewright.engine import outputs
+from kubewright.engine.consent import Approve, Consent
+from kubewright.engine.edges import needs_of
+from kubewright.engine.evaluation import Need
+from kubewright.engine.executor import Executor, Outcome, all_of
+from kubewright.engine.order import arrange
+from kubewright.engine.planner import Planner
+from kubewright.engine.pruning import remove_all
+from kubewright.engine.removals import guard
+from kubewright.engine.reporting import Reporter
+from kubewright.engine.session import locked, plan_of, recording
+from kubewright.engine.tree import Program
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.events import Skipped
+from kubewright.graph.identity import Key
+from kubewright.providers.base import Step
+from kubewright.providers.context import Context
+from kubewright.state.document import Record
+
+_GATHERING = 0.2
+"""Seconds to let more values arrive before what waited for them is planned."""
+
+
+async def up(context: Context, program: Program, approve: Approve) -> bool:
+    consent, planner = Consent(context, approve), Planner(context, program)
+    await consent.ask(await planner.plan())
+    async with locked(context) as moved:
+        if moved:
+            planner = Planner(context, program)
+            await consent.ask(await planner.plan())
+        reporter = Reporter(context)
+        async with recording(context, "up", reporter.counts) as run:
+            await _Rollout(context, program, planner, consent, reporter).run()
+            run.result = "failed" if reporter.failed else "succeeded"
+    return reporter.finish({} if reporter.failed else await outputs.read(context))
+
+
+class _Rollout:
+    def __init__(self, context: Context, program: Program, planner: Planner, consent: Consent, reporter: Reporter):
+        self._context, self._planner, self._consent, self._reporter = context, planner, consent, reporter
+        self._exports, self._catalog = program.graph.exports, planner.catalog
+        self._executor = Executor(context, planner.catalog, reporter)
+        self._before = dict(context.journal.records)
+        self._started: set[Key] = set(planner.untargeted)
+        self._used_up: set[Need] = set()
+
+    async def run(self) -> None:
+        context, planner = self._context, self._planner
+        was_deferred = bool(planner.deferred)
+        try:
+            await self._start()
+            while planner.deferred and await self._some_value_arrives([needs for _, needs in needs_of(self._catalog)]):
+                await self._plan_late()
+                await self._start()
+            await self._executor.finish()
+            self._end_unreached()
+            while not self._reporter.failed and await self._some_value_arrives(self._needs_of_outputs()):
+                pass
+        finally:
+            await self._executor.cancel()
+            self._settle_records()
+        if not self._reporter.failed:
+            await outputs.record(context, self._catalog, self._exports)
+            if was_deferred:
+                await planner.plan_removals([])
+                await self._consent.ask(await plan_of(context, planner.removals, []), late=True)
+        await remove_all(context, planner.removals, self._reporter)
+
+    def _unstarted(self) -> list[Step]:
+        self._started |= self._planner.untargeted
+        return [step for key, step in self._context.steps.items() if key not in self._started]
+
+    async def _start(self) -> None:
+        """Record the intent of all that can start, then start it."""
+        order = arrange(self._context, self._catalog, self._unstarted())
+        for step in order.startable:
+            self._link(step)
+            self._context.journal.records[step.key] = step.record
+            self._started.add(step.key)
+        if any(step.action != "unchanged" for step in order.startable):
+            await self._context.save()
+        self._executor.start(order)
+
+    def _link(self, step: Step) -> None:
+        """Keep `depends_on` in the record, for the order of deletes."""
+        assert step.resource
+        tree = self._catalog.tree
+        for node in step.resource.options.depends_on:
+            if tree.nodes[node].type == "child":
+                step.record.after += tuple(self._catalog.keys[node])
+            else:
+                step.record.after_origins += (tree.origins[node],)
+
+    async def _some_value_arrives(self, waiting: list[list[Need]]) -> bool:
+        """Wait until one of these has all that it can get from the steps under way. False if none can."""
+        outcomes: dict[Outcome, list[Need]] = {}
+        for needs in waiting:
+            reachable = [need for need in needs if need.key in self._started and need not in self._used_up]
+            if reachable:
+                outcomes[all_of(map(self._executor.satisfy, reachable))] = reachable
+        pending = set(outcomes)
+        while pending and not any(outcome.done() and outcome.result() for outcome in outcomes):
+            _, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+        if pending:
+            await asyncio.wait(pending, timeout=_GATHERING)
+        met = [needs for outcome, needs in outcomes.items() if outcome.done() and outcome.result()]
+        self._used_up.update(need for needs in met for need in needs)
+        return bool(met)
+
+    def _needs_of_outputs(self) -> list[list[Need]]:
+        whole_run = self._context.settings.targets is None
+        return [found.needs for found in outputs.evaluate(self._catalog, self._exports).values() if whole_run]
+
+    async def _plan_late(self) -> None:
+        context = self._context
+        if self._catalog.drafts or any(self._catalog.tree.nodes[n].type != "object" for n in self._catalog.waiting):
+            for cluster in context.clusters.connected:
+                cluster.discovery = await cluster.client.discover(refresh=True)
+        steps = await self._planner.advance()
+        await guard(context, steps)
+        await self._consent.ask(await plan_of(context, steps, []), late=True)
+
+    def _end_unreached(self) -> None:
+        keys = [change.key for change in self._planner.deferrals()]
+        keys += [step.key for step in self._unstarted() if step.action != "unchanged"]
+        if keys and not self._reporter.failed:
+            remedy = "Add what it waits for to --target." if self._context.settings.targets else None
+            raise KubewrightError("what it waits for never came", subject=keys[0], remedy=remedy)
+        for key in keys:
+            self._context.emit(Skipped(key, "something that comes before it failed"))
+
+    def _settle_records(self) -> None:
+        """Take back the intent of what was never tried. And a run with nothing to do leaves state as it is."""
+        records, attempted = self._context.journal.records, self._executor.attempted
+        for key, step in self._context.steps.items():
+            before = self._before.get(key)
+            if records.get(key) is not step.record or key in attempted:
+                continue
+            if step.action != "unchanged" or (before and not attempted and _same_but_for_live(step.record, before)):
+                if before:
+                    records[key] = before
+                else:
+                    del records[key]
+
+
+def _same_but_for_live(record: Record, before: Record) -> bool:
+    return replace(record, live=before.live, resource_version=before.resource_version) == before

@@ -1,0 +1,1 @@
+"""Kubernetes objects, written by server-side apply."""

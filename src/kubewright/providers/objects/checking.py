@@ -1,0 +1,273 @@
+"""Deciding what one object needs, and having the server check it by dry-run."""
+
+import msgspec
+
+from kubewright.graph import fieldpath
+from kubewright.graph.diff import Difference
+from kubewright.graph.errors import KubewrightError, Problems, did_you_mean, raise_all
+from kubewright.graph.kinds import JOB, NAMESPACE, SECRET, namespace_key
+from kubewright.graph.plan import Action, FieldChange
+from kubewright.graph.secrets import secret_shapes
+from kubewright.graph.values import Manifest, dig
+from kubewright.kube.discovery import Api
+from kubewright.kube.errors import ApiError
+from kubewright.providers.base import Resource, Step, step_for
+from kubewright.providers.cluster import PART_OF
+from kubewright.providers.context import Context
+from kubewright.providers.objects import describing, digests, fields, forms, ownership, refusals
+from kubewright.providers.objects.schemas import unknown_fields
+from kubewright.providers.objects.surroundings import Surroundings, crd_key
+from kubewright.readiness.rules import assess
+from kubewright.readiness.verdict import Broken
+
+_STAND_IN = "kube-public"
+"""A namespace that every cluster has, where the form of an object whose own is yet to come can be tried."""
+
+
+class Check:
+    """One object that may need a write. It stays with its step, as the `detail`."""
+
+    form: Manifest
+    """What is sent."""
+
+    def __init__(self, context: Context, around: Surroundings, resource: Resource, api: Api, live: Manifest | None):
+        self.context, self.around, self.resource, self.api, self.live = context, around, resource, api, live
+        self.key, self.record = resource.key, resource.record
+        self.previous = context.journal.records.get(self.key)
+        self.cluster = context.clusters[self.key.cluster]
+        self.client, self.manager = self.cluster.client, context.stack.manager
+        self.desired = ""
+        self.adopting = False
+        self.force = False
+        self.drops_rolling_update = False
+        self.follows_crd = False
+
+    async def decide(self) -> Step:
+        try:
+            await self._note_autoscaler()
+            self._note_secrets()
+            self.desired = digests.of_desired(self.cluster.vault, self.resource.body, self.record)
+            if self.live is None or "deletionTimestamp" in self.live["metadata"]:
+                return await self._create()
+            return await self._update(self.live)
+        except ApiError as error:
+            raise Problems(refusals.explain(self.resource, error)) from None
+        except KubewrightError as error:
+            raise error.about(self.key, self.resource.source) from None
+
+    async def shape(self, live: Manifest | None) -> None:
+        """Work out the form that is sent, beside this live object."""
+        has_null = b"null" in msgspec.json.encode(self.resource.body)
+        schema = await self.around.schema(self.key, self.api) if has_null else None
+        self.form = forms.tidy(self.key, self.resource.body, schema)
+        forms.leave_bundles(self.key, self.form, live)
+        if live:
+            forms.keep_live_values(self.form, live, self.record.ignored, self.manager)
+            self.form["metadata"]["uid"] = live["metadata"]["uid"]
+        if not self.record.data.get("borrowed"):
+            self.form["metadata"].setdefault("labels", {})[PART_OF] = self.context.stack.applyset_id
+
+    async def _note_autoscaler(self) -> None:
+        if self.live is None or forms.REPLICAS in self.record.ignored:
+            return
+        if dig(self.live, "spec", "replicas") is not None and await self.around.has_autoscaler(self.key, self.live):
+            self.record.ignored += (forms.REPLICAS,)
+
+    def _note_secrets(self) -> None:
+        """State keeps where secrets stand, so that their old values stay masked once the program has new ones."""
+        found = self.context.secrets.shapes_in(self.resource.body) if self.key.group_kind != SECRET else ()
+        self.record.secret = tuple(sorted({*self.record.secret, *found}))
+
+    @property
+    def _as_declared_before(self) -> bool:
+        return self.previous is not None and self.previous.desired == self.desired
+
+    async def _create(self) -> Step:
+        if self.key.group_kind == NAMESPACE and self.key.name == self.cluster.state_namespace:
+            self.record.data["borrowed"] = True
+        await self.shape(None)
+        step = self._step("create")
+        if self.live:
+            step.change.unchecked = "an object of this name is still being deleted"
+            return step
+        if self.previous and self.previous.uid:
+            step.change.notes.append("it was deleted outside kubewright")
+        if self.cluster.discovery.find(self.api.api_version, self.api.kind) is None:
+            step.change.unchecked = await self._check_against_crd()
+            return step
+        in_coming_namespace = namespace_key(self.key.namespace, self.key.cluster) in self.around.absent
+        try:
+            if in_coming_namespace:
+                step.change.unchecked = await self._check_elsewhere()
+            else:
+                await self.client.apply(self.api, self.form, manager=self.manager, dry_run=True)
+        except ApiError as error:
+            step.change.unchecked = await self._excuse(error)
+        return step
+
+    async def _update(self, live: Manifest) -> Step:
+        self._claim(live)
+        await self.shape(live)
+        try:
+            preview = await self._preview(live)
+        except ApiError as error:
+            if immutable := refusals.immutable_fields(self.key.group_kind, error):
+                return await self._replace(live, immutable)
+            found = describing.compare_locally(live, self.form, self.manager)
+            step = self._changed(live, found)
+            step.change.unchecked = await self._excuse(error)
+            if not (found or self.adopting or self.context.settings.writing):
+                step.change.action, step.change.unchecked = "unchanged", None
+            return step
+        if preview["metadata"]["resourceVersion"] != live["metadata"]["resourceVersion"]:
+            live = self.live = await self.client.get(self.api, self.key.namespace, self.key.name) or live
+        found = describing.compare(live, preview, self.form)
+        if triggers := self._replace_triggers(live, preview):
+            return await self._replace(live, triggers, "asks for replacement when it changes")
+        if has_failed(self.resource, live):
+            return await self._replace(live, [], "it failed, so it runs again")
+        step = self._changed(live, found)
+        step.preview = preview
+        step.change.notes += describing.added_by_hand(preview, self.manager)
+        if not step.change.diff and not self.adopting:
+            same_fields = fields.owned_by(live, self.manager) == fields.owned_by(preview, self.manager)
+            if ownership.label_of(live) == ownership.label_of(preview) and (same_fields or self._as_declared_before):
+                step.change.action = "unchanged"
+                digests.remember(self.cluster.vault, self.record, self.desired, live, self.manager)
+            else:
+                step.change.notes.append("no value changes, only which fields the stack owns")
+        return step
+
+    def _claim(self, live: Manifest) -> None:
+        stack, settings = self.context.stack, self.context.settings
+        if self.key.group_kind == NAMESPACE and ownership.label_of(live) != stack.applyset_id:
+            made_here = self.previous and self.previous.uid and not self.previous.data.get("borrowed")
+            if not (made_here and ownership.is_ours(live, self.previous, stack)):
+                self.record.data["borrowed"] = True
+        elif not ownership.is_ours(live, self.previous, stack):
+            if not (settings.adopt or self.resource.options.adopt):
+                raise ownership.not_ours(live)
+            self.adopting = True
+        if not self.adopting:
+            self.record.uid = live["metadata"]["uid"]
+
+    async def _preview(self, live: Manifest) -> Manifest:
+        """Fields that others took by an update are taken back; those that others apply stop the plan."""
+        rivals = {entry["manager"] for entry in fields.entries(live) if entry["operation"] == "Apply"} - {self.manager}
+        if self.adopting:
+            rivals -= ownership.former_owners(live, self.manager)
+        self.force = not rivals or self.context.settings.force_conflicts or bool(self.resource.options.force_conflicts)
+        form = self.form
+        if dig(form, "spec", "strategy", "type") == "Recreate" and dig(live, "spec", "strategy", "rollingUpdate"):
+            # The server keeps the defaulted rollingUpdate, and then refuses it. `apply` clears it first.
+            self.drops_rolling_update = self.key.group_kind == ("apps", "Deployment")
+            form = forms.drop(form, ["spec.strategy"]) if self.drops_rolling_update else form
+        try:
+            preview = await self.client.apply(self.api, form, manager=self.manager, force=self.force, dry_run=True)
+        except ApiError as error:
+            if not (conflicts := refusals.conflicts(error)):
+                raise
+            remedy = "Leave the field out, or pass --force-conflicts to take it."
+            held = [f"the field {field} belongs to {owner}" for field, owner in conflicts if owner in rivals]
+            raise_all([KubewrightError(message, remedy=remedy) for message in held])
+            self.force = True
+            preview = await self.client.apply(self.api, form, manager=self.manager, force=True, dry_run=True)
+        if self.adopting:
+            preview = await ownership.preview_adoption(self.client, self.api, preview, self.manager)
+        if self.drops_rolling_update:
+            preview["spec"]["strategy"] = self.form["spec"]["strategy"]
+        return preview
+
+    def _replace_triggers(self, live: Manifest, preview: Manifest) -> list[str]:
+        def values(of: Manifest, text: str) -> list[object]:
+            return [value for _, value in fieldpath.find(describing.comparable(of), fieldpath.parse(text))]
+
+        return [
+            text for text in self.resource.options.replace_on_changes if values(live, text) != values(preview, text)
+        ]
+
+    async def _replace(self, live: Manifest, causes: list[str], why: str = "cannot be changed") -> Step:
+        """Only once the server has shown that it would accept the new object."""
+        await self.shape(None)
+        found = describing.compare_locally(live, self.form, self.manager)
+        step = self._changed(live, found, "replace")
+        paths = [fieldpath.spell(difference.path) for difference in found]
+        # For some kinds the server blames all of `spec`.
+        named = [path for path in paths if path.startswith("spec")] if causes == ["spec"] else []
+        step.change.notes.append(f"{describing.some(named or dict.fromkeys(causes))} {why}" if causes else why)
+        try:
+            await self.client.create(self.api, self.form, manager=self.manager, dry_run=True)
+        except ApiError as error:
+            held_by_itself = error.causes and all("already allocated" in cause.message for cause in error.causes)
+            if error.reason != "AlreadyExists" and not held_by_itself:
+                raise
+        return step
+
+    def _step(self, action: Action) -> Step:
+        step = step_for(action, self.resource, self.live)
+        step.detail = self
+        return step
+
+    def _changed(self, live: Manifest, found: list[Difference], action: Action = "update") -> Step:
+        step = self._step("adopt" if self.adopting and action == "update" else action)
+        owners = {self.manager, *(ownership.former_owners(live, self.manager) if self.adopting else ())}
+        shapes = {*self.record.secret, *(self.previous.secret if self.previous else ())}
+        shapes |= self.context.secrets.shapes_in(describing.comparable(live)) | secret_shapes(self.key.group_kind)
+        step.change.diff = describing.attributed(
+            found, live, owners, () if self.context.settings.show_secrets else shapes
+        )
+        if self.previous and self.previous.api_version != self.record.api_version:
+            step.change.diff.insert(0, FieldChange("apiVersion", self.previous.api_version, self.record.api_version))
+        if self.adopting:
+            step.change.notes.append(f"taken over from {ownership.owner_of(live)}")
+        elif found and self._as_declared_before and not any(field.drift for field in step.change.diff):
+            step.change.notes.append("it was changed outside kubewright")
+        return step
+
+    async def _excuse(self, error: ApiError) -> str:
+        """Why a refused dry-run says nothing of the object. Raises the refusal if it does."""
+        if refusals.may_not_write(error) and not self.context.settings.writing:
+            return "you may not write it"
+        if reason := refusals.cannot_be_checked(error):
+            return reason
+        if crd_key(self.api, self.key.cluster) in self.around.unsettled and error.status != 403:
+            return await self._check_against_crd()
+        if error.status == 404 and error.details.get("kind") == "namespaces":
+            self.context.missing_namespaces.setdefault(
+                namespace_key(self.key.namespace, self.key.cluster), self.resource
+            )
+            return await self._check_elsewhere()
+        if error.status in (403, 404) and any(word in error.message for word in ("not found", "was found")):
+            for key in self.around.absent:
+                if key != self.key and key.kind.lower() in error.message.lower() and key.name in error.message:
+                    return f"its {key.kind} comes in this run"
+        raise error
+
+    async def _check_against_crd(self) -> str:
+        errors = [
+            KubewrightError(
+                f"unknown field {fieldpath.spell(path)}",
+                remedy=did_you_mean(str(path[-1]), known) or "Check its spelling and indentation.",
+                source=self.resource.source_of(path),
+            )
+            for path, known in unknown_fields(self.form, await self.around.schema(self.key, self.api) or {})
+        ]
+        raise_all(errors)
+        self.follows_crd = True
+        return "its CRD comes in this run"
+
+    async def _check_elsewhere(self) -> str:
+        moved = self.form | {"metadata": self.form["metadata"] | {"namespace": _STAND_IN}}
+        try:
+            await self.client.apply(self.api, moved, manager=self.manager, dry_run=True)
+        except ApiError as error:
+            if crd_key(self.api, self.key.cluster) in self.around.unsettled:
+                return await self._check_against_crd()
+            if refusals.is_about_form(error) and not refusals.immutable_fields(self.key.group_kind, error):
+                raise
+        return "its Namespace comes in this run"
+
+
+def has_failed(resource: Resource, live: Manifest) -> bool:
+    """A failed Job runs again."""
+    return resource.key.group_kind == JOB and not resource.record.skip_await and isinstance(assess(live), Broken)

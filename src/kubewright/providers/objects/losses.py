@@ -1,0 +1,116 @@
+"""What would be lost with the objects that a plan deletes or replaces."""
+
+from collections import defaultdict
+
+from kubewright.graph.identity import Key, key_of
+from kubewright.graph.kinds import CLAIM, CRD, NAMESPACE, STATEFUL_SET, VOLUME, is_built_in
+from kubewright.graph.values import Manifest, dig
+from kubewright.kube.apis import CLAIMS
+from kubewright.kube.discovery import Api
+from kubewright.kube.errors import ApiError
+from kubewright.providers.base import Step
+from kubewright.providers.cluster import Cluster
+from kubewright.providers.context import Context, gather_all
+from kubewright.providers.objects.observing import list_in
+from kubewright.state.labels import is_bookkeeping
+
+# What controllers keep in any namespace, and would make again.
+_TRANSIENT_KINDS = {"Event", "Endpoints", "Lease"}
+_AUTOMATIC = {
+    ("ServiceAccount", "default"),
+    ("ConfigMap", "kube-root-ca.crt"),
+    ("ConfigMap", "openshift-service-ca.crt"),
+}
+
+
+async def find_losses(context: Context, steps: list[Step]) -> None:
+    """Fill in the `data_loss` of each of these steps that deletes an object."""
+    changes = (change for step in steps for change in (step.change, *step.extra))
+    going = {change.key for change in changes if change.action == "delete"}
+    by_cluster: dict[str, list[Step]] = defaultdict(list)
+    for step in steps:
+        if step.record.type == "object" and step.action in ("delete", "replace"):
+            by_cluster[step.key.cluster].append(step)
+    await gather_all(_Survey(context, context.clusters[name], going, own).run() for name, own in by_cluster.items())
+
+
+def _owners(item: Manifest) -> set[str]:
+    return {owner["uid"] for owner in item["metadata"].get("ownerReferences", ())}
+
+
+class _Survey:
+    def __init__(self, context: Context, cluster: Cluster, going: set[Key], steps: list[Step]) -> None:
+        self._context, self._cluster, self._going, self._steps = context, cluster, going, steps
+        self._by_uid = {step.live["metadata"]["uid"]: step for step in steps if step.live}
+
+    async def run(self) -> None:
+        for step in self._steps:
+            if step.key.group_kind in (CLAIM, VOLUME):
+                step.change.data_loss.append(str(step.key))
+            elif step.key.group_kind == STATEFUL_SET and step.action == "replace":
+                templates = dig(step.live, "spec", "volumeClaimTemplates") or ()
+                step.change.data_loss += [
+                    f"its Pods' hold on the claims {one['metadata']['name']}" for one in templates
+                ]
+        scopes = [step for step in self._steps if step.key.group_kind in (NAMESPACE, CRD)]
+        await gather_all([self._cascading_claims(), *map(self._contents, scopes)])
+
+    async def _cascading_claims(self) -> None:
+        """Claims that the garbage collector would take: owned by what goes, or by a StatefulSet that it owns."""
+        owners = [one for one in self._steps if one.key.group_kind == STATEFUL_SET or not is_built_in(one.key.group)]
+        namespaces = {step.key.namespace for step in owners}
+        namespaces = {""} if "" in namespaces else namespaces
+        client, sets = self._cluster.client, self._cluster.discovery.preferred(*STATEFUL_SET)
+        claims = await list_in(client, CLAIMS, namespaces, metadata_only=True)
+        if claims is None:
+            for step in owners:
+                if dig(step.live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
+                    step.change.data_loss.append("its claims, which you may not list")
+            return
+        claims = [claim for claim in claims if _owners(claim)]
+        by_uid = dict(self._by_uid)
+        for one in (claims and sets and await list_in(client, sets, namespaces, metadata_only=True)) or ():
+            for uid in _owners(one) & self._by_uid.keys():
+                by_uid[one["metadata"]["uid"]] = self._by_uid[uid]
+        for claim in claims:
+            for uid in _owners(claim) & by_uid.keys():
+                by_uid[uid].change.data_loss.append(str(key_of(claim, self._cluster.name)))
+
+    async def _contents(self, step: Step) -> None:
+        discovery, lost = self._cluster.discovery, step.change.data_loss
+        if step.key.group_kind == NAMESPACE:
+            kinds = {(api.group, api.kind) for api in discovery.apis if api.namespaced and "delete" in api.verbs}
+            kinds = {(group, kind) for group, kind in kinds if not (kind in _TRANSIENT_KINDS and is_built_in(group))}
+            # The metrics APIs store nothing.
+            lost += [
+                f"whatever {name} holds, which does not answer" for name in discovery.broken if "metrics." not in name
+            ]
+        else:
+            kinds = {(dig(step.live, "spec", "group"), dig(step.live, "spec", "names", "kind"))}
+            if not any(discovery.preferred(*kind) for kind in kinds):
+                lost.append("its objects, which cannot be listed as no version is served")
+        apis = filter(None, (discovery.preferred(*kind) for kind in sorted(kinds)))
+        for found in await gather_all(self._strangers(step, api) for api in apis):
+            lost += found
+
+    async def _strangers(self, step: Step, api: Api) -> list[str]:
+        """The objects of one kind in a Namespace or CRD that neither this run deletes nor a controller made."""
+        namespace = step.key.name if step.key.group_kind == NAMESPACE else ""
+        try:
+            items = (await self._cluster.client.list(api, namespace, metadata_only=True)).items
+        except ApiError as error:
+            return [f"any {api.kind}, which cannot be listed ({error.reason or error.status})"]
+        # In a namespace, an object's owner is counted in its place. A CRD's objects may serve owners that stay.
+        ours = self._by_uid.keys() | {item["metadata"]["uid"] for item in items}
+        lost = []
+        for item in items:
+            key = key_of(item, self._cluster.name)
+            made = _owners(item) if namespace else _owners(item) & ours
+            excused = made or (key.kind, key.name) in _AUTOMATIC or self._is_own_state(item)
+            if key not in self._going and (key.group_kind == CLAIM or not excused):
+                lost.append(str(key))
+        return lost
+
+    def _is_own_state(self, item: Manifest) -> bool:
+        stack, metadata = self._context.stack, item["metadata"]
+        return is_bookkeeping(item) and metadata["namespace"] == stack.namespace and stack.slug in metadata["name"]

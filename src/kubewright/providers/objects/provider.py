@@ -1,0 +1,171 @@
+"""The provider of Kubernetes objects."""
+
+from collections.abc import Callable
+
+from kubewright.graph.identity import Key
+from kubewright.graph.kinds import JOB
+from kubewright.graph.values import Manifest, dig
+from kubewright.kube.discovery import Api
+from kubewright.providers.base import Observed, Provider, Resource, Step, step_for
+from kubewright.providers.cluster import Cluster
+from kubewright.providers.context import Context, gather_all
+from kubewright.providers.objects import describing, digests, forms, removal, writing
+from kubewright.providers.objects.checking import Check, has_failed
+from kubewright.providers.objects.observing import read_live
+from kubewright.providers.objects.surroundings import Surroundings
+from kubewright.readiness.conditions import Condition, parse_wait_for
+from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
+from kubewright.state.document import Record
+
+
+class Objects(Provider):
+    def __init__(self, context: Context) -> None:
+        super().__init__(context)
+        self._around = Surroundings(context)
+        self._manager = context.stack.manager
+
+    async def plan(self, resources: list[Resource]) -> list[Step]:
+        found = await self._read([resource.record for resource in resources])
+        self._around.take_in(resources)
+        steps, checks = [], []
+        for resource in resources:
+            key, live = resource.key, found.get(resource.key)
+            if step := await self._unchanged(resource, live):
+                steps.append(step)
+                continue
+            self._around.unsettled.add(key)
+            if live is None:
+                self._around.absent.add(key)
+            api = self.context.clusters[key.cluster].api(resource.record.api_version, key.kind)
+            assert api
+            checks.append(Check(self.context, self._around, resource, api, live))
+        return steps + await gather_all(check.decide() for check in checks)
+
+    async def _unchanged(self, resource: Resource, live: Manifest | None) -> Step | None:
+        """The step of an object whose digests show that it needs nothing."""
+        key, record, previous = resource.key, resource.record, self.context.journal.records.get(resource.key)
+        if forms.REPLICAS not in record.ignored:
+            scaled_before = previous and live and forms.REPLICAS in previous.ignored
+            if key in self._around.autoscaled or (
+                scaled_before and live and await self._around.has_autoscaler(key, live)
+            ):
+                record.ignored += (forms.REPLICAS,)
+        vault = self.context.clusters[key.cluster].vault
+        if previous is None or previous.desired != digests.of_desired(vault, resource.body, record):
+            return None
+        if live is None:
+            if not _was_collected(previous):
+                return None
+        elif (
+            "deletionTimestamp" in live["metadata"]
+            or digests.has_drifted(vault, live, previous, self._manager)
+            or has_failed(resource, live)
+        ):
+            return None
+        record.uid, record.desired, record.live = previous.uid, previous.desired, previous.live
+        record.resource_version, record.data = previous.resource_version, dict(previous.data)
+        record.secret = tuple(sorted({*record.secret, *previous.secret}))
+        step = step_for("unchanged", resource, live)
+        step.change.notes = describing.added_by_hand(live, self._manager) if live else []
+        return step
+
+    async def plan_removal(self, records: list[Record]) -> list[Step]:
+        found = await self._read(records)
+        steps = [removal.removal_step(self.context, record, found.get(record.key)) for record in records]
+        await removal.check_deletes(self.context, steps)
+        return steps
+
+    async def observe(self, records: list[Record]) -> list[Observed]:
+        found = await self._read(records)
+
+        async def observed(record: Record) -> Observed:
+            if (live := found.get(record.key)) is None:
+                if _was_collected(record):
+                    return Observed(record, None, Ready("finished, and collected after its time to live"))
+                return (
+                    Observed(record, None, Broken("it does not exist"), "deleted") if record.uid else _unwritten(record)
+                )
+            cluster, api = self._place(record)
+            verdict: Verdict = await cluster.waiter.check(
+                api, live, wait_for=_conditions(record), needs_endpoints=record.needs_endpoints
+            )
+            comparable = record.live and not cluster.vault.is_new
+            drifted = comparable and digests.has_drifted(cluster.vault, live, record, self._manager)
+            return Observed(
+                record, live, verdict, describing.drift_of(live, record, self._manager) if drifted else None
+            )
+
+        return await gather_all(map(observed, records))
+
+    async def apply(self, step: Step) -> None:
+        check: Check = step.detail
+        record = step.record
+        step.live = await writing.write(step, check)
+        digests.remember(check.cluster.vault, record, check.desired, step.live, self._manager)
+        self._around.settle(step.key)
+        if record.skip_await or not self.context.settings.wait:
+            _note_collection(step)
+
+    async def remove(self, step: Step, *, wait: bool) -> None:
+        await writing.delete(self.context, step, self._place(step.record)[1], wait=wait)
+
+    async def ready(self, step: Step) -> str | None:
+        if step.live is None:
+            return None
+        cluster, api = self._place(step.record)
+        step.record.data.pop("collected", None)
+        step.live, note = await cluster.waiter.ready(
+            api,
+            step.live,
+            timeout=self.context.timeout(step),
+            report=self.context.reporter(step.key),
+            wait_for=_conditions(step.record),
+            needs_endpoints=step.record.needs_endpoints,
+        )
+        _note_collection(step)
+        return note
+
+    async def until(self, step: Step, test: Callable[[Manifest], bool], what: str) -> None:
+        if step.live is None:
+            return await super().until(step, test, what)
+        cluster, api = self._place(step.record)
+        timeout, report = self.context.timeout(step), self.context.reporter(step.key)
+        step.live = await cluster.waiter.until(api, step.live, test, what=what, timeout=timeout, report=report)
+        return None
+
+    async def _read(self, records: list[Record]) -> dict[Key, Manifest]:
+        names = list({record.key.cluster for record in records})
+        clusters = dict(zip(names, await gather_all(map(self.context.clusters.recorded, names)), strict=True))
+        wanted = {}
+        for record in records:
+            cluster = clusters[record.key.cluster]
+            if api := cluster.served(record.key, record.api_version):
+                wanted[record.key] = cluster, api
+        return await read_live(wanted)
+
+    def _place(self, record: Record) -> tuple[Cluster, Api]:
+        cluster = self.context.clusters[record.key.cluster]
+        api = cluster.api(record.api_version, record.key.kind) or cluster.served(record.key, record.api_version)
+        assert api
+        return cluster, api
+
+
+def _conditions(record: Record) -> list[Condition]:
+    return [condition for text in record.wait_for for condition in parse_wait_for(text)]
+
+
+def _note_collection(step: Step) -> None:
+    """A Job with a time to live may vanish from now on, and is then not made again."""
+    if step.key.group_kind == JOB and dig(step.live, "spec", "ttlSecondsAfterFinished") is not None:
+        step.record.data["collected"] = True
+
+
+def _was_collected(record: Record) -> bool:
+    return bool(record.data.get("collected"))
+
+
+def _unwritten(record: Record) -> Observed:
+    return Observed(record, None, Pending("a run meant to create it, and did not"))
+
+
+PROVIDER = Objects

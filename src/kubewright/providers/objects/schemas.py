@@ -1,0 +1,48 @@
+"""What a CRD says of its instances, for when the server does not know it yet. Pure."""
+
+from collections.abc import Iterator
+
+from kubewright.graph.values import Json, Manifest, Path, dig
+from kubewright.kube.discovery import Api
+from kubewright.providers.objects.forms import field_schema
+
+_IMPLIED = ("apiVersion", "kind", "metadata")
+
+
+def _versions(crd: Manifest) -> list[Manifest]:
+    versions = dig(crd, "spec", "versions")
+    return [version for version in versions if isinstance(version, dict)] if isinstance(versions, list) else []
+
+
+def apis_of(crd: Manifest) -> list[Api]:
+    group, kind, plural = (
+        str(dig(crd, "spec", *path)) for path in (("group",), ("names", "kind"), ("names", "plural"))
+    )
+    namespaced = dig(crd, "spec", "scope") != "Cluster"
+    return [
+        Api(group, str(one.get("name")), kind, plural, namespaced, ()) for one in _versions(crd) if one.get("served")
+    ]
+
+
+def schema_of(crd: Manifest | None, version: str) -> Manifest | None:
+    found = (dig(one, "schema", "openAPIV3Schema") for one in _versions(crd or {}) if one.get("name") == version)
+    return next(found, None)
+
+
+def unknown_fields(value: Json, schema: Manifest, path: Path = ()) -> Iterator[tuple[Path, list[str]]]:
+    """Each field that the schema does not allow, with the names that it does allow there."""
+    if isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from unknown_fields(item, schema.get("items", {}), (*path, index))
+    elif isinstance(value, dict):
+        known = schema.get("properties", {})
+        closed = known and not (
+            schema.get("x-kubernetes-preserve-unknown-fields") or schema.get("additionalProperties")
+        )
+        for name, item in value.items():
+            if name in _IMPLIED and (not path or schema.get("x-kubernetes-embedded-resource")):
+                continue
+            if closed and name not in known:
+                yield (*path, name), list(known)
+            else:
+                yield from unknown_fields(item, field_schema(schema, name), (*path, name))

@@ -1,0 +1,71 @@
+"""Carrying out what was planned for one object."""
+
+import asyncio
+
+from kubewright.graph.errors import KubewrightError, Problems
+from kubewright.graph.kinds import CRD, NAMESPACE, POD_TEMPLATES
+from kubewright.graph.values import Manifest
+from kubewright.kube.discovery import Api
+from kubewright.kube.errors import ApiError
+from kubewright.providers.base import Step
+from kubewright.providers.context import Context
+from kubewright.providers.objects import ownership, refusals
+from kubewright.providers.objects.checking import Check
+
+_PAUSES = (0.2, 0.5, 1, 2, 4)
+
+
+async def delete(context: Context, step: Step, api: Api, *, wait: bool) -> None:
+    """Waiting for a workload includes its Pods, which may hold a claim or need their account to shut down."""
+    assert step.live
+    cluster, key = context.clusters[step.key.cluster], step.key
+    lingering: Manifest | None = step.live
+    if "deletionTimestamp" not in step.live["metadata"]:
+        propagation = "Foreground" if wait and key.group_kind in POD_TEMPLATES else "Background"
+        uid = step.live["metadata"]["uid"]
+        lingering = await cluster.client.delete(api, key.namespace, key.name, uid=uid, propagation=propagation)
+    if lingering and wait:
+        await cluster.waiter.gone(api, lingering, timeout=context.timeout(step), report=context.reporter(key))
+
+
+async def write(step: Step, check: Check) -> Manifest:
+    context, cluster, key = check.context, check.cluster, check.key
+    if step.live and step.action in ("create", "replace"):
+        await delete(context, step, cluster.served(key, check.api.api_version) or check.api, wait=True)
+    elif step.live:
+        await _prepare_update(step.live, check)
+    if key.group_kind == NAMESPACE and key.name == cluster.state_namespace:
+        await cluster.prepare()
+    live = await _apply(check)
+    if key.group_kind == CRD:
+        live, _ = await cluster.waiter.ready(check.api, live, timeout=context.timeout(step), report=lambda _: None)
+    return live
+
+
+async def _prepare_update(live: Manifest, check: Check) -> None:
+    client, api, key = check.client, check.api, check.key
+    if check.record.ignored:  # Their values may have moved on since the plan.
+        current = await client.get(api, key.namespace, key.name)
+        if current and current["metadata"]["uid"] == live["metadata"]["uid"]:
+            await check.shape(current)
+    if check.adopting:
+        await ownership.take_over(client, api, live, check.manager)
+    if check.drops_rolling_update:
+        patch = {"spec": {"strategy": {"type": "Recreate", "rollingUpdate": None}}}
+        await client.patch(api, key.namespace, key.name, patch, manager=check.manager)
+
+
+async def _apply(check: Check) -> Manifest:
+    """A CRD that this run wrote takes a moment to reach every API server."""
+    pauses = iter(_PAUSES if check.follows_crd else ())
+    while True:
+        try:
+            return await check.client.apply(check.api, check.form, manager=check.manager, force=check.force)
+        except ApiError as error:
+            if error.status == 409:
+                remedy = "Run again, to plan with what is there now."
+                raise KubewrightError(f"it changed after the plan was made: {error.message}", remedy=remedy) from None
+            lagging = error.status == 404 or "not declared in schema" in error.message
+            if not (lagging and (pause := next(pauses, None))):
+                raise Problems(refusals.explain(check.resource, error)) from None
+        await asyncio.sleep(pause)
