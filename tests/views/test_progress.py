@@ -52,7 +52,8 @@ def test_plain_lines(plan, capsys):
 
 
 def test_json_lines(plan, capsys):
-    show([Planned(plan), Waiting(WEB, "a\nb"), Finished(True, {"create": 1}, {}, 0.5)], as_json=True)
+    events = [Planned(plan), Done(QUIET, "unchanged"), Waiting(WEB, "a\nb"), Finished(True, {"create": 1}, {}, 0.5)]
+    show(events, as_json=True)
     out, err = capsys.readouterr()
     planned, waiting, finished = map(json.loads, out.splitlines())
     assert (planned["event"], planned["summary"]["update"], err) == ("planned", 3, "")

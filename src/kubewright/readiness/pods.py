@@ -8,6 +8,7 @@ from msgspec import Struct
 from kubewright.graph.values import Manifest, dig
 from kubewright.readiness.status import cause, condition, joined
 
+IMAGE_REMEDY = "Correct the image's name or tag. If you have pushed it since, delete the Pod to make it try again now."
 _STARTING = {None, "ContainerCreating", "PodInitializing"}
 _PULLING = {"ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"}
 # As containerd, CRI-O and Docker word it. "Does not exist or may require authorization" is left out on purpose:

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import groupby
 
 from kubewright.graph.values import Manifest, dig
-from kubewright.readiness.pods import Trouble, trouble
+from kubewright.readiness.pods import IMAGE_REMEDY, Trouble, trouble
 from kubewright.readiness.status import condition, is_observed, is_terminating, name_of
 from kubewright.readiness.verdict import Broken, Pending
 from kubewright.readiness.workloads import exceeded_deadline, partition, replicas, updates_on_delete
@@ -22,7 +22,7 @@ def with_pods(workload: Manifest, verdict: Pending | Broken, pods: list[Manifest
         return type(verdict)(reason)
     pod, problem = troubles[0]
     if problem.hopeless and is_current(workload, pod):
-        return Broken(f"Pod {name_of(pod)}: {problem.reason}")
+        return Broken(f"Pod {name_of(pod)}: {problem.reason}", IMAGE_REMEDY)
     if blocker := next((found for found in troubles if _blocks_rollout(workload, found[0])), None):
         pod, problem = blocker
         return type(verdict)(

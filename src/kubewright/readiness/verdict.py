@@ -17,6 +17,7 @@ class Broken(Struct, frozen=True):
     """Waiting longer cannot help."""
 
     reason: str
+    remedy: str | None = None
 
 
 Verdict: TypeAlias = Ready | Pending | Broken

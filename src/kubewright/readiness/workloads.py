@@ -1,7 +1,7 @@
 """When the kinds that run Pods are ready."""
 
 from kubewright.graph.values import Manifest, dig
-from kubewright.readiness.pods import trouble
+from kubewright.readiness.pods import IMAGE_REMEDY, trouble
 from kubewright.readiness.status import UNOBSERVED, cause, condition, count, is_observed, joined
 from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
 
@@ -90,7 +90,7 @@ def job_outcome(obj: Manifest) -> Ready | Broken | None:
 def pod(obj: Manifest) -> Verdict:
     phase, problem = dig(obj, "status", "phase"), trouble(obj)
     if problem and (problem.hopeless or phase == "Failed"):
-        return Broken(problem.reason)
+        return Broken(problem.reason, IMAGE_REMEDY if problem.hopeless else None)
     if phase == "Succeeded" or condition(obj, "Ready", "True"):
         return Ready()
     if problem:

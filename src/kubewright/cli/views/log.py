@@ -16,8 +16,6 @@ def event_lines(event: Event, ended: Activity | None) -> list[list[Span]]:
             return _entry("waiting", "dim", f"{key}: {reason}")
         case Done(key, action, note):
             waited = duration(time.monotonic() - ended.since) if ended and ended.waited else None
-            if action == "unchanged" and not waited:
-                return []
             look = ACTIONS[action]
             lines = _entry(look.done, "green" if action == "unchanged" else look.style, str(key))
             asides = "; ".join(aside for aside in (waited, note) if aside)

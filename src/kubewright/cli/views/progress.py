@@ -26,13 +26,14 @@ class Progress:
         self._gap_due = False
 
     def show(self, event: Event) -> None:
-        shown = redacted(event, self._redact)
-        if self._json:
-            click.echo(event_json(shown))
+        if self._tally.is_no_news(event):
             return
+        shown = redacted(event, self._redact)
         with self._screen.lock:
             ended = self._tally.take(event, shown)
-        if isinstance(shown, Planned):
+        if self._json:
+            click.echo(event_json(shown))
+        elif isinstance(shown, Planned):
             self._result(plan_text(shown.plan, wants_color(sys.stdout), late=shown.late) + "\n")
         elif isinstance(shown, Finished):
             self._result(_joined(result_lines(shown, self._tally), wants_color(sys.stdout)))

@@ -25,12 +25,16 @@ class Tally:
         self.failed: list[str] = []
         self.skipped = 0
 
+    def is_no_news(self, event: Event) -> bool:
+        """Whether it concerns an unchanged object that never had to be waited for."""
+        return isinstance(event, Started | Done) and event.action == "unchanged" and event.key not in self.outstanding
+
     def take(self, event: Event, shown: Event) -> Activity | None:
         """`shown` is `event` redacted, which may make two keys alike. Returns the activity that the event ends."""
         match event, shown:
             case Planned(plan), _:
                 self.outstanding.update(change.key for change in plan.pending if change.action != "deferred")
-            case Started(key, action), Started(name) if action != "unchanged":
+            case Started(key, action), Started(name):
                 self._activity(key, name).status = ACTIONS[action].doing
             case Waiting(key), Waiting(name, reason):
                 activity = self._activity(key, name)

@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable, Iterator
 from contextlib import aclosing
 from typing import Literal, NamedTuple
 
+import msgspec
+
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Manifest
 from kubewright.kube.client import Client, Listing, WatchEvent
@@ -44,20 +46,17 @@ class Feed:
         """Watch; where that is refused, list again and again; where that is refused too, give up."""
         api, _, labels, fields = self._subject
         may_watch = "watch" in api.verbs
-        while True:
+        while self.state != "refused":
             try:
                 if may_watch:
                     await self._watch()
+            except (KubewrightError, msgspec.DecodeError) as error:
+                may_watch = not _is_refusal(error)
+            try:
                 self._replace(await self._client.list(api, self._namespace, labels=labels, fields=fields))
             except KubewrightError as error:
-                refused = isinstance(error, ApiError) and error.status in (403, 405)
-                if refused and may_watch and self.state == "live":
-                    may_watch = False
-                else:
-                    self.failure = error
-                    self._become("refused" if refused else "down")
-            if self.state == "refused":
-                return
+                self.failure = error
+                self._become("refused" if _is_refusal(error) else "down")
             await asyncio.sleep(POLL_SECONDS)
 
     async def _watch(self) -> None:
@@ -146,6 +145,10 @@ def uid_of(obj: Manifest) -> str:
 
 def namespace_of(obj: Manifest) -> str:
     return str(obj["metadata"].get("namespace", ""))
+
+
+def _is_refusal(error: Exception) -> bool:
+    return isinstance(error, ApiError) and error.status in (403, 405)
 
 
 def _escaped(value: str) -> str:

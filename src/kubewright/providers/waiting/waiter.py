@@ -133,8 +133,8 @@ class Waiter:
         match look():
             case Ready(note):
                 return note
-            case Broken(reason):
-                remedy = None
+            case Broken(reason, remedy):
+                pass
             case Pending(reason):
                 reason, remedy = f"timed out after {timeout:g}s: {reason}", hint
         raise KubewrightError(await explain(self._client, lookout, tracked.obj, reason), remedy=remedy)
