@@ -69,4 +69,4 @@ def export(name: str, value: object, /) -> None:
 
 def _marked(value: object, hidden: bool) -> Output[Any]:
     marked = Secret(to_value(value, "secret"), hidden)
-    return Output(marked, value._layout) if isinstance(value, Output) else Output(marked)
+    return type(value)(marked, value._layout) if isinstance(value, Output) else Output(marked)
