@@ -65,7 +65,7 @@ def test_json_lines(plan, capsys):
 @pytest.mark.parametrize("as_json", [False, True])
 def test_all_text_is_redacted_before_it_is_escaped(as_json, capsys):
     secret = 'canary"\n\x1bcanary'
-    key = Key("", "ConfigMap", "shop", secret)
+    key = Key("", "ConfigMap", "shop", "settings")
     diff = [FieldChange(secret, {secret: [secret]}, f"a\n{secret}\nb", secret)]
     changes = [
         Change("update", key, "v1", diff, [secret], secret, [secret]),

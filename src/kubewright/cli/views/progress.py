@@ -30,7 +30,7 @@ class Progress:
             return
         shown = redacted(event, self._redact)
         with self._screen.lock:
-            ended = self._tally.take(event, shown)
+            ended = self._tally.take(shown)
         if self._json:
             click.echo(event_json(shown))
         elif isinstance(shown, Planned):

@@ -29,27 +29,27 @@ class Tally:
         """Whether it concerns an unchanged object that never had to be waited for."""
         return isinstance(event, Started | Done) and event.action == "unchanged" and event.key not in self.outstanding
 
-    def take(self, event: Event, shown: Event) -> Activity | None:
-        """`shown` is `event` redacted, which may make two keys alike. Returns the activity that the event ends."""
-        match event, shown:
-            case Planned(plan), _:
+    def take(self, event: Event) -> Activity | None:
+        """Returns the activity that the event ends."""
+        match event:
+            case Planned(plan):
                 self.outstanding.update(change.key for change in plan.pending if change.action != "deferred")
-            case Started(key, action), Started(name):
-                self._activity(key, name).status = ACTIONS[action].doing
-            case Waiting(key), Waiting(name, reason):
-                activity = self._activity(key, name)
+            case Started(key, action):
+                self._activity(key).status = ACTIONS[action].doing
+            case Waiting(key, reason):
+                activity = self._activity(key)
                 activity.status, activity.waited = reason, True
-            case (Done(key) | Failed(key) | Skipped(key), _):
-                if isinstance(shown, Failed):
-                    self.failed.append(str(shown.key))
-                self.skipped += isinstance(shown, Skipped)
+            case Done(key) | Failed(key) | Skipped(key):
+                if isinstance(event, Failed):
+                    self.failed.append(str(key))
+                self.skipped += isinstance(event, Skipped)
                 self.ended += key in self.outstanding
                 self.outstanding.discard(key)
                 return self.active.pop(key, None)
         return None
 
-    def _activity(self, key: Key, name: Key) -> Activity:
+    def _activity(self, key: Key) -> Activity:
         if key not in self.active:
-            self.active[key] = Activity(str(name), "", time.monotonic())
+            self.active[key] = Activity(str(key), "", time.monotonic())
             self.outstanding.add(key)
         return self.active[key]
