@@ -62,7 +62,8 @@ def changes(catalog: Catalog, nodes: set[int], records: dict[Key, Record], names
     tree, found = catalog.tree, []
     held: dict[int, list[Key]] = {}
     for key, node in kept(catalog, records.values()).items():
-        held.setdefault(node, []).append(key)
+        if records[key].type != "hooks":
+            held.setdefault(node, []).append(key)
     for node, needs in catalog.waiting.items():
         if node in nodes and tree.nodes[node].type not in ("child", "read"):
             entries = [(key, records[key].api_version) for key in held.get(node, ())]

@@ -10,7 +10,7 @@ from kubewright.engine.order import Barrier, Order
 from kubewright.engine.references import has_value
 from kubewright.engine.reporting import Reporter
 from kubewright.graph.errors import KubewrightError
-from kubewright.graph.events import Applied, Skipped, Started
+from kubewright.graph.events import Applied, Started
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.identity import Key
 from kubewright.providers.base import Step
@@ -101,20 +101,22 @@ class Executor:
     async def _write(self, step: Step, after: dict[Hashable, list[Hashable]]) -> bool:
         assert step.resource
         gates = [*map(self._node_ready, step.resource.options.depends_on), *map(self._ready, step.resource.waits_for)]
+        if step.follows_ready and self._context.settings.wait:
+            gates += [self._ready(key) for key in self._catalog.keys[step.resource.node] if key != step.key]
         if not await all_of([*gates, self._all_written(after.get(step.key, ()), after)]):
             if step.action != "unchanged":
-                self._context.emit(Skipped(step.key, "something that comes before it failed"))
+                self._reporter.skip(step, "something that comes before it failed")
             return False
         if step.action == "unchanged":
             return True
-        self._context.emit(Started(step.key, step.action))
+        self._reporter.tell(step, Started)
         self.attempted.add(step.key)
         try:
             await self._context.provider(step.record.type).apply(step)
         except KubewrightError as error:
             return self._fail(step, error)
         step.applied = True
-        self._context.emit(Applied(step.key, step.action))
+        self._reporter.tell(step, Applied)
         if not self._context.settings.wait:
             self._reporter.done(step)
         return True
@@ -150,7 +152,7 @@ class Executor:
                 finally:
                     self._waits.discard(limit)
         except TimeoutError:
-            self._context.emit(Skipped(step.key, "not awaited any longer, as the run has failed"))
+            self._reporter.skip(step, "not awaited any longer, as the run has failed")
             return False
         except KubewrightError as error:
             return self._fail(step, error)

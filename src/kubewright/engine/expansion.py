@@ -86,6 +86,10 @@ class Expansion:
                 child = Child(drafts.named(inputs.value, node.name), node.source, type=node.type)
                 secret = {shape_of(inputs.value, path) for path in inputs.secret}
                 return self._draft(index, [child], placement, secret, inputs.reads)
+            case "child" if node.parent is not None and self._tree.nodes[node.parent].type == "release":
+                return self.catalog.unsettled((node.parent,)) or await self._read_released(
+                    index, inputs.value, placement
+                )
             case "child":
                 return self.catalog.look_up(index, inputs.value, placement.namespace)
             case "read":
@@ -118,6 +122,8 @@ class Expansion:
                     continue
                 if needs and not self.tolerant:
                     return needs
+            elif inherited.transforms and child.type == "hooks" and (needs := self._transform_hooks(draft, inherited)):
+                return needs
             made.append(draft)
         if made:
             self.catalog.drafts[index] = made
@@ -136,6 +142,17 @@ class Expansion:
             draft.secret |= {shape_of(child.body, path) for path in result.secret}
             draft.reads = draft.reads | result.reads
         draft.options = inherit(above, own)
+        return []
+
+    def _transform_hooks(self, draft: Draft, above: Options) -> list[Need]:
+        """A transform that, say, moves images to a mirror must reach a chart's hooks too."""
+        kept = []
+        for manifest in draft.child.body["hooks"]:
+            hook = Draft(Child(manifest), draft.node, draft.placement, above, set(), set())
+            if needs := self._transform(hook, above, Options()):
+                return needs
+            kept += [hook.child.body] * (needs is not None)
+        draft.child.body["hooks"] = kept
         return []
 
     def _declare(self, index: int, inputs: Evaluated, placement: Placement | None) -> list[Need]:
@@ -171,6 +188,13 @@ class Expansion:
             Record(key, api.api_version), references.without_bookkeeping(live), ()
         )
         return []
+
+    async def _read_released(self, index: int, wanted: Manifest, placement: Placement) -> list[Need]:
+        """A Release's objects are Helm's, so one that is looked up is read from the cluster."""
+        keys = self.catalog.keys[index] = self.catalog.keys[self._tree.nodes[index].parent or 0]
+        namespace, _, name = wanted["name"].rpartition("/")
+        metadata = {"name": name, "namespace": namespace or keys[0].namespace}
+        return await self._read(index, wanted | {"metadata": metadata}, placement)
 
     async def _placement(self, index: int | None) -> Placement | list[Need]:
         if index not in self._placements:

@@ -52,6 +52,9 @@ def arrange(context: Context, catalog: Catalog, steps: list[Step]) -> Order:
         one, other = max(weak, key=lambda edge: (isinstance(edge[0], Key), isinstance(edge[1], Barrier)))
         soft[one].remove(other)
     held = reach(reverse(edges()), [*catalog.waiting, *catalog.drafts]) if hard else set()
+    held |= {
+        step.key for step in steps if step.follows_ready and step.resource and step.resource.node in catalog.drafts
+    }
     return Order([step for step in steps if step.key not in held], soft)
 
 
@@ -78,6 +81,12 @@ def _built_in_edges(context: Context, catalog: Catalog, steps: list[Step]) -> di
             edges |= {key: [*previous, *lower] for key in barriers[barrier]}
             edges[barrier] = [*barriers[barrier], *previous]
             previous = [barrier]
+
+    # A chart's hooks keep their turn also among those of its objects that have gates of their own.
+    for hooks in (step for step in steps if step.record.type == "hooks"):
+        for step in (step for step in steps if step.record.origin == hooks.record.origin and step is not hooks):
+            first, then = sorted((step, hooks), key=lambda one: one.record.stage)
+            edges[then.key].append(first.key)
 
     deferred = {key: node for node, key in deferrals.known_keys(catalog)}
     components = [node for node in catalog.waiting if catalog.tree.nodes[node].type in COMPONENTS]

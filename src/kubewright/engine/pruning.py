@@ -5,7 +5,7 @@ import asyncio
 from kubewright.engine.reporting import Reporter
 from kubewright.engine.waves import waves
 from kubewright.graph.errors import KubewrightError
-from kubewright.graph.events import Skipped, Started
+from kubewright.graph.events import Started
 from kubewright.graph.kinds import Phase
 from kubewright.providers.base import Step
 from kubewright.providers.context import Context
@@ -21,7 +21,7 @@ async def remove_all(context: Context, steps: list[Step], reporter: Reporter) ->
         # Even a run that does not wait keeps an operator until its custom resources are gone.
         holds_back = more_follows and (phase(record) == Phase.CUSTOM or record.after or record.after_origins)
         if step.action == "delete":
-            context.emit(Started(step.key, step.action))
+            reporter.tell(step, Started)
             try:
                 wait = bool(context.settings.wait or holds_back) and not record.skip_await
                 await context.provider(record.type).remove(step, wait=wait)
@@ -35,6 +35,6 @@ async def remove_all(context: Context, steps: list[Step], reporter: Reporter) ->
         going = [left.pop(key) for key in wave]
         if reporter.failed:
             for step in going:
-                context.emit(Skipped(step.key, "nothing more is deleted after a failure"))
+                reporter.skip(step, "nothing more is deleted after a failure")
         else:
             await asyncio.gather(*(remove(step, bool(left)) for step in going))

@@ -99,7 +99,7 @@ async def require_state(context: Context) -> None:
 
 
 async def plan_of(context: Context, steps: list[Step], deferred: list[Change]) -> Plan:
-    changes = [change for step in steps for change in (step.change, *step.extra)] + deferred
+    changes = [change for step in steps for change in step.lines] + deferred
     connections = (cluster.client.connection for cluster in context.clusters.connected)
     where = ", ".join(f"{one.context} ({one.server})" if one.context else one.server for one in connections)
     plan = Plan(str(context.stack), f"{where or 'no cluster yet'}, namespace {context.stack.namespace}", changes)

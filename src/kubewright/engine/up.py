@@ -128,7 +128,7 @@ class _Rollout:
 
     def _end_unreached(self) -> None:
         keys = [change.key for change in self._planner.deferrals()]
-        keys += [step.key for step in self._unstarted() if step.action != "unchanged"]
+        keys += [line.key for step in self._unstarted() for line in step.lines if line.action != "unchanged"]
         if keys and not self._reporter.failed:
             remedy = "Add what it waits for to --target." if self._context.settings.targets else None
             raise KubewrightError("what it waits for never came", subject=keys[0], remedy=remedy)
@@ -136,11 +136,14 @@ class _Rollout:
             self._context.emit(Skipped(key, "something that comes before it failed"))
 
     def _settle_records(self) -> None:
-        """Take back the intent of what was never tried. And a run with nothing to do leaves state as it is."""
+        """Take back the intent of what was never tried. And a run with nothing to do leaves state as it is.
+
+        The intent of a chart's hooks stays: it says that the chart's last run did not get to its end.
+        """
         records, attempted = self._context.journal.records, self._executor.attempted
         for key, step in self._context.steps.items():
             before = self._before.get(key)
-            if records.get(key) is not step.record or key in attempted:
+            if records.get(key) is not step.record or key in attempted or step.hidden:
                 continue
             if step.action != "unchanged" or (before and not attempted and _same_but_for_live(step.record, before)):
                 if before:

@@ -86,6 +86,11 @@ def _post_renderer(command: Sequence[str | Path], helm_3: bool) -> Iterator[tupl
         yield flags, {"HELM_PLUGINS": folder, "KUBEWRIGHT_RENDERER": str(command[0])}
 
 
+async def lint(job: Job) -> None:
+    with job.chart.assembled() as path:
+        await helm("lint", [path], job.flags(), stdin=to_json(job.values))
+
+
 async def reapply(client: Client, stored: Stored, flags: Flags) -> None:
     """Rolling back to the current revision repairs drift, and generates no value anew."""
     own = {"namespace": stored.release["namespace"], "no-hooks": True, **await _forcing(stored)}

@@ -23,6 +23,10 @@ class View:
         self._read: dict[str, Json] = {}
         self._uses_lookup = False
 
+    @property
+    def found(self) -> list[Manifest]:
+        return list(filter(None, self._read.values()))
+
     def learn(self, apis: Iterable[Api]) -> bool:
         """Whether any of them was new."""
         known = len(self.apis)

@@ -57,6 +57,10 @@ class Step(Struct, eq=False):
     """For an update: what it will become. References may read what it shares with `live`."""
     extra: list[Change] = []
     """Further lines for the plan, such as a Release's objects."""
+    hidden: bool = False
+    """Only its `extra` lines are shown, and its provider tells when each starts and ends."""
+    follows_ready: bool = False
+    """In a run that waits, it is written only once the rest of its component is ready."""
     detail: Any = None
     """The provider's own."""
     applied: bool = False
@@ -69,6 +73,10 @@ class Step(Struct, eq=False):
     @property
     def action(self) -> Action:
         return self.change.action
+
+    @property
+    def lines(self) -> list[Change]:
+        return self.extra if self.hidden else [self.change, *self.extra]
 
 
 def step_for(action: Action, subject: Resource | Record, live: Manifest | None = None, note: str = "") -> Step:

@@ -25,8 +25,8 @@ DEFAULT_TIMEOUT = 600.0
 _PROVIDERS = {
     "object": "objects.provider",
     "patch": "patch",
-    "hooks": "hooks",
-    "release": "release",
+    "hooks": "hooks.provider",
+    "release": "release.provider",
     "gkeCluster": "gke.cluster",
     "gkeNodePool": "gke.pool",
 }

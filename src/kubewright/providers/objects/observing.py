@@ -15,12 +15,15 @@ _FEW_NAMESPACES = 4
 _FEW_OBJECTS = 16
 
 
-async def read_live(wanted: dict[Key, tuple[Cluster, Api]]) -> dict[Key, Manifest]:
-    """Those of the objects that exist, whoever owns them. A failed read raises; it never counts as absent."""
+async def read_live(wanted: dict[Key, tuple[Cluster, Api]], likely: str = "") -> dict[Key, Manifest]:
+    """Those of the objects that exist, whoever owns them. A failed read raises; it never counts as absent.
+
+    `likely` selects most of them, if they lack the stack's label.
+    """
     by_kind: dict[tuple[Cluster, Api], list[Key]] = defaultdict(list)
     for key, place in wanted.items():
         by_kind[place].append(key)
-    found = await gather_all(_read_kind(cluster, api, keys) for (cluster, api), keys in by_kind.items())
+    found = await gather_all(_read_kind(cluster, api, keys, likely) for (cluster, api), keys in by_kind.items())
     return {key: live for part in found for key, live in part.items()}
 
 
@@ -43,7 +46,7 @@ async def list_in(
     return None if None in parts else [item for part in parts for item in part or ()]
 
 
-async def _read_kind(cluster: Cluster, api: Api, keys: list[Key]) -> dict[Key, Manifest]:
+async def _read_kind(cluster: Cluster, api: Api, keys: list[Key], likely: str) -> dict[Key, Manifest]:
     async def listed(keys: list[Key], labels: str | None) -> dict[Key, Manifest] | None:
         items = await list_in(
             cluster.client, api, {key.namespace for key in keys}, labels=labels, metadata_only=not labels
@@ -53,7 +56,7 @@ async def _read_kind(cluster: Cluster, api: Api, keys: list[Key]) -> dict[Key, M
         named = {(item["metadata"].get("namespace", ""), item["metadata"]["name"]): item for item in items}
         return {key: item for key in keys if (item := named.get((key.namespace, key.name)))}
 
-    found = (await listed(keys, cluster.selector) if len(keys) > 1 else None) or {}
+    found = (await listed(keys, likely or cluster.selector) if len(keys) > 1 else None) or {}
     # What lacks the stack's label is new, or someone else's.
     rest = [key for key in keys if key not in found]
     if len(rest) > _FEW_OBJECTS and (existing := await listed(rest, None)) is not None:
