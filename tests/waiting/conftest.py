@@ -5,7 +5,9 @@ import msgspec
 import pytest
 from support.clients import connect
 
+from kubewright.kube.apis import CONFIG_MAPS
 from kubewright.kube.client import Client
+from kubewright.kube.errors import ApiError
 from kubewright.providers.waiting.waiter import Waiter
 
 
@@ -68,8 +70,17 @@ class Site:
                 await asyncio.sleep(0.02)
 
 
+async def is_authorized(client, namespace):
+    """A new RoleBinding takes a moment to count."""
+    try:
+        await client.get(CONFIG_MAPS, namespace, "any")
+    except ApiError:
+        return False
+    return True
+
+
 @pytest.fixture
-def open_site(kubeconfig, namespace, kubectl):
+def open_site(kubeconfig, namespace):
     """`through` is another kubeconfig for the waiter; `rules` are the only rights that it then has."""
 
     @asynccontextmanager
@@ -78,12 +89,15 @@ def open_site(kubeconfig, namespace, kubectl):
             site = Site(admin, None, namespace)
             connection = watcher.connection
             if rules is not None:
+                rules = [*rules, {"resources": ["configmaps"], "verbs": ["get"]}]
                 rbac, role = "rbac.authorization.k8s.io", {"kind": "Role", "name": "limited"}
                 await site.apply(f"{rbac}/v1", "Role", "limited", rules=[{"apiGroups": ["*"], **r} for r in rules])
                 subjects = [{"kind": "User", "name": namespace}]
                 await site.apply(f"{rbac}/v1", "RoleBinding", "limited", roleRef=role, subjects=subjects)
                 connection = msgspec.structs.replace(connection, impersonation=[("Impersonate-User", namespace)])
             async with Client(connection, print) as user:
+                while rules and not await is_authorized(user, namespace):
+                    await asyncio.sleep(0.02)
                 site.waiter = Waiter(user, f"stack={namespace}")
                 try:
                     yield site

@@ -84,7 +84,7 @@ async def test_a_partitioned_rollout_ends_as_ready(open_site):
     async with open_site() as site:
         await site.ready(await site.workload("StatefulSet", "db", replicas=3))
         held = {"replicas": 3, "updateStrategy": {"rollingUpdate": {"partition": 2}}}
-        _, note = await site.ready(await site.workload("StatefulSet", "db", does={"start-delay": "1"}, **held))
+        _, note = await site.ready(await site.workload("StatefulSet", "db", does={"start-delay": "2"}, **held))
         assert note == "its partition keeps 2 of 3 Pods on the old revision"
         assert any("db-0..1 old, db-2 starting" in reason for reason in site.reasons)
 

@@ -60,7 +60,7 @@ class Board:
 
     def draw(self, above: str) -> None:
         if above:
-            self._console.print(Segments([Segment(above + "\n")]), crop=False)
+            self._console.print(Segments([Segment(above)]), crop=False)
         self._live.refresh()
 
 

@@ -10,7 +10,8 @@ from kubewright.graph.events import Done, Event, Failed, Finished, Notice, Skipp
 _MARGIN, _MOST_NAMED = 9, 5
 
 
-def event_lines(event: Event, ended: Activity | None) -> list[list[Span]]:
+def event_lines(event: Event, ended: Activity | None, wrap: bool) -> list[list[Span]]:
+    """`wrap` fits a failure's explanation to the terminal."""
     match event:
         case Waiting(key, reason):
             return _entry("waiting", "dim", f"{key}: {reason}")
@@ -24,7 +25,8 @@ def event_lines(event: Event, ended: Activity | None) -> list[list[Span]]:
         case Failed(key, message, remedy, source):
             lines = _entry("failed", "alarm", str(key))
             lines[0].append((f" ({source})" if source else "", "dim"))
-            return lines + _quoted(message, "") + (_quoted(remedy, "cyan") if remedy else [])
+            fit = _wrapped if wrap else str
+            return lines + _quoted(fit(message), "") + (_quoted(fit(remedy), "cyan") if remedy else [])
         case Skipped(key, reason):
             return _entry("skipped", "yellow", f"{key}: {reason}")
         case Notice(message, warning):
@@ -61,3 +63,14 @@ def _entry(word: str, style: Style, text: str) -> list[list[Span]]:
 def _quoted(text: str, style: Style) -> list[list[Span]]:
     """Behind a bar, so that a Pod's log line can pass neither for one of ours nor for a CI runner's command."""
     return [[("|".rjust(_MARGIN), "dim"), (f" {line.removesuffix(chr(13))}", style)] for line in text.split("\n")]
+
+
+def _wrapped(text: str) -> str:
+    from shutil import get_terminal_size
+    from textwrap import fill
+
+    width = max(40, get_terminal_size().columns - _MARGIN - 1)
+    return "\n".join(
+        fill(line, width, subsequent_indent="    " * line.startswith(" "), break_on_hyphens=False)
+        for line in text.split("\n")
+    )

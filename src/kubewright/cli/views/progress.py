@@ -11,7 +11,7 @@ from kubewright.cli.views.documents import event_json
 from kubewright.cli.views.log import event_lines, result_lines
 from kubewright.cli.views.masking import Redact, redacted
 from kubewright.cli.views.screen import Screen
-from kubewright.cli.views.style import Span, is_terminal, painted, wants_color
+from kubewright.cli.views.style import is_terminal, painted, wants_color
 from kubewright.cli.views.tally import Tally
 from kubewright.cli.views.text import plan_text
 from kubewright.graph.events import Event, Finished, Planned, Waiting
@@ -36,11 +36,13 @@ class Progress:
         elif isinstance(shown, Planned):
             self._result(plan_text(shown.plan, wants_color(sys.stdout), late=shown.late) + "\n")
         elif isinstance(shown, Finished):
-            self._result(_joined(result_lines(shown, self._tally), wants_color(sys.stdout)))
+            color = wants_color(sys.stdout)
+            self._result("\n".join(painted(spans, color) for spans in result_lines(shown, self._tally)))
         else:
-            lines = [] if self._screen.live and isinstance(shown, Waiting) else event_lines(shown, ended)
+            live = self._screen.live
+            lines = [] if live and isinstance(shown, Waiting) else event_lines(shown, ended, wrap=live)
             self._gap_due |= bool(lines)
-            self._screen.add(_joined(lines, self._color))
+            self._screen.add(*(painted(spans, self._color) for spans in lines))
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -53,7 +55,7 @@ class Progress:
 
     def _result(self, text: str) -> None:
         if self._gap_due:
-            self._screen.add(" ")
+            self._screen.add("")
         self._gap_due = False
         with self._screen.cleared():
             click.echo(text.encode())
@@ -66,7 +68,3 @@ def open_progress(json: bool, redact: Redact) -> Iterator[Progress]:
         yield progress
     finally:
         progress.close()
-
-
-def _joined(lines: list[list[Span]], color: bool) -> str:
-    return "\n".join(painted(spans, color) for spans in lines)

@@ -26,11 +26,10 @@ class Screen:
         self._holds = 0
         self._began: float | None = None
 
-    def add(self, text: str) -> None:
-        """Lasting lines, if `text` has any. Also starts the board once there is something to draw."""
-        if text:
-            with self.lock:
-                self._backlog.append(text)
+    def add(self, *lines: str) -> None:
+        """Lasting lines, if any. Also starts the board once there is something to draw."""
+        with self.lock:
+            self._backlog += lines
         if self._holds or self._drawing:
             return
         self._flush()
@@ -55,16 +54,16 @@ class Screen:
             yield
         finally:
             self._holds -= 1
-            self.add("")
+            self.add()
 
     def _flush(self) -> None:
         if text := self._take_backlog():
-            click.echo(text.encode(), err=True)
+            click.echo(text.encode(), nl=False, err=True)
 
     def _take_backlog(self) -> str:
         with self.lock:
             lines, self._backlog = self._backlog, []
-        return "\n".join(lines)
+        return "".join(f"{line}\n" for line in lines)
 
     def _draw(self) -> None:
         began = self._began = self._began or time.monotonic()

@@ -37,7 +37,10 @@ def holding(obj: Manifest) -> str:
         stalls = [entry.get("message") or cause(entry) for entry in conditions(obj) if has_status(entry, "True")]
         if stalls:
             return "; ".join(stalls)
-    if finalizers := obj["metadata"].get("finalizers"):
+    finalizers = obj["metadata"].get("finalizers")
+    if finalizers == ["foregroundDeletion"]:
+        return "what it owns is still being deleted (finalizer foregroundDeletion)"
+    if finalizers:
         return f"held by the {'finalizer' if len(finalizers) == 1 else 'finalizers'} {', '.join(finalizers)}"
     return "terminating"
 
