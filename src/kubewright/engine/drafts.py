@@ -6,12 +6,11 @@ from msgspec import Struct
 
 from kubewright.components.base import Child
 from kubewright.engine.evaluation import Need
-from kubewright.engine.tree import inherit
 from kubewright.graph import fieldpath
 from kubewright.graph.errors import KubewrightError, Source, did_you_mean
 from kubewright.graph.identity import Key, group_of
 from kubewright.graph.kinds import is_built_in
-from kubewright.graph.nodes import Options, Timeouts
+from kubewright.graph.nodes import Options, Timeouts, inherit
 from kubewright.graph.secrets import Shape, strings_in
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.providers.base import Resource

@@ -5,19 +5,19 @@ from pathlib import Path
 
 from kubewright import components
 from kubewright.components.base import Child, Request
-from kubewright.engine import drafts, references
+from kubewright.engine import drafts, gke, references
 from kubewright.engine.catalog import Catalog
 from kubewright.engine.drafts import Draft, Placement
 from kubewright.engine.evaluation import Evaluated, Need
 from kubewright.engine.identifying import Identifier
-from kubewright.engine.tree import Program, inherit
+from kubewright.engine.tree import Program
 from kubewright.graph.errors import KubewrightError, raise_all
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import SECRET
-from kubewright.graph.nodes import Options
+from kubewright.graph.nodes import Options, inherit
 from kubewright.graph.secrets import Redactor, Shape, shape_of
-from kubewright.graph.values import Manifest
-from kubewright.providers.base import Resource
+from kubewright.graph.values import Manifest, dig
+from kubewright.providers.base import Resource, Step
 from kubewright.providers.context import Context, gather_all
 from kubewright.state.document import Record
 
@@ -71,9 +71,9 @@ class Expansion:
 
     async def _expand(self, index: int) -> list[Need]:
         node, options = self._tree.nodes[index], self._tree.options[index]
+        if node.type in gke.TYPES:
+            return self._declare_gke(index)
         inputs = self.catalog.evaluate(node.inputs)
-        if node.type in ("gkeCluster", "gkeNodePool"):
-            return inputs.needs or self._declare(index, inputs, None)
         if node.type == "child" and node.parent is not None:
             options = self._tree.options[node.parent]
         placement = await self._placement(options.cluster)
@@ -155,6 +155,25 @@ class Expansion:
         draft.child.body["hooks"] = kept
         return []
 
+    def _declare_gke(self, index: int) -> list[Need]:
+        """A pool is planned after its cluster, and written after it."""
+        node, home = self._tree.nodes[index], None
+        given = node.inputs
+        if node.type == gke.POOL and (cluster := gke.home_of(self._tree.nodes, node)) is not None:
+            if (home := self._step_of(cluster)) is None:
+                return [Need(cluster)]
+            from kubewright.providers.gke.names import full_name
+
+            given = given | {"cluster": full_name(home.key)}
+        inputs = self.catalog.evaluate(given)
+        needs = inputs.needs or self._declare(index, inputs, None)
+        if home and not needs:
+            self.catalog.resources[self.catalog.keys[index][0]].waits_for = (home.key,)
+        return needs
+
+    def _step_of(self, index: int) -> Step | None:
+        return next((self.catalog.steps.get(key) for key in self.catalog.keys.get(index, ())), None)
+
     def _declare(self, index: int, inputs: Evaluated, placement: Placement | None) -> list[Need]:
         """A resource whose inputs are no manifest, and which only its provider can identify."""
         node, options = self._tree.nodes[index], self._tree.options[index]
@@ -208,19 +227,24 @@ class Expansion:
         if index is not None:
             node = self._tree.nodes[index]
             alias = node.name
-            if node.type == "cluster":
+            made = index if node.type == gke.CLUSTER else gke.behind_kubeconfig(self._tree.nodes, node)
+            if made is not None:
+                given = self.catalog.evaluate(dig(node.inputs, "namespace"))
+                namespace, step = given.value, self._step_of(made)
+                if context:
+                    if step is None or not step.live or (step.action in ("create", "replace") and not step.applied):
+                        return [Need(made, step.key, ()) if step else Need(made)]
+                    if given.needs:
+                        return given.needs
+                    alias, locator = gke.alias_of(context, step), {"gke": step.live["fullName"]}
+            elif node.type == "cluster":
                 inputs = self.catalog.evaluate(node.inputs)
                 if inputs.needs and context:
                     return inputs.needs
                 namespace = inputs.value.get("namespace")
                 locator = {name: str(text) for name in ("kubeconfig", "context") if (text := inputs.value.get(name))}
-            elif node.type != "gkeCluster":
+            else:
                 raise KubewrightError(f"its cluster option names {self._tree.name(index)}, which is no cluster")
-            elif context:
-                step = next((context.steps.get(key) for key in self.catalog.keys.get(index, ())), None)
-                if step is None or not step.live or (step.action in ("create", "replace") and not step.applied):
-                    return [Need(index, step.key, ()) if step else Need(index)]
-                locator = {"gke": step.live["fullName"]}
         if context is None:
             return Placement(None, alias if locator or not namespace else "", namespace or self._namespace)
         cluster = await context.clusters.declared(alias, locator)

@@ -2,15 +2,12 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError
-from kubewright.graph.nodes import Graph, Node, Options, Timeouts
+from kubewright.graph.nodes import Graph, Node, Options, inherit
 from kubewright.state.document import Origin
-
-_NO_OPTIONS = Options()
 
 
 def _no_secrets(name: str) -> str:
@@ -20,21 +17,6 @@ def _no_secrets(name: str) -> str:
 class Program(Struct):
     graph: Graph
     read_secret: Callable[[str], str] = _no_secrets
-
-
-def inherit(outer: Options, inner: Options) -> Options:
-    """Lists add up, the inner ones first; otherwise the inner value wins where it is set."""
-    if inner == _NO_OPTIONS or outer == _NO_OPTIONS:
-        return outer if inner == _NO_OPTIONS else inner
-    merged: list[Any] = []
-    for far, near in zip(structs.astuple(outer), structs.astuple(inner), strict=True):
-        if isinstance(near, tuple):
-            merged.append((*near, *(item for item in far if item not in near)))
-        elif isinstance(near, Timeouts) and far:
-            merged.append(Timeouts(near.create or far.create, near.update or far.update, near.delete or far.delete))
-        else:
-            merged.append(far if near is None else near)
-    return Options(*merged)
 
 
 def label(node: Node) -> str:

@@ -29,6 +29,9 @@ class KubewrightError(Exception):
 
     def about(self, subject: object, source: Source | None = None) -> "KubewrightError":
         """Say what the error concerns, unless it knows already."""
+        if source and source.line and self.source and not (self.source.line or self.subject):
+            # A whole file is at fault, as a missing one is, so the line that names it comes first.
+            self.message, self.source = f"{self.source}: {self.message}", None
         self.subject = self.subject or str(subject)
         self.source = self.source or source
         return self

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from kubewright.graph.errors import Source
 from kubewright.graph.values import Json, Manifest, Value
@@ -55,13 +55,31 @@ class Options(Struct, frozen=True, omit_defaults=True, rename="camel"):
     force_conflicts: bool | None = None
 
 
+NO_OPTIONS = Options()
+
+
+def inherit(outer: Options, inner: Options) -> Options:
+    """Lists add up, the inner ones first; otherwise the inner value wins where it is set."""
+    if inner == NO_OPTIONS or outer == NO_OPTIONS:
+        return outer if inner == NO_OPTIONS else inner
+    merged: list[Any] = []
+    for far, near in zip(structs.astuple(outer), structs.astuple(inner), strict=True):
+        if isinstance(near, tuple):
+            merged.append((*near, *(item for item in far if item not in near)))
+        elif isinstance(near, Timeouts) and far:
+            merged.append(Timeouts(near.create or far.create, near.update or far.update, near.delete or far.delete))
+        else:
+            merged.append(far if near is None else near)
+    return Options(*merged)
+
+
 class Node(Struct):
     """One declaration. Nodes name each other by their index in `Graph.nodes`."""
 
     type: NodeType
     name: str
     inputs: Value
-    options: Options = Options()
+    options: Options = NO_OPTIONS
     parent: int | None = None
     source: Source | None = None
 

@@ -41,7 +41,7 @@ class Holder(Parent):
 
     def _child(self, api_version: str, kind: str, name: Input[str]) -> int:
         inputs = to_value({"apiVersion": api_version, "kind": kind, "name": name}, "get")
-        return current().declare("child", name if isinstance(name, str) else kind, inputs, nodes.Options(), self._node)
+        return current().declare("child", name if isinstance(name, str) else kind, inputs, nodes.NO_OPTIONS, self._node)
 
     def _output(self, name: str) -> Output[object]:
         if name != "resources":

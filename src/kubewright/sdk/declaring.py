@@ -9,8 +9,6 @@ from kubewright.sdk.options import Options, to_graph
 from kubewright.sdk.program import current
 from kubewright.sdk.values import to_value
 
-_NO_OPTIONS = nodes.Options()
-
 
 def declare(type_: nodes.NodeType, name: str, inputs: Mapping[str, object], opts: Options | None, what: str) -> int:
     """`what` is the kind or class, for errors."""
@@ -21,7 +19,7 @@ def declare(type_: nodes.NodeType, name: str, inputs: Mapping[str, object], opts
         )
     subject = f"{what} {name}"
     try:
-        options = _NO_OPTIONS if opts is None else to_graph(opts)
+        options = nodes.NO_OPTIONS if opts is None else to_graph(opts)
     except KubewrightError as error:
         raise error.about(subject) from None
     parent: Handle | None = opts.parent if opts else None

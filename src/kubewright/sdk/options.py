@@ -135,12 +135,6 @@ def _transform(function: Callable[[Child], object]) -> nodes.Transform:
         label = f"the transform {getattr(function, '__name__', '')}"
         if function(child) is not None:
             raise KubewrightError(f"{label} returned a value", remedy="Edit child.manifest in place and return None.")
-        return None if child._dropped else (to_value(child.manifest, label), _added(own, to_graph(child.opts)))
+        return None if child._dropped else (to_value(child.manifest, label), nodes.inherit(own, to_graph(child.opts)))
 
     return current().guarded(transform)
-
-
-def _added(own: nodes.Options, more: nodes.Options) -> nodes.Options:
-    pairs = zip(structs.astuple(own), structs.astuple(more), strict=True)
-    merged: list[Any] = [old + new if isinstance(new, tuple) else old if new is None else new for old, new in pairs]
-    return nodes.Options(*merged)
