@@ -1,7 +1,7 @@
 """Making a plan: as much of it as is known, and more as a run makes values known."""
 
 from kubewright.components import MODULES as COMPONENTS
-from kubewright.engine import deferrals, relations, targets
+from kubewright.engine import deferrals, patches, relations, targets
 from kubewright.engine.drafts import unknown_kind
 from kubewright.engine.edges import refuse_cycles, user_edges
 from kubewright.engine.expansion import Expansion
@@ -65,7 +65,7 @@ class Planner:
             steps += await self._decide(resources)
         edges = user_edges(self.catalog)
         refuse_cycles(self.catalog, edges)
-        raise_all(self._unmet())
+        raise_all(self._unmet() + patches.missing_targets(self.catalog, steps))
         relations.mark_services_with_endpoints(self.context.steps, edges)
         relations.note_stale_readers(steps, self.context.steps)
         return steps
@@ -74,8 +74,10 @@ class Planner:
         context = self.context
         chosen = [one for one in resources if targets.selects(self._targets, one.record.origin, one.key)]
         groups = by_type(chosen, lambda resource: resource.record)
-        planned = await gather_all(context.provider(type).plan(group) for type, group in groups.items())
-        context.steps.update((step.key, step) for steps in planned for step in steps)
+        # A patch must know whether its target is about to be made.
+        for types in (groups.keys() - {"patch"}, groups.keys() & {"patch"}):
+            planned = await gather_all(context.provider(type).plan(groups[type]) for type in groups if type in types)
+            context.steps.update((step.key, step) for steps in planned for step in steps)
         others = {resource.key: resource for resource in resources if resource.key not in context.steps}
         self.untargeted.update(others)
         context.steps.update((key, step_for("unchanged", resource)) for key, resource in others.items())

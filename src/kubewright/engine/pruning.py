@@ -20,7 +20,7 @@ async def remove_all(context: Context, steps: list[Step], reporter: Reporter) ->
         record = step.record
         # Even a run that does not wait keeps an operator until its custom resources are gone.
         holds_back = more_follows and (phase(record) == Phase.CUSTOM or record.after or record.after_origins)
-        if step.action == "delete":
+        if step.action != "forget":
             reporter.tell(step, Started)
             try:
                 wait = bool(context.settings.wait or holds_back) and not record.skip_await
@@ -28,6 +28,7 @@ async def remove_all(context: Context, steps: list[Step], reporter: Reporter) ->
             except KubewrightError as error:
                 return reporter.fail(step, error)
         context.journal.records.pop(step.key, None)
+        context.provider(record.type).forget(step)
         return reporter.done(step)
 
     left = {step.key: step for step in steps}

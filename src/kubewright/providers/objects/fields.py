@@ -50,7 +50,9 @@ def union(trees: Iterable[Fields]) -> Fields:
     merged: Fields = {}
     for tree in trees:
         for step, below in tree.items():
-            merged[step] = union((merged.get(step, {}), below))
+            both = merged.get(step, below), below
+            # An empty tree stands for the node itself, which beside others is spelled ".".
+            merged[step] = union(one or {".": {}} for one in both) if step in merged and any(both) else below
     return merged
 
 
@@ -59,7 +61,7 @@ def _decoded(step: str) -> Json:
     return msgspec.json.decode(step[2:])
 
 
-def _step_for(fields: Fields, item: Json) -> str | None:
+def step_for(fields: Fields, item: Json) -> str | None:
     for step in fields:
         if step[0] == "k":
             if isinstance(item, dict) and all(item.get(name, value) == value for name, value in _decoded(step).items()):
@@ -80,7 +82,7 @@ def project(value: Json, fields: Fields) -> Json:
             if (name := step[2:]) in value
         }
     if isinstance(value, list):
-        return [project(item, fields[step]) for item in value if (step := _step_for(fields, item))]
+        return [project(item, fields[step]) for item in value if (step := step_for(fields, item))]
     return value
 
 
@@ -96,7 +98,7 @@ def without(value: Json, fields: Fields, kept: Fields) -> Json:
     if isinstance(value, dict):
         return {name: rest(item, f"f:{name}") for name, item in value.items() if not goes(f"f:{name}")}
     if isinstance(value, list):
-        steps = [_step_for(fields, item) for item in value]
+        steps = [step_for(fields, item) for item in value]
         return [rest(item, step) for item, step in zip(value, steps, strict=True) if not goes(step)]
     return value
 
@@ -105,7 +107,7 @@ def covers(fields: Fields, value: Json, path: Path) -> bool:
     """Whether `fields` holds what stands at `path` in `value`, some of it, or an atomic value around it."""
     for place in path:
         value = value[place]
-        step = f"f:{place}" if isinstance(place, str) else _step_for(fields, value)
+        step = f"f:{place}" if isinstance(place, str) else step_for(fields, value)
         if step not in fields:
             return False
         fields = fields[step]

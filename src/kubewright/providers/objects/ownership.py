@@ -72,6 +72,16 @@ async def preview_adoption(client: Client, api: Api, applied: Manifest, manager:
     )
 
 
+async def set_managed_fields(client: Client, api: Api, live: Manifest, managed: list[Json], manager: str) -> Manifest:
+    """The server answers 409 if the object has changed since `live`."""
+    metadata = live["metadata"]
+    patch = [
+        {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata["resourceVersion"]},
+        {"op": "replace", "path": "/metadata/managedFields", "value": managed},
+    ]
+    return await client.patch(api, metadata.get("namespace", ""), metadata["name"], patch, manager=manager)
+
+
 async def take_over(client: Client, api: Api, live: Manifest, manager: str) -> None:
     """Merge the former owners' fields into ours, so that the next apply removes those that it leaves out."""
     namespace, name, uid = live["metadata"].get("namespace", ""), live["metadata"]["name"], live["metadata"]["uid"]
@@ -82,12 +92,8 @@ async def take_over(client: Client, api: Api, live: Manifest, manager: str) -> N
         merged = fields.union([fields.owned_by(live, manager) or {}, *(entry.get("fieldsV1", {}) for entry in taken)])
         ours = {"manager": manager, "operation": "Apply", "apiVersion": api.api_version, "fieldsType": "FieldsV1"}
         managed = [ours | {"fieldsV1": merged}, *(entry for entry in left if entry.get("manager") != manager)]
-        patch = [
-            {"op": "replace", "path": "/metadata/resourceVersion", "value": live["metadata"]["resourceVersion"]},
-            {"op": "replace", "path": "/metadata/managedFields", "value": managed},
-        ]
         try:
-            await client.patch(api, namespace, name, patch, manager=manager)
+            await set_managed_fields(client, api, live, managed, manager)
             return
         except ApiError as error:
             current = await client.get(api, namespace, name) if error.status == 409 else None

@@ -24,6 +24,9 @@ class Objects(Provider):
         self._around = Surroundings(context)
         self._manager = context.stack.manager
 
+    def manager_of(self, record: Record) -> str:
+        return self._manager
+
     async def plan(self, resources: list[Resource]) -> list[Step]:
         found = await self._read([resource.record for resource in resources])
         self._around.take_in(resources)
@@ -90,10 +93,9 @@ class Objects(Provider):
                 api, live, wait_for=_conditions(record), needs_endpoints=record.needs_endpoints
             )
             comparable = record.live and not cluster.vault.is_new
-            drifted = comparable and digests.has_drifted(cluster.vault, live, record, self._manager)
-            return Observed(
-                record, live, verdict, describing.drift_of(live, record, self._manager) if drifted else None
-            )
+            manager = self.manager_of(record)
+            drifted = comparable and digests.has_drifted(cluster.vault, live, record, manager)
+            return Observed(record, live, verdict, describing.drift_of(live, record, manager) if drifted else None)
 
         return await gather_all(map(observed, records))
 
