@@ -46,7 +46,7 @@ def require(condition, message):
         raise Refusal(400, "INVALID_ARGUMENT", message)
 
 
-def new(name, **fields):
+def new(name, /, **fields):
     return getattr(container_v1, name).pb()(**fields)
 
 

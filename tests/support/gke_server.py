@@ -108,7 +108,7 @@ class StandIn(Gke):
                 self.vanish(name)
 
     def inject(self, method, *faults):
-        """The next requests for a method of the client meet these: a Refusal, LOSE_REPLY, or a function to call first."""
+        """The next requests for a client's method meet these: a Refusal, LOSE_REPLY, or a function to call first."""
         self._faults.setdefault(method, []).extend(faults)
 
     def expire_token(self):

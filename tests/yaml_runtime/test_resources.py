@@ -123,12 +123,7 @@ def test_the_default_provider_and_a_gke_cluster(graph_of):
     assert first.options == Options(cluster=2, force_conflicts=True)
     assert child.options == cluster.options == Options()
     assert on_gke.options == Options(cluster=3)
-    assert pool.options == Options(depends_on=(3,))
-    assert pool.inputs == {
-        "project": Ref(3, ("project",)),
-        "location": Ref(3, ("location",)),
-        "cluster": Ref(3, ("name",)),
-    }
+    assert (pool.options, pool.inputs) == (Options(), {"cluster": Ref(3)})
 
 
 def test_lookups(graph_of):
@@ -198,7 +193,6 @@ def test_components(graph_of):
         ("{type: POD, options: {dependsOn: [web]}}", "option dependsOn: takes a resource"),
         ("{type: POD, options: {protect: yes}}", "takes true or false"),
         ("{type: POD, options: {provider: '${bad}'}}", "takes a pulumi:providers:kubernetes"),
-        ("{type: POD, options: {parent: '${bad}'}}", "is its own ancestor"),
         ("{type: POD, options: {replaceWith: []}}", "the option replaceWith is not supported"),
         ("{type: POD, options: {ignoreChanges: ['a[']}}", "is not a field path"),
         ("{type: POD, options: {customTimeouts: {create: soon}}}", "soon"),

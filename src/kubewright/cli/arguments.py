@@ -9,6 +9,7 @@ import click
 from msgspec import Struct
 
 from kubewright import hosts
+from kubewright.engine import gke
 from kubewright.engine.session import Place
 from kubewright.engine.tree import Program
 from kubewright.graph.errors import KubewrightError
@@ -94,6 +95,7 @@ class Arguments(Struct):
             yield Program(Graph(self._nodes(project.name)))
         elif project.runtime:
             with hosts.run(project.runtime, project.invocation()) as graph:
+                gke.require_outside_state(graph, project.state)
                 yield Program(graph, project.read_secret)
         else:
             remedy = "Give manifests with -f, a kustomization with -k or a chart with --chart."

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from kubewright.components import MODULES as COMPONENTS
-from kubewright.engine import references
+from kubewright.engine import gke, references
 from kubewright.engine.drafts import Draft
 from kubewright.engine.evaluation import UNKNOWN, Absent, Evaluated, Evaluator, Need, locate, part_of
 from kubewright.engine.tree import Program, Tree
@@ -18,7 +18,7 @@ class Catalog:
     def __init__(
         self, program: Program, secrets: Redactor, resources: dict[Key, Resource], steps: dict[Key, Step]
     ) -> None:
-        self.tree = Tree(program.graph)
+        self.tree = Tree(gke.with_pools(program.graph))
         self.resources, self.steps = resources, steps
         self.evaluate = Evaluator(self._resolve, program.read_secret, secrets).evaluate
         self.waiting: dict[int, list[Need]] = {

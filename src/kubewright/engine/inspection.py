@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from kubewright.engine import outputs, targets
+from kubewright.engine import gke, outputs, targets
 from kubewright.engine.planner import Planner
 from kubewright.engine.removals import by_type
 from kubewright.engine.session import locked, recording, require_state
@@ -29,9 +29,11 @@ async def observe(context: Context, program: Program | None = None) -> list[Obse
         await evaluate_only(context, program)
     records, chosen = context.journal.records, context.settings.targets
     targets.require_matches(chosen, records.values())
-    groups = by_type(targets.select(chosen, records.values()), lambda record: record)
+    selected = targets.select(chosen, records.values())
+    lost = {observed.record.key: observed for observed in await gke.observe_lost(context, selected)}
+    groups = by_type((record for record in selected if record.key not in lost), lambda record: record)
     found = await gather_all(context.provider(type).observe(group) for type, group in groups.items())
-    return [observed for group in found for observed in group]
+    return [observed for group in (*found, lost.values()) for observed in group]
 
 
 async def refresh(context: Context, program: Program | None) -> list[Observed]:

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from kubewright.components import MODULES as COMPONENTS
-from kubewright.engine import deferrals
+from kubewright.engine import deferrals, gke
 from kubewright.engine.catalog import Catalog
 from kubewright.engine.edges import Vertex, find_cycle, reach, reverse, user_edges
 from kubewright.engine.relations import uses
@@ -90,7 +90,9 @@ def _built_in_edges(context: Context, catalog: Catalog, steps: list[Step]) -> di
 
     deferred = {key: node for node, key in deferrals.known_keys(catalog)}
     components = [node for node in catalog.waiting if catalog.tree.nodes[node].type in COMPONENTS]
+    foundations = gke.foundations(context)
     for step in steps:
+        edges[step.key] += foundations.get(step.key.cluster, ()) if step.record.type not in gke.TYPES else ()
         for key in _used_by(context, step):
             if key in context.steps:
                 edges[step.key] += [key] * (context.steps[key].action != "unchanged" and key != step.key)

@@ -1,5 +1,6 @@
 """A stack's outputs: plain ones in state, secret ones in a vault."""
 
+from kubewright.engine import gke
 from kubewright.engine.catalog import Catalog
 from kubewright.engine.evaluation import Evaluated, locate
 from kubewright.graph.errors import KubewrightError
@@ -26,7 +27,7 @@ async def record(context: Context, catalog: Catalog, exports: dict[str, Value]) 
         if found.needs:
             after |= {name: before[name]} if name in before else {}
         elif found.secret or context.secrets.shapes_in(found.value):
-            cluster = min(context.clusters.connected or [await context.clusters.home()], key=lambda one: one.name)
+            cluster = min(context.clusters.connected or [await gke.any_cluster(context)], key=lambda one: one.name)
             cluster.vault.put(f"output:{name}", found.value)
             after[name] = Output(vault=cluster.name)
         else:

@@ -42,7 +42,7 @@ def field_of(resource: Resource, step: Step | None, path: Path, optional: bool) 
         if path[:1] == ("status",) and not optional:
             return Evaluated(UNKNOWN, [Need(node, key, path)])
         # A controller may still fill it in, as with a claim's volume or an account's token.
-        if step.live and not (step.ready or isinstance(assess(step.live), Ready)):
+        if step.live and "kind" in step.live and not (step.ready or isinstance(assess(step.live), Ready)):
             return Evaluated(UNKNOWN, [Need(node, key)])
         if declared:
             return take(resource.record, resource.body, declared)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from kubewright.engine import gke
 from kubewright.graph.errors import KubewrightError, raise_all
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import CRD, NAMESPACE
@@ -23,10 +24,16 @@ def by_type(items: Iterable[T], record: Callable[[T], Record]) -> dict[str, list
 
 
 async def plan_removals(context: Context, records: list[Record]) -> list[Step]:
+    # What goes with a GKE cluster is listed under it, and needs no answer from it.
+    clusters = [record for record in records if record.type == gke.CLUSTER]
+    going = await context.provider(gke.CLUSTER).plan_removal(clusters) if clusters else []
+    holders = (step for step in (*going, *context.steps.values()) if step.record.type == gke.CLUSTER)
+    taken = {change.key for step in holders for change in step.extra}
+    records = [record for record in records if record.type != gke.CLUSTER and record.key not in taken]
     retained = [step_for("forget", record, note="it is retained") for record in records if record.retain]
     groups = by_type((record for record in records if not record.retain), lambda record: record)
     planned = await gather_all(context.provider(type).plan_removal(group) for type, group in groups.items())
-    return retained + [step for steps in planned for step in steps]
+    return retained + [step for steps in planned for step in steps] + going
 
 
 async def guard(context: Context, steps: list[Step]) -> None:

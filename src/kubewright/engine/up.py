@@ -143,7 +143,7 @@ class _Rollout:
         records, attempted = self._context.journal.records, self._executor.attempted
         for key, step in self._context.steps.items():
             before = self._before.get(key)
-            if records.get(key) is not step.record or key in attempted or step.hidden:
+            if records.get(key) is not step.record or key in attempted or step.hidden or step.touched:
                 continue
             if step.action != "unchanged" or (before and not attempted and _same_but_for_live(step.record, before)):
                 if before:

@@ -64,6 +64,8 @@ class Step(Struct, eq=False):
     detail: Any = None
     """The provider's own."""
     applied: bool = False
+    touched: bool = False
+    """Another step's write may have made it, so its intent stays even if it is never tried."""
     ready: bool = False
 
     @property
@@ -129,6 +131,9 @@ class Provider(ABC):
     @abstractmethod
     async def remove(self, step: Step, *, wait: bool) -> None:
         """Carry out a `delete`."""
+
+    def forget(self, step: Step) -> None:  # noqa: B027
+        """Drop from state what goes with something that has left it."""
 
     async def ready(self, step: Step) -> str | None:
         """Wait until an applied or unchanged step is ready, and update its `live`. Returns a note."""

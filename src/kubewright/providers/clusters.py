@@ -88,6 +88,8 @@ class Clusters:
         """Drop a cluster that is gone, with the records of all that was in it."""
         self.journal.state.clusters.pop(name, None)
         self.journal.records = {key: record for key, record in self.journal.records.items() if key.cluster != name}
+        state = self.journal.state
+        state.outputs = {output: held for output, held in state.outputs.items() if held.vault != name}
         self._open.pop(name, None)
         self._opening.clear()
 

@@ -40,7 +40,7 @@ class Journal:
     def clusters_in_use(self) -> set[str]:
         """Those that hold an object of the stack, or a secret output."""
         in_vaults = {output.vault for output in self.state.outputs.values() if output.vault is not None}
-        return in_vaults | {key.cluster for key in self.records}
+        return in_vaults | {key.cluster for key, record in self.records.items() if not record.type.startswith("gke")}
 
     async def reload(self) -> bool:
         """Take up what another run has written since, and say whether there was any."""

@@ -57,10 +57,6 @@ class Definitions:
             properties.pop("resourcePrefix", None)  # It only names children in Pulumi's state.
             if "skipAwait" in properties:
                 fields.setdefault("skip_await", self._flag(resource, "skipAwait", properties.pop("skipAwait")))
-        if node.type == "gkeNodePool":
-            if isinstance(cluster := properties.get("cluster"), Ref):
-                fields["depends_on"] = (*fields.get("depends_on", ()), cluster.node)
-            return inputs.pool_inputs(properties, self._nodes)
         return properties
 
     def _define_lookup(self, resource: Resource, node: Node, properties: dict[str, Value]) -> None:

@@ -1,8 +1,7 @@
 """From a resource's `properties` to the inputs of its node."""
 
 from kubewright.graph.errors import KubewrightError, Source
-from kubewright.graph.nodes import Node
-from kubewright.graph.values import Expr, Json, Manifest, Ref, Value
+from kubewright.graph.values import Expr, Json, Manifest, Value
 from kubewright.hosts.yaml.evaluation import call
 from kubewright.hosts.yaml.tokens import Token
 from kubewright.project.fields import unknown
@@ -61,17 +60,6 @@ def check_cluster_property(name: str, source: Source) -> None:
 
 def cluster_inputs(properties: dict[str, Value]) -> Manifest:
     return {name: properties[name] for name in _CLUSTER_INPUTS if name in properties}
-
-
-def pool_inputs(properties: dict[str, Value], nodes: list[Node]) -> Manifest:
-    """`cluster: ${c}` stands for the cluster's name, project and location."""
-    cluster = properties.get("cluster")
-    if not isinstance(cluster, Ref) or cluster.path:
-        return properties
-    if nodes[cluster.node].type != "gkeCluster":
-        raise KubewrightError("cluster must be a gke:Cluster, or the name of one")
-    place = {name: Ref(cluster.node, (name,)) for name in ("project", "location")}
-    return place | properties | {"cluster": Ref(cluster.node, ("name",))}
 
 
 def read_inputs(manifest: Manifest, identifier: Value, source: Source) -> Manifest:

@@ -14,7 +14,7 @@ from kubewright.providers.gke import contents
 from kubewright.providers.gke.access import read_cluster
 from kubewright.providers.gke.health import trouble
 from kubewright.providers.gke.managed import Managed
-from kubewright.providers.gke.names import API_VERSION, cluster_key, cluster_of, full_name, parent_name, pool_key
+from kubewright.providers.gke.names import API_VERSION, cluster_key, full_name, parent_name, pool_key
 from kubewright.providers.gke.operations import Operator
 from kubewright.providers.gke.pool import Pools
 from kubewright.providers.gke.rules import CLUSTER_RULES, Call
@@ -25,12 +25,16 @@ OWNER_LABEL = "kubewright-stack"
 PLACEHOLDER = "kubewright-placeholder"
 """A standard cluster cannot be created without a pool. This one has no nodes, and is deleted at once."""
 
+_LASTING = ("id", "selfLink", "fullName", "network", "subnetwork", "clusterIpv4Cidr", "servicesIpv4Cidr")
+_ADDRESS = ("endpoint", "caCertificate", "kubeconfig")
+_ENDPOINT_SETTINGS = ("controlPlaneEndpointsConfig", "privateClusterConfig")
+
 
 class Clusters(Managed):
     schema = CLUSTER
     rules = CLUSTER_RULES
     patience = 90 * 60
-    elsewhere = ("name", "project", "location", "initialNodeCount", "nodeConfig", "nodePools")
+    elsewhere = ("name", "project", "location")
 
     def __init__(self, context: Context) -> None:
         super().__init__(context)
@@ -63,6 +67,9 @@ class Clusters(Managed):
         return bool(label == self._label or (label is None and record and record.uid == live["id"]))
 
     async def decide(self, resource: Resource, previous: Record | None) -> Step:
+        if fields := resource.body.keys() & {"initialNodeCount", "nodeConfig", "nodePools"}:
+            remedy = "Declare its pools as gke.NodePool."
+            raise KubewrightError(f"the names of the pools in {min(fields)} must be plain text", remedy=remedy)
         live = await self.read(resource.key)
         if live is None or live["status"] == "STOPPING":
             step = step_for("create", resource, note="GKE no longer has it" if previous and previous.uid else "")
@@ -75,11 +82,16 @@ class Clusters(Managed):
             await self._count_losses(step, live)
         elif step.action == "unchanged" and any(pool["name"] == PLACEHOLDER for pool in live["nodePools"]):
             step.change.action, step.change.notes = "update", [f"deletes the empty pool {PLACEHOLDER}"]
+        if step.action in ("update", "adopt"):
+            moves = any(field.path.startswith(_ENDPOINT_SETTINGS) for field in step.change.diff)
+            step.preview = {name: live[name] for name in _LASTING + _ADDRESS * (not moves)}
         return step
 
     async def plan_removal(self, records: list[Record]) -> list[Step]:
         async def removal(record: Record) -> Step:
             if (live := await self.read(record.key)) and self._is_ours(live, record):
+                if record.retain:
+                    return step_for("forget", record, live, "it is retained")
                 step = step_for("delete", record, live)
                 await self._count_losses(step, live)
             elif live and live["id"] == record.uid:
@@ -92,12 +104,13 @@ class Clusters(Managed):
 
         return await gather_all(map(removal, records))
 
-    def _going(self, key: Key, action: Action, note: str) -> list[Change]:
-        records = (record for record in contents.residents(self.context, key) if not self._is_made_anew(record.key))
-        return [Change(action, record.key, record.api_version, notes=[note]) for record in records]
+    def forget(self, step: Step) -> None:
+        if step.action == "delete" or step.extra or step.live is None:
+            contents.forget(self.context, step.key)
 
-    def _is_made_anew(self, key: Key) -> bool:
-        return key.kind == "GkeNodePool" and key in self.context.desired
+    def _going(self, key: Key, action: Action, note: str) -> list[Change]:
+        records = contents.residents(self.context, key)
+        return [Change(action, record.key, record.api_version, notes=[note]) for record in records]
 
     async def _count_losses(self, step: Step, live: Manifest) -> None:
         protected = [record.key for record in contents.residents(self.context, step.key) if record.protect]
@@ -143,6 +156,7 @@ class Clusters(Managed):
         key, cluster = step.key, self.settings(step.resource)
         if await self.settled(operator, key) is None:
             contents.forget(self.context, key)
+            step.extra = []
             await self.context.save()
         if not dig(cluster, "autopilot", "enabled"):
             cluster["nodePools"] = self._first_pools(key) or [{"name": PLACEHOLDER, "initialNodeCount": 0}]
@@ -151,9 +165,15 @@ class Clusters(Managed):
             raise KubewrightError(f"{self.owner_of(live)} created it in the meantime", remedy="Plan again.")
 
     def _first_pools(self, key: Key) -> list[Manifest]:
-        steps = (step for step in self.context.steps.values() if step.record.type == "gkeNodePool")
-        pools = (step.resource for step in steps if cluster_of(step.key) == key)
-        return [self._pools.new_pool(pool, pool.key) for pool in pools if pool and not pool.options.depends_on]
+        """Those whose intent is recorded and that wait for nothing else, which are made with the cluster."""
+        context, pools = self.context, []
+        gates = {context.desired[key].node, *context.desired[key].options.depends_on}
+        for step in context.steps.values():
+            pool, is_recorded = step.resource, context.journal.records.get(step.key) is step.record
+            if pool and is_recorded and pool.waits_for == (key,) and gates.issuperset(pool.options.depends_on):
+                step.touched = True
+                pools.append(self._pools.new_pool(pool, pool.key))
+        return pools
 
 
 PROVIDER = Clusters

@@ -62,6 +62,10 @@ class Managed(Provider):
 
     async def step(self, resource: Resource) -> Step:
         try:
+            if any(not shape or shape[0] in self.elsewhere for shape in resource.record.secret):
+                raise KubewrightError(
+                    "its name, project or location is a secret", remedy="They are shown and kept in state."
+                )
             check(resource, self.schema)
             step = await self.decide(resource, self.context.journal.records.get(resource.key))
         except KubewrightError as error:

@@ -30,6 +30,22 @@ def interim_of(key: Key) -> Key:
     return key._replace(name=f"{key.name[:29]}-tmp-{sha256(key.name.encode()).hexdigest()[:6]}")
 
 
+def _cluster_in(inputs: Manifest) -> Key:
+    """The engine gives the full name of a cluster that the program declares."""
+    project, location, name = (inputs.get(field) for field in ("project", "location", "cluster"))
+    if named := parse_cluster(name):
+        own_project, own_location = named.namespace.split("/")
+        if project not in (None, own_project) or location not in (None, own_location):
+            raise KubewrightError(f"`project` and `location` contradict the cluster {name}", remedy="Leave them out.")
+        return named
+    if isinstance(name, str) and not (project and location):
+        raise KubewrightError(
+            f"the program declares no cluster named {name!r}, or several",
+            remedy="Refer to the cluster's `name`, or give `project` and `location` too.",
+        )
+    return cluster_key(project, location, name, "cluster")
+
+
 def _find(cluster: Manifest | None, key: Key) -> Manifest | None:
     return next((pool for pool in dig(cluster, "nodePools") or () if pool["name"] == key.name), None)
 
@@ -43,24 +59,7 @@ class Pools(Managed):
     elsewhere = ("name", "project", "location", "cluster")
 
     def identify(self, name: str, inputs: Manifest, cluster: Cluster | None) -> tuple[Key, str]:
-        return pool_key(self._cluster_in(inputs), inputs.get("name") or name), API_VERSION
-
-    def _cluster_in(self, inputs: Manifest) -> Key:
-        project, location, name = (inputs.get(field) for field in ("project", "location", "cluster"))
-        named = parse_cluster(name)
-        declared = [key for key in self.context.desired if key.kind == "GkeCluster" and key.name == name]
-        places = [key.namespace.split("/") for key in ([named] if named else declared)]
-        fitting = [place for place in places if project in (None, place[0]) and location in (None, place[1])]
-        if len(fitting) == 1:
-            return named or cluster_key(fitting[0][0], fitting[0][1], name)
-        if named:
-            raise KubewrightError(f"`project` and `location` contradict the cluster {name}", remedy="Leave them out.")
-        if isinstance(name, str) and not (project and location):
-            raise KubewrightError(
-                f"the stack declares {'several clusters' if fitting else 'no cluster'} named {name!r}",
-                remedy="Give `project` and `location`, or the cluster's `fullName` as `cluster`.",
-            )
-        return cluster_key(project, location, name, "cluster")
+        return pool_key(_cluster_in(inputs), inputs.get("name") or name), API_VERSION
 
     def phase(self, record: Record) -> Phase:
         return Phase.NODE_POOL
@@ -99,9 +98,9 @@ class Pools(Managed):
 
     async def decide(self, resource: Resource, previous: Record | None) -> Step:
         key, home = resource.key, self.context.steps.get(cluster_of(resource.key))
-        if home and not home.applied and (home.action == "replace" or home.live is None):
+        if home and not home.applied and (home.action == "replace" or (home.action == "create" and not home.live)):
             return step_for("create", resource, note="in the new cluster" if previous and previous.uid else "")
-        cluster = home.live if home else await read_cluster(full_name(cluster_of(key)))
+        cluster = (home.live if home else None) or await read_cluster(full_name(cluster_of(key)))
         if cluster is None:
             raise KubewrightError(f"GKE has no cluster {full_name(cluster_of(key))}")
         if dig(cluster, "autopilot", "enabled"):
@@ -142,7 +141,10 @@ class Pools(Managed):
                 await self._create(operator, resource, key)
             live = await self.update(operator, step)
             await self.delete_pool(operator, interim_of(key))
-        self.remember(step, live, dig(await read_cluster(full_name(cluster_of(key))), "id"))
+        cluster = await read_cluster(full_name(cluster_of(key)))
+        self.remember(step, live, dig(cluster, "id") or "")
+        if cluster and (home := self.context.steps.get(cluster_of(key))):
+            home.live = cluster
 
     async def remove(self, step: Step, *, wait: bool) -> None:
         async with self.turn(step) as operator:
