@@ -49,6 +49,7 @@ def test_a_pulumi_project(load, tmp_path):
     [
         ({"project": ""}, "there is no kubewright.yaml or Pulumi.yaml"),
         ({"project": "- a"}, "must be a mapping"),
+        ({"project": "name: a\nresources: {}"}, "has no runtime"),
         ({"project": "runtime: go"}, "has no name"),
         ({"project": "name: a\nruntme: go"}, "Did you mean runtime"),
         ({"project": "name: a b\nruntime: go"}, "kubewright.yaml:1: name: 'a b' cannot be"),

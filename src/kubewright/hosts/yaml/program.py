@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 
 from kubewright.graph.errors import KubewrightError, Source, raise_all
-from kubewright.graph.nodes import Graph, Invocation, Node
+from kubewright.graph.nodes import Graph, Invocation
 from kubewright.hosts.yaml.declaring import Declarations
 from kubewright.hosts.yaml.defining import Definitions
 from kubewright.hosts.yaml.expressions import Compiler
@@ -62,18 +62,4 @@ def _build(file: Located, invocation: Invocation) -> Graph:
     for resource, node in zip(declared.resources, declared.nodes, strict=True):
         attempt(partial(definitions.define, resource), node.name, node.source)
     raise_all(sorted(problems.values(), key=lambda error: (error.source and error.source.line) or 0))
-    _refuse_parent_cycles(declared.nodes)
     return Graph(declared.nodes, {name: output.value for name, output in root.outputs.items()})
-
-
-def _refuse_parent_cycles(nodes: list[Node]) -> None:
-    rooted: set[int | None] = {None}
-    for index in range(len(nodes)):
-        chain: set[int] = set()
-        at: int | None = index
-        while at is not None and at not in rooted:
-            if at in chain:
-                raise KubewrightError("is its own ancestor", subject=nodes[at].name, source=nodes[at].source)
-            chain.add(at)
-            at = nodes[at].parent
-        rooted |= chain
