@@ -54,7 +54,8 @@ def test_a_custom_resource_in_a_group_and_then_on_its_own(stack, live, namespace
     before = live(f"widgets.{group}/w")
     assert before["spec"] == {"size": 3, "country": "no"}
 
-    alone = f"alone: {{type: 'kubernetes:apiextensions.k8s.io:CustomResource', properties: {widget.replace('e: 3', 'e: 4')}}}"
+    larger = widget.replace("size: 3", "size: 4")
+    alone = f"alone: {{type: 'kubernetes:apiextensions.k8s.io:CustomResource', properties: {larger}}}"
     write_program(tmp_path, definition + alone, file="Pulumi.yaml")
     stack("up", "--yes")
     after = live(f"widgets.{group}/w")
