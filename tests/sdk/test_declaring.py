@@ -121,7 +121,18 @@ def test_a_component_holds_what_its_init_or_with_block_declares(graph_of):
         class Plain(kw.Component):
             pass
 
+        import dataclasses
+
+        @dataclasses.dataclass
+        class Data(kw.Component):
+            name: str
+
+            def __post_init__(self):
+                super().__init__(self.name)
+                self.settings = core.ConfigMap("field")
+
         app = Derived("app")
+        Data("data")
         Plain("plain")
         core.ConfigMap("outside")
         with kw.Component("block"):
@@ -130,9 +141,10 @@ def test_a_component_holds_what_its_init_or_with_block_declares(graph_of):
         core.ConfigMap("last")
     """).nodes
     assert {node.name: None if node.parent is None else nodes[node.parent].name for node in nodes} == {
-        **dict.fromkeys(["app", "plain", "outside", "block", "last"]),
+        **dict.fromkeys(["app", "data", "plain", "outside", "block", "last"]),
         **dict.fromkeys(["app-base", "inner", "derived", "moved"], "app"),
         "inner-base": "inner",
+        "field": "data",
         "inside": "block",
     }
 
@@ -169,6 +181,11 @@ def test_config_is_typed(graph_of):
         ("service.spec.ports[:1]", "cannot be indexed by a slice"),
         ('core.ConfigMap("c", data={"a": str([ip])})', "ConfigMap c: data.a holds the repr of an Output"),
         ('core.ConfigMap("c", data={"a": f"{service}"})', "data.a holds the repr of an Output"),
+        ("service.spec = {}", "cannot set 'spec'"),
+        ('service.metadata.name = "other"', "cannot set 'name'"),
+        ('service.metadata.labels["a"] = "b"', "cannot set 'a'"),
+        ('core.Secret("s", opts=kw.Options(timeouts=0))', "more than zero"),
+        ("import not_installed", "install libraries for"),
         ("ip.upper()", "no field 'upper'"),
         ("service.spec.clusterIP", "ServiceSpec has no field 'clusterIP'\n  Did you mean cluster_ip?"),
         ('core.Secret("s", stringData={})', "Did you mean string_data?"),

@@ -1,8 +1,7 @@
 """Components: things that hold other resources, and the user's own."""
 
-from collections.abc import Callable
-from functools import wraps
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from abc import ABCMeta
+from typing import TYPE_CHECKING, Self, TypeVar
 
 from kubewright.graph import nodes
 from kubewright.graph.errors import KubewrightError
@@ -49,7 +48,24 @@ class Holder(Parent):
         return super()._output(name)
 
 
-class Component(Holder):
+class _Filling(ABCMeta):
+    """Ends a component's hold on new declarations once it is constructed."""
+
+    if not TYPE_CHECKING:
+
+        def __call__(cls, *args, **kwargs):
+            parents = current().parents
+            depth = len(parents)
+            try:
+                component = super().__call__(*args, **kwargs)
+            finally:
+                del parents[depth:]
+            if "_node" not in vars(component):
+                raise KubewrightError(f"{cls.__name__}.__init__ must call super().__init__(name, opts=opts)")
+            return component
+
+
+class Component(Holder, metaclass=_Filling):
     """A group of resources that share options and can be depended on as one.
 
     Its children are what a subclass declares in `__init__`, and what is declared inside `with component:`.
@@ -57,12 +73,7 @@ class Component(Holder):
 
     def __init__(self, name: str, /, *, opts: Options | None = None) -> None:
         self._bind(declare("group", name, {}, opts, type(self).__name__))
-        if type(self) is not Component:
-            current().parents.append(self._node)
-
-    def __init_subclass__(cls, **kwargs: Any) -> None:
-        super().__init_subclass__(**kwargs)
-        cls.__init__ = _closing(cls, cls.__init__)  # type: ignore[method-assign]
+        current().parents.append(self._node)
 
     def __enter__(self) -> Self:
         current().parents.append(self._node)
@@ -70,21 +81,3 @@ class Component(Holder):
 
     def __exit__(self, *_: object) -> None:
         current().parents.pop()
-
-
-def _closing(cls: type[Component], init: Callable[..., None]) -> Any:
-    """`init`, after which declarations stop being the component's children, unless a subclass's is still running."""
-
-    @wraps(init)
-    def wrapped(self: Component, /, *args: object, **kwargs: object) -> None:
-        parents = current().parents
-        depth = len(parents)
-        try:
-            init(self, *args, **kwargs)
-        finally:
-            if type(self) is cls:
-                del parents[depth:]
-        if "_node" not in vars(self):
-            raise KubewrightError(f"{cls.__name__}.__init__ must call super().__init__(name, opts=opts)")
-
-    return wrapped

@@ -35,8 +35,8 @@ def get(name: str, type_: Any = str, /, *, default: Any = msgspec.UNSET) -> Any:
     try:
         return msgspec.convert(invocation.config[name], type_, strict=False)
     except msgspec.ValidationError as error:
-        remedy = "Put its value in quotes in the stack's settings file." if type_ is str else None
-        raise KubewrightError(f"the setting {name!r} has the wrong type: {error}", remedy=remedy) from None
+        hint = "Put its value in quotes in the stack's settings file." if type_ is str else None
+        raise KubewrightError(f"the setting {name!r} has the wrong type: {error}", remedy=hint) from None
 
 
 def secret(name: str, /) -> Output[str]:

@@ -38,7 +38,9 @@ def explain(error: BaseException, directory: Path) -> KubewrightError:
     lines = _report(error, directory)
     if cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
         lines += ["  caused by " + "\n  ".join(_report(cause, directory))]
-    return KubewrightError("\n".join(lines), source=source)
+    is_missing = isinstance(error, ModuleNotFoundError)
+    remedy = f"Programs run in kubewright's own Python, so install libraries for {sys.executable}."
+    return KubewrightError("\n".join(lines), remedy=remedy if is_missing else None, source=source)
 
 
 def _report(error: BaseException, directory: Path) -> list[str]:

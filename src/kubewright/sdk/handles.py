@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, ClassVar, NoReturn, Self
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Ref
 from kubewright.sdk.layout import Layout
-from kubewright.sdk.output import Output
+from kubewright.sdk.output import Output, refuse_assignment
 from kubewright.sdk.values import PRINTED_OUTPUT, Late
 
 if TYPE_CHECKING:
@@ -46,6 +46,11 @@ class Handle(Late):
             if name.startswith("_"):
                 raise AttributeError(name)
             return self._output(name)
+
+        def __setattr__(self, name, value):
+            if not name.startswith("_") and name not in vars(self) and isinstance(getattr(self, name, None), Output):
+                refuse_assignment(name)
+            super().__setattr__(name, value)
 
     def _output(self, name: str) -> Output[object]:
         wire, layout = self._layout.field(name)

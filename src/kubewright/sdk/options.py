@@ -126,7 +126,10 @@ def _timeouts(given: Timeouts | Duration) -> nodes.Timeouts:
 
 
 def _seconds(duration: Duration) -> float:
-    return parse_duration(str(duration.total_seconds() if isinstance(duration, timedelta) else duration))
+    plain = duration.total_seconds() if isinstance(duration, timedelta) else duration
+    if seconds := parse_duration(f"{plain:f}" if isinstance(plain, float) else str(plain)):
+        return seconds
+    raise KubewrightError("a timeout must be more than zero", remedy="To not wait at all, set skip_await=True.")
 
 
 def _transform(function: Callable[[Child], object]) -> nodes.Transform:

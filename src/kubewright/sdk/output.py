@@ -26,6 +26,13 @@ def _refusal(use: str, remedy: str = "Do that inside output.apply(lambda value: 
     return refuse
 
 
+def refuse_assignment(field: object) -> NoReturn:
+    raise KubewrightError(
+        f"cannot set {field!r}: what is declared cannot be edited",
+        remedy="Pass the value in the declaration, or edit the object in a transform.",
+    )
+
+
 class Output(Late, Generic[T_co]):
     """A value that is known later. Pass it as an input, reach into it, or derive another with `apply`."""
 
@@ -99,6 +106,14 @@ class Output(Late, Generic[T_co]):
             if name.startswith("_"):
                 raise AttributeError(name)
             return self._step(*self._layout.field(name))
+
+        def __setattr__(self, name, value):
+            if not name.startswith("_"):
+                refuse_assignment(name)
+            super().__setattr__(name, value)
+
+        def __setitem__(self, key, value):
+            refuse_assignment(key)
 
         __str__ = __format__ = __fspath__ = _refusal("turned into text", USE_FORMAT)
         __add__ = __radd__ = _refusal("added to", USE_FORMAT)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from threading import Lock
 from typing import ParamSpec, TypeVar
 
 from kubewright.graph.errors import KubewrightError
@@ -26,6 +27,7 @@ class Program:
         """The components being filled, innermost last."""
         self._surroundings = surroundings
         self._ended = False
+        self._numbering = Lock()
 
     def run(self, main: Callable[[], object]) -> Graph:
         self.guarded(main)()
@@ -45,8 +47,10 @@ class Program:
         self.refuse_in_callback(f"declare {name!r}")
         if parent is None and self.parents:
             parent = self.parents[-1]
-        self.graph.nodes.append(Node(type_, name, inputs, options, parent, frames.caller(self.invocation.directory)))
-        return len(self.graph.nodes) - 1
+        node = Node(type_, name, inputs, options, parent, frames.caller(self.invocation.directory))
+        with self._numbering:
+            self.graph.nodes.append(node)
+            return len(self.graph.nodes) - 1
 
     def refuse_in_callback(self, action: str) -> None:
         if self._ended:
