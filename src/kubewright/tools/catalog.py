@@ -22,6 +22,7 @@ PROGRAMS = {
     "etcd": Program("etcd", "3.4.16"),
     "go": Program("go-nocgo", "1.26.3", (1, 24)),
     "helm": Program("kubernetes-helm", "4.2.0", (3, 17), ("version", "--short")),
+    "helm-3": Program("kubernetes-helm", "3.19.0", pattern="**/bin/helm*"),
     "kube-apiserver": Program("kubernetes-server", KUBERNETES),
     "kube-controller-manager": Program("kubernetes-server", KUBERNETES),
     "kube-scheduler": Program("kubernetes-server", KUBERNETES),
