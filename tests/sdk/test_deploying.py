@@ -106,6 +106,18 @@ def test_a_patch_and_a_read_leave_the_object_to_its_owner(up, kubectl, live, nam
     assert live("configmap/theirs")["data"] == {"a": "old", "b": "kept"}
 
 
+def test_a_retained_object_keeps_the_namespace_that_was_made_for_state(run, kubectl, tmp_path, namespace):
+    made = f"{namespace}-made"
+    write_project(tmp_path, 'core.ConfigMap("kept", opts=kw.Options(retain_on_delete=True))', made)
+    try:
+        run("up", "--yes")
+        run("destroy", "--yes")
+        assert kubectl("get", "namespace", made, "-o", "jsonpath={.status.phase}") == "Active"
+        kubectl("get", "configmap", "kept", "-n", made)
+    finally:
+        kubectl("delete", "namespace", made, "--wait=false", "--ignore-not-found")
+
+
 def test_a_target_covers_a_components_descendants(up, run, live, kubectl, namespace):
     program = """
         with kw.Component("outer"), kw.Component("inner"):

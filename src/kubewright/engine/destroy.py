@@ -78,7 +78,11 @@ async def _state_namespace(context: Context, cluster: Cluster) -> Step | None:
     key = namespace_key(cluster.state_namespace, cluster.name)
     record = context.journal.records.get(key) or Record(key, "v1")
     live = await get_if_allowed(cluster.client, NAMESPACES, "", key.name)
-    if not dig(live, "metadata", "labels", MADE_FOR_STATE) or record.retain or await _is_shared(context, cluster):
+    inside = (
+        one for at, one in context.journal.records.items() if (at.cluster, at.namespace) == (key.cluster, key.name)
+    )
+    retained = record.retain or any(one.retain for one in inside)
+    if not dig(live, "metadata", "labels", MADE_FOR_STATE) or retained or await _is_shared(context, cluster):
         return None
     return step_for("delete", record, live, "it was made to hold the stack's state")
 
