@@ -1,8 +1,8 @@
 """From a command line to a project, a program, a place and settings."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import click
@@ -16,6 +16,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph, Node
 from kubewright.kube.config import Connection, load_connection
 from kubewright.project.files import Project, bare_project, has_project, load_project
+from kubewright.project.live import LiveValues
 from kubewright.providers.context import Settings
 
 
@@ -89,6 +90,10 @@ class Arguments(Struct):
             hooks=not self.no_hooks,
         )
 
+    def secret_reader(self, project: Project) -> Callable[[str], str]:
+        live = LiveValues(project.secrets.values(), partial(self.place(project).connect, None))
+        return partial(project.read_secret, read_live=live.read)
+
     @contextmanager
     def program(self, project: Project) -> Iterator[Program]:
         if self.has_inputs:
@@ -96,7 +101,7 @@ class Arguments(Struct):
         elif project.runtime:
             with hosts.run(project.runtime, project.invocation()) as graph:
                 gke.require_outside_state(graph, project.state)
-                yield Program(graph, project.read_secret)
+                yield Program(graph, self.secret_reader(project))
         else:
             remedy = "Give manifests with -f, a kustomization with -k or a chart with --chart."
             if project.file:

@@ -8,7 +8,7 @@ from urllib.parse import quote
 import msgspec
 from msgspec import Struct
 
-from kubewright.graph.errors import KubewrightError
+from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.kube.errors import ApiError
 
 AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
@@ -22,6 +22,7 @@ class Api(Struct, frozen=True):
     plural: str
     namespaced: bool
     verbs: tuple[str, ...]
+    short_names: tuple[str, ...] = ()
 
     @property
     def api_version(self) -> str:
@@ -61,6 +62,16 @@ class Discovery:
                 return api
         return None
 
+    def spelled(self, text: str) -> Api:
+        """A kind as kubectl takes it: `Deployment`, `deployments`, `deploy`, `deploy.apps` or `deploy.v1.apps`."""
+        word, _, place = text.lower().partition(".")
+        apis = [api for api in self.apis if place in ("", api.group, f"{api.version}.{api.group}")]
+        named = [api for api in apis if word in (api.kind.lower(), api.plural)]
+        if found := named or [api for api in apis if word in api.short_names]:
+            return found[0]
+        remedy = did_you_mean(word, (api.kind.lower() for api in self.apis))
+        raise KubewrightError(f"the cluster serves no kind called {text}", remedy=remedy)
+
 
 class _Kind(Struct):
     kind: str = ""
@@ -70,6 +81,7 @@ class _Resource(Struct, rename="camel"):
     resource: str
     scope: str = ""
     response_kind: _Kind | None = None
+    short_names: tuple[str, ...] = ()
     verbs: tuple[str, ...] | None = None
 
 
@@ -98,10 +110,11 @@ class _Index(Struct):
     groups: list[_Group] = []
 
 
-class _LegacyResource(Struct):
+class _LegacyResource(Struct, rename="camel"):
     name: str
     kind: str
     namespaced: bool
+    short_names: tuple[str, ...] = ()
     verbs: tuple[str, ...] | None = None
 
 
@@ -122,7 +135,10 @@ async def discover(index: Fetch, group_version: Fetch) -> Discovery:
             broken[_api_version(group, version)] = str(error)
             return []
         resources = (one for one in listed.resources or [] if "/" not in one.name)
-        return [Api(group, version, one.kind, one.name, one.namespaced, one.verbs or ()) for one in resources]
+        return [
+            Api(group, version, one.kind, one.name, one.namespaced, one.verbs or (), one.short_names)
+            for one in resources
+        ]
 
     for body in await asyncio.gather(index("/api"), index("/apis")):
         found = msgspec.json.decode(body, type=_Index)
@@ -141,7 +157,15 @@ async def discover(index: Fetch, group_version: Fetch) -> Discovery:
 
 def _served(group: str, version: _Version) -> list[Api]:
     return [
-        Api(group, version.version, one.response_kind.kind, one.resource, one.scope == "Namespaced", one.verbs or ())
+        Api(
+            group,
+            version.version,
+            one.response_kind.kind,
+            one.resource,
+            one.scope == "Namespaced",
+            one.verbs or (),
+            one.short_names,
+        )
         for one in version.resources
         if one.response_kind and one.response_kind.kind
     ]

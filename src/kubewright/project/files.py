@@ -1,5 +1,6 @@
 """The project file, `kubewright.yaml` or `Pulumi.yaml`, together with one stack's settings."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -16,6 +17,11 @@ PROGRAM_KEYS = ("variables", "resources", "outputs", "components", "configuratio
 _KEYS = ("name", "runtime", "description", "namespace", "state", "main", "config")
 _PULUMI_KEYS = ("author", "website", "license", "version", "backend", "options", "template", "plugins", "packages")
 _RUNTIMES = {"python": "python", "go": "go", "typescript": "typescript", "nodejs": "typescript", "yaml": "yaml"}
+
+
+def _unread(reference: Reference) -> str:
+    """Stands in where no cluster is asked. It is valid base64."""
+    return "InTheLiveCluster"
 
 
 class Project(Struct, frozen=True, kw_only=True):
@@ -39,8 +45,8 @@ class Project(Struct, frozen=True, kw_only=True):
     def invocation(self) -> Invocation:
         return Invocation(self.name, self.stack, self.directory / self.main, self.config, frozenset(self.secrets))
 
-    def read_secret(self, name: str) -> str:
-        return read_secret(name, self.secrets.get(name), self.directory)
+    def read_secret(self, name: str, read_live: Callable[[Reference], str] = _unread) -> str:
+        return read_secret(name, self.secrets.get(name), self.directory, read_live)
 
 
 def find_project_file(directory: Path) -> Path | None:

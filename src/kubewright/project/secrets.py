@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from msgspec import Struct
@@ -15,16 +16,21 @@ _PREFIX = "KUBEWRIGHT_SECRET_"
 
 
 class Reference(Struct, frozen=True):
-    """One of `env`, `file` and `sops`; or none, for a value that only Pulumi can decrypt."""
+    """One of `env`, `file`, `sops` and `object`; or none, for a value that only Pulumi can decrypt."""
 
     env: str | None = None
     file: str | None = None
     sops: str | None = None
+    object: str | None = None
+    """KIND/NAME, in the stack's cluster."""
+    namespace: str | None = None
     key: str | None = None
-    """The value's path in the SOPS file, if that is not the setting's name."""
+    """The value's path in the object, or in the SOPS file if that is not the setting's name."""
     source: Source | None = None
 
     def __str__(self) -> str:
+        if self.object:
+            return f"the live {self.object}" + (f" in the namespace {self.namespace}" if self.namespace else "")
         if self.env:
             return f"the environment variable {self.env}"
         return f"the file {self.file}" if self.file else f"the SOPS file {self.sops}" if self.sops else "Pulumi"
@@ -46,8 +52,9 @@ def from_environment(known_names: list[str]) -> dict[str, Reference]:
     return found
 
 
-def read_secret(name: str, reference: Reference | None, directory: Path) -> str:
+def read_secret(name: str, reference: Reference | None, directory: Path, read_live: Callable[[Reference], str]) -> str:
     variable = variable_for(name)
+    supply = f"Set {variable}, or run `kubewright config set {name}` with --env, --file or --sops."
     if variable in os.environ:
         reference = Reference(env=variable)
     try:
@@ -57,13 +64,16 @@ def read_secret(name: str, reference: Reference | None, directory: Path) -> str:
             return _without_final_break(decode_text(read_location(reference.file, directory), reference.file))
         if reference and reference.sops:
             return _from_sops(directory / reference.sops.replace("\\", "/"), reference.key or name)
+        if reference and reference.object:
+            return read_live(reference)
     except KubewrightError as error:
         message = f"{error.source}: {error.message}" if error.source else error.message
         source = reference.source if reference else None
-        raise KubewrightError(message, remedy=error.remedy, source=source, subject=f"secret {name}") from None
+        remedy = error.remedy or (supply if reference and reference.object else None)
+        raise KubewrightError(message, remedy=remedy, source=source, subject=f"secret {name}") from None
     raise KubewrightError(
         f"the secret setting {name} " + ("is encrypted by Pulumi" if reference else "is not set"),
-        remedy=f"Set {variable}, or run `kubewright config set {name}` with --env, --file or --sops.",
+        remedy=supply,
         source=reference.source if reference else None,
     )
 

@@ -11,7 +11,7 @@ from kubewright.manifest.lines import Located
 from kubewright.project.fields import check_keys, field, read_mapping_file
 from kubewright.project.secrets import Reference
 
-_PLACES = ("env", "file", "sops")
+_PLACES = {"env": (), "file": (), "sops": ("key",), "object": ("namespace", "key")}
 # To ignore one of these would send the stack somewhere that its author did not mean.
 _REDIRECTS = ("kubernetes:kubeconfig", "kubernetes:cluster", "kubernetes:renderYamlToDirectory")
 
@@ -99,5 +99,8 @@ def _reference(file: Located, secrets: dict[str, Json], name: str) -> Reference:
     if len(places) != 1:
         remedy = "Write {env: VARIABLE}, {file: PATH} or {sops: PATH}. A secret's value never belongs in this file."
         raise KubewrightError(f"the secret {name} must name one place to read it from", remedy=remedy, source=source)
-    check_keys(file, entry, ("sops", "key") if places == ["sops"] else places)
+    check_keys(file, entry, (places[0], *_PLACES[places[0]]))
+    if "object" in entry and not ("/" in str(entry["object"]) and entry.get("key")):
+        remedy = "Write it like {object: secret/db, namespace: shop, key: stringData.password}."
+        raise KubewrightError(f"the secret {name} must name an object and a key", remedy=remedy, source=source)
     return Reference(**{key: field(file, entry, key, str) for key in entry}, source=source)

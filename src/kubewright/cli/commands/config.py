@@ -76,7 +76,11 @@ def set_setting(
 
 def _shown(project: Project, name: str, show_secrets: bool) -> Json:
     if name in project.secrets:
-        return project.read_secret(name) if show_secrets else f"(secret, from {project.secrets[name]})"
+        if not show_secrets:
+            return f"(secret, from {project.secrets[name]})"
+        from kubewright.cli.arguments import Arguments
+
+        return Arguments().secret_reader(project)(name)
     return "(secret)" if name in project.declared_secrets and not show_secrets else project.config[name]
 
 

@@ -25,6 +25,8 @@ def command(**given: Any) -> None:
     """Print the program's objects. No cluster is asked, so what only a cluster knows is a placeholder."""
     with session(**given) as run, run.program() as program:
         arguments, place = run.arguments, run.arguments.place(run.project)
+        if not arguments.show_secrets:
+            program = msgspec.structs.replace(program, read_secret=run.project.read_secret)
         work = render(program, place.directory, place.namespace or "", run.secrets, show_secrets=arguments.show_secrets)
         rendered, chosen = asyncio.run(work), arguments.targets or None
         targets.require_matches(chosen, (resource.record for resource in rendered.resources))
