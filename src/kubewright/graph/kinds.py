@@ -45,6 +45,13 @@ _CLUSTER_KINDS = {
     "storagemigration.k8s.io": "StorageVersionMigration",
 }
 
+AUTOMATIC = {
+    ("ServiceAccount", "default"),
+    ("ConfigMap", "kube-root-ca.crt"),
+    ("ConfigMap", "openshift-service-ca.crt"),
+}
+"""What controllers keep in every namespace, by kind and name."""
+
 REPLICATED = {("apps", "Deployment"), ("apps", "ReplicaSet"), STATEFUL_SET, ("", "ReplicationController")}
 
 POD_TEMPLATES: dict[tuple[str, str], Path] = {

@@ -14,6 +14,10 @@ Fields: TypeAlias = dict[str, Any]
 
 _BY_HAND = ("kubectl", "k9s", "node-fetch", "Mozilla", "dashboard", "headlamp")
 _DEPLOY_TOOLS = ("helm", "pulumi-", "Terraform", "terraform-provider-", "HashiCorp")
+_KUBERNETES = (
+    *("kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet", "k3s"),
+    *("cloud-controller-manager", "clusterrole-aggregation-controller"),
+)
 _KUBECTL_APPLY = (
     "kubectl",
     "kubectl-client-side-apply",
@@ -40,6 +44,11 @@ def is_person(manager: str) -> bool:
     return manager.startswith(_BY_HAND)
 
 
+def is_kubernetes(entry: Manifest) -> bool:
+    """Whether the control plane or a node wrote this entry."""
+    return entry.get("manager") in _KUBERNETES
+
+
 def is_deploy_tool(entry: Manifest) -> bool:
     """Whether adoption takes over this entry's fields."""
     manager = entry.get("manager", "")
@@ -54,6 +63,16 @@ def union(trees: Iterable[Fields]) -> Fields:
             # An empty tree stands for the node itself, which beside others is spelled ".".
             merged[step] = union(one or {".": {}} for one in both) if step in merged and any(both) else below
     return merged
+
+
+def merged(many: Iterable[Manifest]) -> list[Manifest]:
+    """One entry for each manager, as the server tells them apart, and none that holds nothing."""
+    found: dict[tuple[str | None, ...], Manifest] = {}
+    for entry in many:
+        version = entry.get("apiVersion") if entry.get("operation") == "Update" else None
+        first = found.setdefault((*map(entry.get, ("manager", "operation", "subresource")), version), dict(entry))
+        first["fieldsV1"] = union((first.get("fieldsV1", {}), entry.get("fieldsV1", {})))
+    return [entry for entry in found.values() if entry["fieldsV1"]]
 
 
 @cache

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from kubewright.graph.identity import Key, key_of
-from kubewright.graph.kinds import CLAIM, CRD, NAMESPACE, STATEFUL_SET, VOLUME, is_built_in
+from kubewright.graph.kinds import AUTOMATIC, CLAIM, CRD, NAMESPACE, STATEFUL_SET, VOLUME, is_built_in
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.apis import CLAIMS
 from kubewright.kube.discovery import Api
@@ -12,15 +12,10 @@ from kubewright.providers.base import Step
 from kubewright.providers.cluster import Cluster
 from kubewright.providers.context import Context, gather_all
 from kubewright.providers.objects.observing import list_in
-from kubewright.state.labels import is_bookkeeping
+from kubewright.state.labels import OWNER, is_bookkeeping
 
 # What controllers keep in any namespace, and would make again.
 _TRANSIENT_KINDS = {"Event", "Endpoints", "Lease"}
-_AUTOMATIC = {
-    ("ServiceAccount", "default"),
-    ("ConfigMap", "kube-root-ca.crt"),
-    ("ConfigMap", "openshift-service-ca.crt"),
-}
 
 
 async def find_losses(context: Context, steps: list[Step]) -> None:
@@ -29,7 +24,7 @@ async def find_losses(context: Context, steps: list[Step]) -> None:
     going = {change.key for change in changes if change.action == "delete"}
     by_cluster: dict[str, list[Step]] = defaultdict(list)
     for step in steps:
-        if step.record.type == "object" and step.action in ("delete", "replace"):
+        if step.record.type == "object" and step.action in ("delete", "replace") and not step.orphans:
             by_cluster[step.key.cluster].append(step)
     await gather_all(_Survey(context, context.clusters[name], going, own).run() for name, own in by_cluster.items())
 
@@ -47,11 +42,6 @@ class _Survey:
         for step in self._steps:
             if step.key.group_kind in (CLAIM, VOLUME):
                 step.change.data_loss.append(str(step.key))
-            elif step.key.group_kind == STATEFUL_SET and step.action == "replace":
-                templates = dig(step.live, "spec", "volumeClaimTemplates") or ()
-                step.change.data_loss += [
-                    f"its Pods' hold on the claims {one['metadata']['name']}" for one in templates
-                ]
         scopes = [step for step in self._steps if step.key.group_kind in (NAMESPACE, CRD)]
         await gather_all([self._cascading_claims(), *map(self._contents, scopes)])
 
@@ -106,11 +96,15 @@ class _Survey:
         for item in items:
             key = key_of(item, self._cluster.name)
             made = _owners(item) if namespace else _owners(item) & ours
-            excused = made or (key.kind, key.name) in _AUTOMATIC or self._is_own_state(item)
+            excused = made or (key.kind, key.name) in AUTOMATIC or self._is_own_state(item)
             if key not in self._going and (key.group_kind == CLAIM or not excused):
                 lost.append(str(key))
         return lost
 
     def _is_own_state(self, item: Manifest) -> bool:
         stack, metadata = self._context.stack, item["metadata"]
-        return is_bookkeeping(item) and metadata["namespace"] == stack.namespace and stack.slug in metadata["name"]
+        return (
+            is_bookkeeping(item)
+            and metadata["namespace"] == stack.namespace
+            and metadata["labels"][OWNER] == stack.slug
+        )
