@@ -15,6 +15,8 @@ from kubewright.state.document import Record
 
 T = TypeVar("T")
 
+_FATES = {"delete": "be deleted", "replace": "be replaced"}
+
 
 def by_type(items: Iterable[T], record: Callable[[T], Record]) -> dict[str, list[T]]:
     groups: dict[str, list[T]] = defaultdict(list)
@@ -38,13 +40,16 @@ async def plan_removals(context: Context, records: list[Record]) -> list[Step]:
 
 async def guard(context: Context, steps: list[Step]) -> None:
     """Name the data that these steps lose, and refuse those that would take something protected or still wanted."""
-    destructive = [step for step in steps if step.action in ("delete", "replace")]
+    destructive = [step for step in steps if step.action in ("delete", "replace") or step.change.data_loss]
     if not destructive:
         return
     remedy = "Turn `protect` off, run `up`, and then try again."
     errors = [
         KubewrightError(
-            f"it is protected, and would be {step.action}d", remedy=remedy, subject=step.key, source=step.change.source
+            f"it is protected, and would {_FATES.get(step.action, 'lose data')}",
+            remedy=remedy,
+            subject=step.key,
+            source=step.change.source,
         )
         for step in destructive
         if step.record.protect

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from kubewright.engine import deprecations
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Emit, Notice
 from kubewright.graph.plan import Change, Plan
@@ -105,6 +106,7 @@ async def plan_of(context: Context, steps: list[Step], deferred: list[Change]) -
     plan = Plan(str(context.stack), f"{where or 'no cluster yet'}, namespace {context.stack.namespace}", changes)
     if not context.journal.exists:
         plan.new_stack, plan.notes = True, list(filter(None, [await _elsewhere(context)]))
+    plan.notes += deprecations.notes(context, steps)
     return plan
 
 

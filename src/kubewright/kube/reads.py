@@ -1,6 +1,7 @@
 """The half of the client that changes nothing: discovery, get, list, watch and logs."""
 
 import asyncio
+import re
 from collections.abc import AsyncGenerator, Callable
 from contextlib import aclosing, suppress
 
@@ -57,6 +58,12 @@ class Reader:
                     raise self._not_kubernetes() from None
                 self._discovered = self._discoveries_begun, found
             return self._discovered[1]
+
+    def deprecation(self, api: Api) -> str | None:
+        """What the server warned of when objects were read at this version."""
+        root, _, plural = api.collection("").rpartition("/")
+        pattern = f"{re.escape(root)}(/namespaces/[^/]+)?/{re.escape(plural)}(/[^/]+)?"
+        return next((text for path, text in self._session.deprecations.items() if re.fullmatch(pattern, path)), None)
 
     async def version(self) -> dict[str, Json]:
         return await self._call(Request("GET", "/version"))

@@ -19,6 +19,7 @@ T = TypeVar("T")
 class Session:
     def __init__(self, connection: Connection, warn: Callable[[str], None]) -> None:
         self._transport = Transport(connection, warn)
+        self.deprecations = self._transport.deprecations
         self._credentials = Credentials(connection)
         self._limiter = Limiter()
         self._server_seen = False

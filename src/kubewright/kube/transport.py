@@ -30,6 +30,8 @@ class Transport:
         self._connection = connection
         self._warn = warn
         self._warned: set[str] = set()
+        self.deprecations: dict[str, str] = {}
+        """By path: the warning on reading objects, which can only be about their API version."""
         self._bridged = bool(connection.tls_server_name) and connection.server.startswith("https://")
         self._routes: dict[tuple[bytes | None, bool], Route] = {}
         """By client certificate, since a renewed one needs new connections."""
@@ -67,6 +69,8 @@ class Transport:
 
     async def _check(self, route: Route, request: Request, response: Response) -> None:
         for text in _warnings(request, response):
+            if request.method == "GET":
+                self.deprecations[request.path] = text
             if text not in self._warned:
                 self._warned.add(text)
                 self._warn(text)

@@ -61,6 +61,8 @@ class Step(Struct, eq=False):
     """Only its `extra` lines are shown, and its provider tells when each starts and ends."""
     follows_ready: bool = False
     """In a run that waits, it is written only once the rest of its component is ready."""
+    orphans: bool = False
+    """For a replacement: what the old object owns stays, and the new one takes it up."""
     detail: Any = None
     """The provider's own."""
     applied: bool = False

@@ -1,7 +1,6 @@
 """The provider of patches: some fields of an object, held under a field manager of their own and given back after."""
 
 import asyncio
-import time
 from collections import defaultdict
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -13,12 +12,11 @@ from kubewright.graph.values import Manifest
 from kubewright.kube.errors import ApiError
 from kubewright.providers.base import Resource, Step, step_for
 from kubewright.providers.context import Context, gather_all
-from kubewright.providers.objects import describing, digests, fields, lending, refusals
+from kubewright.providers.objects import claims, describing, digests, fields, lending, refusals
+from kubewright.providers.objects.observing import existing
 from kubewright.providers.objects.patching import Patching, target_of
 from kubewright.providers.objects.provider import Objects
 from kubewright.state.document import Record
-
-_POLL = 0.25
 
 
 class Patches(Objects):
@@ -73,6 +71,7 @@ class Patches(Objects):
             if not step.change.unchecked:
                 raise
         self._describe(step, live, lending.restoring(live, form, manager, patching.loans(live)), drift=drift)
+        step.change.data_loss += claims.scaled_away(step.key, live, step.preview or live)
         dropped = lending.dropped(live, form, manager)
         if not set(dropped) <= patching.loans(live).keys():
             step.change.notes.append("the vault lacks the former value of some fields, which stay as they are")
@@ -119,13 +118,12 @@ class Patches(Objects):
     async def apply(self, step: Step) -> None:
         assert step.resource
         patching: Patching = step.detail
-        deadline = time.monotonic() + self.context.timeout(step)
-        # A controller may need a moment to make it, as with a new Namespace's ServiceAccount.
-        while (live := await self._write(step)) is None:
-            if step.live or time.monotonic() > deadline:
-                raise missing_target(step.resource)
-            self.context.reporter(step.key)("its target does not exist yet")
-            await asyncio.sleep(_POLL)
+        if step.live is None:  # A controller may need a moment to make it, as with a new Namespace's ServiceAccount.
+            self.context.reporter(step.key)("waiting for its target to exist")
+            (cluster, api), key = self._place(step.record), step.key
+            await existing(cluster.client, api, key.namespace, key.name, self.context.timeout(step))
+        if (live := await self._write(step)) is None:
+            raise missing_target(step.resource)
         step.live, vault = live, patching.cluster.vault
         desired = digests.of_desired(vault, step.resource.body, step.record)
         digests.remember(vault, step.record, desired, live, patching.manager)

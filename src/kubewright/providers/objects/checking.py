@@ -41,6 +41,7 @@ class Check:
         self.force = False
         self.drops_rolling_update = False
         self.follows_crd = False
+        self.in_removed_version = False
 
     async def decide(self) -> Step:
         try:
@@ -66,6 +67,13 @@ class Check:
             self.form["metadata"]["uid"] = live["metadata"]["uid"]
         if not self.record.data.get("borrowed"):
             self.form["metadata"].setdefault("labels", {})[PART_OF] = self.context.stack.applyset_id
+
+    async def prepare(self, step: Step) -> None:
+        """What a kind needs before its write."""
+
+    async def finish(self, step: Step, live: Manifest) -> Manifest:
+        """What a kind needs after its write."""
+        return live
 
     async def _note_autoscaler(self) -> None:
         if self.live is None or forms.REPLICAS in self.record.ignored:
@@ -113,10 +121,11 @@ class Check:
         except ApiError as error:
             if immutable := refusals.immutable_fields(self.key.group_kind, error):
                 return await self._replace(live, immutable)
+            self.in_removed_version = refusals.names_removed_version(error)
             found = describing.compare_locally(live, self.form, self.manager)
             step = self._changed(live, found)
             step.change.unchecked = await self._excuse(error)
-            if not (found or self.adopting or self.context.settings.writing):
+            if not (step.change.diff or self.adopting or self.context.settings.writing):
                 step.change.action, step.change.unchecked = "unchanged", None
             return step
         if preview["metadata"]["resourceVersion"] != live["metadata"]["resourceVersion"]:

@@ -1,4 +1,4 @@
-"""Remembering what a patch overwrites, and giving back both the values and their ownership. Pure."""
+"""Holding others' fields for a while, as a patch does, and giving back both the values and their ownership. Pure."""
 
 from collections.abc import Collection, Iterable, Iterator
 from typing import TypeAlias
@@ -88,13 +88,21 @@ def _sole(live: Manifest, found: list[Leaf]) -> list[Leaf]:
 
 def restoring(live: Manifest, form: Manifest, manager: str, loans: dict[Leaf, Loan]) -> Manifest:
     """The form, with the former value of each field that it drops. One that is not on record keeps its value."""
-    values = {}
-    for leaf in _sole(live, dropped(live, form, manager)):
-        value = loans[leaf].value if leaf in loans else value_at(live, leaf)
-        if value is not UNSET:
-            values[leaf] = value
-    restored: Manifest = _filled(form, live, _tree(values), values, ())
-    return restored
+    going = _sole(live, dropped(live, form, manager))
+    return including(form, live, (loans.get(leaf) or Loan(leaf, manager, [], value_at(live, leaf)) for leaf in going))
+
+
+def beyond(live: Manifest, form: Manifest, own: Collection[str]) -> dict[Leaf, Loan]:
+    """What other managers set and the form does not, for an object that is made again to carry over."""
+    others = ((leaf, [one for one in held if one["manager"] not in own]) for leaf, held in holders(live).items())
+    wanted = ((leaf, owners) for leaf, owners in others if owners and value_at(form, leaf) is UNSET)
+    return {leaf: Loan(leaf, "", owners, value_at(live, leaf)) for leaf, owners in wanted}
+
+
+def including(form: Manifest, live: Manifest, loans: Iterable[Loan]) -> Manifest:
+    values = {loan.leaf: loan.value for loan in loans if loan.value is not UNSET}
+    filled: Manifest = _filled(form, live, _tree(values), values, ())
+    return filled
 
 
 def _filled(form: Json, live: Json, tree: Fields, values: dict[Leaf, Json], above: Leaf) -> Json:
@@ -124,18 +132,11 @@ def _position(item: Json, live: list[Json]) -> int:
 
 def handed_back(live: Manifest, form: Manifest, manager: str, loans: dict[Leaf, Loan]) -> list[Manifest]:
     """The managedFields in which what the form drops belongs to its former owners again."""
-
-    def identity(entry: Manifest) -> tuple[str | None, ...]:
-        version = entry.get("apiVersion") if entry.get("operation") == "Update" else None
-        return entry.get("manager"), entry.get("operation"), entry.get("subresource"), version
-
-    entries = {identity(entry): dict(entry) for entry in live["metadata"]["managedFields"]}
     going = dropped(live, form, manager)
-    for leaf in _sole(live, going):
-        for owner in loans[leaf].owners if leaf in loans else ():
-            entry = entries.setdefault(identity(owner), dict(owner))
-            entry["fieldsV1"] = fields.union([entry.get("fieldsV1", {}), _tree([leaf])])
-    ours = entries[manager, "Apply", None, None]
-    ours["fieldsV1"] = _tree(set(leaves(ours["fieldsV1"])) - set(going))
-    # The server ignores an empty list; one empty entry clears it.
-    return [entry for entry in entries.values() if entry.get("fieldsV1")] or [{}]
+    kept = _tree(set(leaves(fields.owned_by(live, manager))) - set(going))
+    entries = [
+        entry | {"fieldsV1": kept} if (entry["manager"], entry["operation"]) == (manager, "Apply") else entry
+        for entry in live["metadata"]["managedFields"]
+    ]
+    lent = (loans[leaf] for leaf in _sole(live, going) if leaf in loans)
+    return fields.merged([*entries, *(one | {"fieldsV1": _tree([loan.leaf])} for loan in lent for one in loan.owners)])

@@ -1,5 +1,7 @@
 """Reading many live objects in few requests."""
 
+import asyncio
+import time
 from collections import defaultdict
 from collections.abc import Collection
 
@@ -13,6 +15,7 @@ from kubewright.providers.context import gather_all
 
 _FEW_NAMESPACES = 4
 _FEW_OBJECTS = 16
+_POLL_SECONDS = 0.25
 
 
 async def read_live(wanted: dict[Key, tuple[Cluster, Api]], likely: str = "") -> dict[Key, Manifest]:
@@ -44,6 +47,14 @@ async def list_in(
         return everywhere
     parts = await gather_all(map(listed, namespaces))
     return None if None in parts else [item for part in parts for item in part or ()]
+
+
+async def existing(client: Client, api: Api, namespace: str, name: str, timeout: float) -> Manifest | None:
+    """An object that a controller is about to make, or None if it does not come in time."""
+    deadline = time.monotonic() + timeout
+    while (live := await client.get(api, namespace, name)) is None and time.monotonic() < deadline:
+        await asyncio.sleep(_POLL_SECONDS)
+    return live
 
 
 async def _read_kind(cluster: Cluster, api: Api, keys: list[Key], likely: str) -> dict[Key, Manifest]:

@@ -1,11 +1,14 @@
 """Whose an object is, and how it changes hands."""
 
+from collections.abc import Callable, Collection
+
 from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.providers.cluster import PART_OF
+from kubewright.providers.cluster import PART_OF, Cluster
 from kubewright.providers.objects import fields
 from kubewright.state.document import Record
 from kubewright.state.store import Stack
@@ -77,26 +80,58 @@ async def set_managed_fields(client: Client, api: Api, live: Manifest, managed: 
     metadata = live["metadata"]
     patch = [
         {"op": "replace", "path": "/metadata/resourceVersion", "value": metadata["resourceVersion"]},
-        {"op": "replace", "path": "/metadata/managedFields", "value": managed},
+        # The server ignores an empty list; one empty entry clears it.
+        {"op": "add", "path": "/metadata/managedFields", "value": managed or [{}]},
     ]
     return await client.patch(api, metadata.get("namespace", ""), metadata["name"], patch, manager=manager)
 
 
-async def take_over(client: Client, api: Api, live: Manifest, manager: str) -> None:
-    """Merge the former owners' fields into ours, so that the next apply removes those that it leaves out."""
-    namespace, name, uid = live["metadata"].get("namespace", ""), live["metadata"]["name"], live["metadata"]["uid"]
-    for attempt in range(_ATTEMPTS):
-        taken, left = _split(live, manager)
-        if not taken:
-            return
-        merged = fields.union([fields.owned_by(live, manager) or {}, *(entry.get("fieldsV1", {}) for entry in taken)])
-        ours = {"manager": manager, "operation": "Apply", "apiVersion": api.api_version, "fieldsType": "FieldsV1"}
-        managed = [ours | {"fieldsV1": merged}, *(entry for entry in left if entry.get("manager") != manager)]
+async def rewrite(
+    client: Client, api: Api, live: Manifest, manager: str, managed: Callable[[Manifest], list[Manifest]]
+) -> Manifest:
+    """Set the managedFields that `managed` works out from the object, anew if that changes meanwhile."""
+    metadata, attempts = live["metadata"], iter(range(_ATTEMPTS - 1))
+    while True:
         try:
-            await set_managed_fields(client, api, live, managed, manager)
-            return
+            return await set_managed_fields(client, api, live, managed(live), manager)
         except ApiError as error:
-            current = await client.get(api, namespace, name) if error.status == 409 else None
-            if not current or current["metadata"]["uid"] != uid or attempt == _ATTEMPTS - 1:
+            again = error.status == 409 and next(attempts, None) is not None
+            current = await client.get(api, metadata.get("namespace", ""), metadata["name"]) if again else None
+            if not current or current["metadata"]["uid"] != metadata["uid"]:
                 raise
             live = current
+
+
+async def take_over(client: Client, api: Api, live: Manifest, manager: str) -> None:
+    """Merge the former owners' fields into ours, so that the next apply removes those that it leaves out."""
+
+    def merged(live: Manifest) -> list[Manifest]:
+        taken, left = _split(live, manager)
+        owned = fields.union([fields.owned_by(live, manager) or {}, *(entry.get("fieldsV1", {}) for entry in taken)])
+        ours = {"manager": manager, "operation": "Apply", "apiVersion": api.api_version, "fieldsType": "FieldsV1"}
+        return [ours | {"fieldsV1": owned}, *(entry for entry in left if entry.get("manager") != manager)]
+
+    if former_owners(live, manager):
+        await rewrite(client, api, live, manager, merged)
+
+
+async def move_to_version(client: Client, api: Api, live: Manifest, manager: str, kept: Collection[str]) -> None:
+    """Put the entries of versions that are not `kept` into that of `api`. This also stores the object anew."""
+
+    def moved(live: Manifest) -> list[Manifest]:
+        entries = live["metadata"].get("managedFields", ())
+        return fields.merged(
+            one if one["apiVersion"] in kept else one | {"apiVersion": api.api_version} for one in entries
+        )
+
+    try:
+        await rewrite(client, api, live, manager, moved)
+    except ApiError as error:
+        if not error.says_missing(live["metadata"]["name"]):
+            raise
+
+
+async def leave_removed_versions(cluster: Cluster, api: Api, key: Key, manager: str) -> None:
+    if live := await cluster.client.get(api, key.namespace, key.name):
+        served = [one.api_version for one in cluster.discovery.versions(api.group, api.kind)]
+        await move_to_version(cluster.client, api, live, manager, served)

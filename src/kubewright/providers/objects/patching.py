@@ -81,7 +81,9 @@ class Patching:
 
     def loans(self, live: Manifest) -> dict[Leaf, Loan]:
         ledger = msgspec.convert(self.cluster.vault.get(self._entry), _Ledger | None)
-        loans: list[Loan] = ledger.loans if ledger and ledger.uid == live["metadata"]["uid"] else []
+        # A StatefulSet that is made again around its Pods keeps its patches.
+        carried = not self._patches.isdisjoint(entry["manager"] for entry in fields.entries(live))
+        loans: list[Loan] = ledger.loans if ledger and (carried or ledger.uid == live["metadata"]["uid"]) else []
         return {loan.leaf: loan for loan in loans}
 
     def _keep(self, live: Manifest | None, loans: Iterable[Loan]) -> None:
@@ -129,8 +131,11 @@ class Patching:
                 live = await self._write_onto(api, live)
                 break
             except ApiError as error:
-                if error.status not in (404, 409) or next(attempts, None) is None:
+                stale = refusals.names_removed_version(error)
+                if not (stale or error.status in (404, 409)) or next(attempts, None) is None:
                     raise
+                if stale:
+                    await ownership.leave_removed_versions(self.cluster, api, self.key, self.manager)
         self.close_loans(live)
         return live
 

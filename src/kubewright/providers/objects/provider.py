@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import JOB
+from kubewright.graph.kinds import CRD, JOB, STATEFUL_SET
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.discovery import Api
 from kubewright.providers.base import Observed, Provider, Resource, Step, step_for
@@ -11,11 +11,15 @@ from kubewright.providers.cluster import Cluster
 from kubewright.providers.context import Context, gather_all
 from kubewright.providers.objects import describing, digests, forms, removal, writing
 from kubewright.providers.objects.checking import Check, has_failed
+from kubewright.providers.objects.definitions import DefinitionCheck
 from kubewright.providers.objects.observing import read_live
+from kubewright.providers.objects.stateful import StatefulSetCheck
 from kubewright.providers.objects.surroundings import Surroundings
 from kubewright.readiness.conditions import Condition, parse_wait_for
 from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
 from kubewright.state.document import Record
+
+_CHECKS: dict[tuple[str, str], type[Check]] = {CRD: DefinitionCheck, STATEFUL_SET: StatefulSetCheck}
 
 
 class Objects(Provider):
@@ -41,7 +45,7 @@ class Objects(Provider):
                 self._around.absent.add(key)
             api = self.context.clusters[key.cluster].api(resource.record.api_version, key.kind)
             assert api
-            checks.append(Check(self.context, self._around, resource, api, live))
+            checks.append(_CHECKS.get(key.group_kind, Check)(self.context, self._around, resource, api, live))
         return steps + await gather_all(check.decide() for check in checks)
 
     async def _unchanged(self, resource: Resource, live: Manifest | None) -> Step | None:

@@ -59,7 +59,14 @@ def may_not_write(error: ApiError) -> bool:
     return error.status == 403 and bool(re.search(r"cannot (patch|create|update|delete) resource", error.message))
 
 
+def names_removed_version(error: ApiError) -> bool:
+    """Every apply fails so while a managedFields entry is in a version that the CRD has dropped."""
+    return "request to convert CR to an invalid group/version" in error.message
+
+
 def cannot_be_checked(error: ApiError) -> str | None:
+    if names_removed_version(error):
+        return "its field ownership must first move out of a removed API version"
     if "does not support dry run" in error.message:
         return "an admission webhook refuses dry-runs"
     if "failed calling webhook" in error.message:

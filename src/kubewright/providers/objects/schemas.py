@@ -9,7 +9,7 @@ from kubewright.providers.objects.forms import field_schema
 _IMPLIED = ("apiVersion", "kind", "metadata")
 
 
-def _versions(crd: Manifest) -> list[Manifest]:
+def versions_of(crd: Manifest) -> list[Manifest]:
     versions = dig(crd, "spec", "versions")
     return [version for version in versions if isinstance(version, dict)] if isinstance(versions, list) else []
 
@@ -20,12 +20,12 @@ def apis_of(crd: Manifest) -> list[Api]:
     )
     namespaced = dig(crd, "spec", "scope") != "Cluster"
     return [
-        Api(group, str(one.get("name")), kind, plural, namespaced, ()) for one in _versions(crd) if one.get("served")
+        Api(group, str(one.get("name")), kind, plural, namespaced, ()) for one in versions_of(crd) if one.get("served")
     ]
 
 
 def schema_of(crd: Manifest | None, version: str) -> Manifest | None:
-    found = (dig(one, "schema", "openAPIV3Schema") for one in _versions(crd or {}) if one.get("name") == version)
+    found = (dig(one, "schema", "openAPIV3Schema") for one in versions_of(crd or {}) if one.get("name") == version)
     return next(found, None)
 
 

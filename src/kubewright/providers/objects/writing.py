@@ -22,7 +22,7 @@ async def delete(context: Context, step: Step, api: Api, *, wait: bool) -> None:
     lingering: Manifest | None = step.live
     if "deletionTimestamp" not in step.live["metadata"]:
         propagation = "Foreground" if wait and key.group_kind in POD_TEMPLATES else "Background"
-        uid = step.live["metadata"]["uid"]
+        propagation, uid = "Orphan" if step.orphans else propagation, step.live["metadata"]["uid"]
         lingering = await cluster.client.delete(api, key.namespace, key.name, uid=uid, propagation=propagation)
     if lingering and wait:
         await cluster.waiter.gone(api, lingering, timeout=context.timeout(step), report=context.reporter(key))
@@ -30,6 +30,7 @@ async def delete(context: Context, step: Step, api: Api, *, wait: bool) -> None:
 
 async def write(step: Step, check: Check) -> Manifest:
     context, cluster, key = check.context, check.cluster, check.key
+    await check.prepare(step)
     if step.live and step.action in ("create", "replace"):
         await delete(context, step, cluster.served(key, check.api.api_version) or check.api, wait=True)
     elif step.live:
@@ -39,7 +40,7 @@ async def write(step: Step, check: Check) -> Manifest:
     live = await _apply(check)
     if key.group_kind == CRD:
         live, _ = await cluster.waiter.ready(check.api, live, timeout=context.timeout(step), report=lambda _: None)
-    return live
+    return await check.finish(step, live)
 
 
 async def _prepare_update(live: Manifest, check: Check) -> None:
@@ -48,6 +49,8 @@ async def _prepare_update(live: Manifest, check: Check) -> None:
         current = await client.get(api, key.namespace, key.name)
         if current and current["metadata"]["uid"] == live["metadata"]["uid"]:
             await check.shape(current)
+    if check.in_removed_version:
+        await ownership.leave_removed_versions(check.cluster, api, key, check.manager)
     if check.adopting:
         await ownership.take_over(client, api, live, check.manager)
     if check.drops_rolling_update:
