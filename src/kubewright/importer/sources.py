@@ -1,0 +1,57 @@
+"""Gathering objects from all that the user named."""
+
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from kubewright.graph.errors import KubewrightError, Source
+from kubewright.importer import pulumi, terraform
+from kubewright.importer.cluster import Cluster
+from kubewright.importer.found import Found
+from kubewright.importer.origins import is_exported_copy
+from kubewright.manifest.parsing import decode_text
+from kubewright.manifest.sources import describe_location, load_manifests, read_location
+
+T = TypeVar("T")
+
+
+class Sources(Struct):
+    objects: tuple[str, ...] = ()
+    selector: str | None = None
+    files: tuple[str, ...] = ()
+    releases: tuple[str, ...] = ()
+    pulumi: str | None = None
+    terraform: str | None = None
+
+
+async def gather(sources: Sources, cluster: Cluster) -> list[Found]:
+    """With nothing named, it is the whole namespace."""
+    documents = load_manifests(sources.files, Path()) if sources.files else []
+    found = [Found(one.manifest) for one in documents if not is_exported_copy(one.manifest)]
+    try:
+        if sources.pulumi:
+            found += await pulumi.find(_read(sources.pulumi, pulumi.Export, "pulumi stack export"), cluster)
+        if sources.terraform:
+            found += await terraform.find(_read(sources.terraform, terraform.State, "terraform state pull"), cluster)
+        for name in sources.releases:
+            found += await cluster.release(name, cluster.namespace)
+        if sources.objects:
+            found += await cluster.named(sources.objects, sources.selector)
+        elif sources.selector or sources == Sources():
+            found += await cluster.everything(sources.selector)
+        await cluster.add_schemas(found)
+    finally:
+        await cluster.close()
+    if not found:
+        raise KubewrightError("there is nothing to import", remedy="Check the namespace, the selector and the context.")
+    return found
+
+
+def _read(location: str, form: type[T], command: str) -> T:
+    origin = describe_location(location)
+    try:
+        return msgspec.json.decode(decode_text(read_location(location, Path()), origin), type=form)
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise KubewrightError(f"it is not the output of `{command}`: {error}", source=Source(origin)) from None

@@ -1,0 +1,95 @@
+"""The objects in a Terraform or OpenTofu state file."""
+
+import re
+from typing import Literal
+
+from msgspec import Struct
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key, group_of
+from kubewright.graph.secrets import strings_in
+from kubewright.graph.values import Json, Manifest, dig
+from kubewright.importer.cluster import Cluster
+from kubewright.importer.found import Found
+from kubewright.providers.context import gather_all
+
+_TYPED = re.compile(r"kubernetes_(?:default_)?(\w+?)(?:_(v\d\w*))?")
+_NOT_OBJECTS = ("labels", "annotations", "env", "node_taint", "token_request", "config_map_v1_data", "secret_v1_data")
+
+
+class _Step(Struct):
+    value: Json
+
+
+class _Instance(Struct):
+    attributes: Manifest = {}
+    sensitive_attributes: list[list[_Step]] = []
+    deposed: str = ""
+
+
+class _Resource(Struct):
+    mode: str
+    type: str
+    name: str
+    instances: list[_Instance] = []
+
+
+class State(Struct):
+    version: Literal[4]
+    resources: list[_Resource] = []
+
+
+async def find(state: State, cluster: Cluster) -> list[Found]:
+    work = (
+        _objects(resource, instance, cluster)
+        for resource in state.resources
+        for instance in resource.instances
+        if resource.mode == "managed" and not instance.deposed
+    )
+    return [one for found in await gather_all(work) for one in found]
+
+
+async def _objects(resource: _Resource, instance: _Instance, cluster: Cluster) -> list[Found]:
+    """Only kubernetes_manifest keeps an object in Kubernetes' own form. The others are read live."""
+    attributes, address = instance.attributes, f"{resource.type}.{resource.name}"
+    typed = _TYPED.fullmatch(resource.type)
+
+    def text(*path: str | int, default: str | None = None) -> str:
+        if not isinstance(value := dig(attributes, *path) or default, str):
+            raise KubewrightError(f"{address} has no {path[-1]}")
+        return value
+
+    if resource.type == "helm_release":
+        found = await cluster.release(text("name"), text("namespace", default="default"))
+    elif resource.type == "kubernetes_manifest":
+        # An object that `terraform import` brought in has no manifest until the next apply.
+        attribute = "manifest" if dig(attributes, "manifest", "value") else "object"
+        for path in ("apiVersion",), ("kind",), ("metadata", "name"):
+            text(attribute, "value", *path)
+        found = [Found(attributes[attribute]["value"])]
+    elif resource.type == "kubectl_manifest":
+        version, kind = text("api_version"), text("kind")
+        key = Key(group_of(version, kind), kind, text("namespace", default=""), text("name"))
+        found = list(filter(None, [await cluster.current(key, version)]))
+    elif typed and typed[1] not in _NOT_OBJECTS:
+        api = await cluster.api(typed[1].replace("_", ""))
+        key = Key(api.group, api.kind, text("metadata", 0, "namespace", default=""), text("metadata", 0, "name"))
+        found = list(filter(None, [await cluster.current(key, api.api_version)]))
+    else:
+        cluster.warn(f"{address} is left out, and stays with Terraform")
+        return []
+    secrets = _sensitive_texts(resource.type, instance)
+    for one in found:
+        one.secrets = secrets
+    return found
+
+
+def _sensitive_texts(resource_type: str, instance: _Instance) -> set[str]:
+    attributes = dict(instance.attributes)
+    if resource_type == "kubernetes_manifest":
+        attributes = {"manifest": dig(attributes, "manifest", "value")}
+    values = [dig(one, "value") for one in attributes.get("set_sensitive") or ()]
+    for steps in instance.sensitive_attributes:
+        path = [dig(step.value, "value") if isinstance(step.value, dict) else step.value for step in steps]
+        values.append(dig(attributes, *path))
+    return {text for _, text in strings_in(values)}
