@@ -13,11 +13,17 @@ type Output[T any] struct {
 	to JSON
 }
 
+// Whole makes a struct of Outputs an [Input] of T. It has few methods, because each is compiled for every such struct.
+type Whole[T any] struct{ Output Output[T] }
+
+func (Whole[T]) holds(T)      {}
+func (w Whole[T]) wire() JSON { return w.Output.wire() }
+
 // ListOutput is the Output of a list of T. E is the Output type of an item.
-type ListOutput[T, E any] struct{ Output[[]T] }
+type ListOutput[T, E any] struct{ Whole[[]T] }
 
 // MapOutput is the Output of a map of T. E is the Output type of a value.
-type MapOutput[T, E any] struct{ Output[map[string]T] }
+type MapOutput[T, E any] struct{ Whole[map[string]T] }
 
 // At is the item at an index, counted from the end if negative.
 func (l ListOutput[T, E]) At(index int) E { return *bound[E](operation("get", l.wire(), index)) }
@@ -63,6 +69,10 @@ func bound[E any](to *expression) *E {
 }
 
 func bind(target reflect.Value, to *expression) {
+	if target.Kind() == reflect.Pointer {
+		target.Set(reflect.New(target.Type().Elem()))
+		target = target.Elem()
+	}
 	fields := layoutOf(target.Type())
 	if fields[0].name == "_" {
 		target.Addr().Interface().(interface{ bind(*expression) }).bind(to)

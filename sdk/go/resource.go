@@ -12,7 +12,7 @@ type Type[H any] struct{ Node, APIVersion, Kind string }
 type Resource interface{ node() int }
 
 // Handle is the part that all resources share. As an Output, it is the whole object.
-type Handle struct{ Output[Object] }
+type Handle struct{ Whole[Object] }
 
 // ComponentHandle is the part that all components share.
 type ComponentHandle struct {

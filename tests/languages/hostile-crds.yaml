@@ -16,7 +16,7 @@ spec:
           description: "# Heading\n\n  indented\n - item\n1. one\n``curled'' [link]: http://example.com\n\uFEFF"
           properties:
             handle: {type: string, description: "+build ignore\ngo:build ignore\n//go:generate false\nline a.go:1"}
-            output: {type: object, properties: {output: {type: string}}, description: "@ts-expect-error"}
+            output: {type: object, properties: {output: {type: string}, whole: {type: string}}, description: "@ts-expect-error"}
             data: {type: object, properties: {data: {type: string}}, description: "/ starts, **/ ends *"}
             spec:
               type: object
@@ -43,7 +43,7 @@ apiVersion: hostile.test/v1
 kind: Record
 metadata: {name: full}
 handle: mine
-output: {output: inner}
+output: {output: inner, whole: part}
 data: {data: inner}
 spec:
   extra: more

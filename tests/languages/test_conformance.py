@@ -109,13 +109,21 @@ def by_name(text):
     return {manifest["metadata"]["name"]: json.dumps(manifest, sort_keys=True) for manifest in manifests}
 
 
-@pytest.mark.parametrize(("scenario", "first"), [("values", "go"), ("callbacks", "typescript")])
-def test_a_scenario_gives_the_expected_objects(workspace, kw, namespace, scenario, first):
-    files = files_in(SCENARIOS / scenario)
+def test_values_at_the_edges_stay_as_they_were_written(workspace, kw, namespace):
+    files = files_in(SCENARIOS / "values")
     directories = programs_of(workspace, files)
     for language, directory in directories.items():
         assert by_name(workspace.kw("render", "-C", directory).stdout) == by_name(files["expected.yaml"]), language
-    deploy_and_compare(kw, namespace, directories, first)
+    deploy_and_compare(kw, namespace, directories, "go")
+
+
+def test_callbacks_and_transforms_agree(workspace, kw, kubectl, namespace, get):
+    directories = programs_of(workspace, files_in(SCENARIOS / "callbacks"))
+    deploy_and_compare(kw, namespace, directories, "typescript")
+    assert get("configmap", "facts")["data"] == {"names": "http,admin", "sum": "161", "target": "web"}
+    assert "dropped" not in kubectl("get", "configmaps", "-n", namespace)
+    kw("destroy", "--yes", "-C", directories["go"], "-n", namespace)
+    assert get("service", "api")["metadata"]["labels"]["team"] == "shop"
 
 
 def test_every_kind_of_node_and_every_option_reaches_the_engine(workspace):

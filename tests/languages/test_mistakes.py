@@ -37,6 +37,7 @@ IN_BOTH = {
     "callback": "no good",
     "late": "cannot be declared in a callback",
     "text": "an Output has no value",
+    "list": "an Output has no value",
     "json": "an Output has no value",
     "setting": 'no setting "absent"',
     "setting type": "wrong type",

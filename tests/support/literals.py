@@ -32,6 +32,8 @@ class Literals:
             return type_.choices[0] if type_.choices else _SAMPLES[type_.name]
         if isinstance(type_, ListOf):
             return [self.sample(type_.item, seen)]
+        if type_ == MapOf(JSON):
+            return {}  # The server prunes every key of an object whose schema names none.
         if isinstance(type_, MapOf):
             return {"some_key": self.sample(type_.item, seen)}
         whole = type_ not in seen

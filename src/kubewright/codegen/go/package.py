@@ -51,8 +51,8 @@ class GoPackage:
         return type_comment(shape.name, describe(shape, kind)) + _struct(shape.name, members)
 
     def _output_struct(self, shape: Shape, kind: Kind | None) -> str:
-        embedded = _handle(kind) if kind else "Output"
-        members = [f"\t{self._kw}{embedded}\n" if kind else f"\t{self._kw}Output[{self._kw}Object]\n"]
+        embedded = _handle(kind) if kind else "Whole"
+        members = [f"\t{self._kw}{embedded}\n" if kind else f"\t{self._kw}Whole[{self._kw}Object]\n"]
         for name, field in field_names(shape.fields, (embedded,)).items():
             # A struct cannot hold itself.
             itself = field.type == Named(self._package.path, shape.name)
@@ -90,7 +90,8 @@ class GoPackage:
         if isinstance(type_, Scalar):
             return f"{self._kw}Output[{self._value(type_)}]"
         container = "List" if isinstance(type_, ListOf) else "Map"
-        return f"{self._kw}{container}Output[{self._item(type_.item)}, {self._output(type_.item)}]"
+        pointer = "*" if isinstance(type_.item, Named) else ""  # All pointers share one compiled instance.
+        return f"{self._kw}{container}Output[{self._item(type_.item)}, {pointer}{self._output(type_.item)}]"
 
     def _value(self, type_: Type) -> str:
         """The type of the plain value that a callback gets."""

@@ -16,6 +16,9 @@ switch (kw.config.string("mistake")) {
   case "text":
     kw.export("a", `http://${name}`); // text
     break;
+  case "list":
+    kw.export("a", String(source.metadata.finalizers)); // list
+    break;
   case "json":
     JSON.stringify({ labels: source.metadata.labels }); // json
     break;

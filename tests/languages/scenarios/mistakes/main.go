@@ -29,6 +29,8 @@ func declare() error {
 		}))
 	case "text":
 		kw.Export("a", fmt.Sprintf("http://%s", name)) // text
+	case "list":
+		kw.Export("a", fmt.Sprint(source.Metadata.Finalizers)) // list
 	case "json":
 		_, err := json.Marshal(source.Metadata)
 		panic(err) // json
