@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint faults bench
+.PHONY: demo test lint faults bench types
 
 $(BIN)/kubewright: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -13,6 +13,13 @@ demo: $(BIN)/kubewright
 
 test: $(BIN)/kubewright
 	$(BIN)/pytest
+
+bench: $(BIN)/kubewright
+	$(BIN)/python -m bench $(ARGS)
+
+types: $(BIN)/kubewright
+	$(BIN)/python scripts/regenerate_types.py
+	$(BIN)/python scripts/regenerate_gke_types.py
 
 lint: $(BIN)/kubewright
 	$(BIN)/ruff check .
