@@ -3,13 +3,15 @@
 import gzip
 import zlib
 from base64 import b64decode, b64encode
+from collections.abc import Collection
 
 import msgspec
 from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key
 from kubewright.graph.values import Json, Manifest, dig
-from kubewright.helm.rendering import Rendered, parse
+from kubewright.helm.rendering import Rendered, parse, unparse
 from kubewright.kube.apis import SECRETS
 from kubewright.kube.client import Client
 
@@ -85,9 +87,27 @@ async def read(client: Client, namespace: str, secret_name: str) -> Stored | Non
 async def mark_failed(client: Client, stored: Stored) -> None:
     """Helm refuses to touch a release whose last operation never ended."""
     info = stored.release["info"] | {"status": "failed", "description": "Interrupted"}
-    data = b64encode(b64encode(gzip.compress(msgspec.json.encode(stored.release | {"info": info})))).decode()
+    await _amend(client, stored, {"info": info}, {"status": "failed"})
+
+
+async def let_go(client: Client, namespace: str, name: str, keys: Collection[Key]) -> None:
+    """Make Helm forget these objects, and the whole release once it has no others."""
+    if (stored := await latest(client, namespace, name)) is None:
+        return None
+    # A rendered object of any scope has a namespace in its key.
+    gone = {key._replace(namespace=key.namespace or "*", cluster="") for key in keys}
+    kept = [
+        one for one in stored.objects() if gone.isdisjoint([one.key(namespace), one.key("")._replace(namespace="*")])
+    ]
+    if not kept:
+        return await retire(client, namespace, name)
+    return await _amend(client, stored, {"manifest": unparse(kept)}, {})
+
+
+async def _amend(client: Client, stored: Stored, changes: Manifest, labels: dict[str, str]) -> None:
+    data = b64encode(b64encode(gzip.compress(msgspec.json.encode(stored.release | changes)))).decode()
     metadata = stored.secret["metadata"]
-    marks = {"resourceVersion": metadata["resourceVersion"], "labels": {"status": "failed"}}
+    marks = {"resourceVersion": metadata["resourceVersion"], "labels": labels}
     patch = {"metadata": marks, "data": {"release": data}}
     await client.patch(SECRETS, metadata["namespace"], metadata["name"], patch, manager="helm")
 

@@ -1,7 +1,7 @@
 """Running `helm template`, and reading what it prints."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
 
@@ -119,6 +119,10 @@ def parse(output: str) -> list[Rendered]:
     return objects
 
 
+def unparse(objects: Iterable[Rendered]) -> str:
+    return "".join(f"---\n# Source: {one.source}\n{to_yaml(one.manifest)}" for one in objects)
+
+
 def _named(text: str, origin: str) -> str:
     """A hook with only a generateName gets a name that a later run can find."""
     if "generateName" not in text or HOOK not in text:
@@ -133,7 +137,7 @@ async def post_render(objects: list[Rendered], renderer: PostRenderer | None, di
     """As in Helm 3, hooks and crds/ do not pass through it."""
     if renderer is None:
         return objects
-    text = "".join(f"---\n# Source: {one.source}\n{to_yaml(one.manifest)}" for one in objects if one.role == "resource")
+    text = unparse(one for one in objects if one.role == "resource")
     output = await run(renderer.command_line(directory), stdin=text.encode(), directory=directory)
     if text and not output.strip():
         raise KubewrightError(f"the post-renderer {renderer.command} printed nothing")

@@ -1,6 +1,7 @@
 """Taking out of an object what the server, controllers and other tools put there. Pure."""
 
 from collections.abc import Collection
+from copy import deepcopy
 
 from kubewright.graph.identity import key_of
 from kubewright.graph.kinds import JOB, SECRET, SERVICE
@@ -34,7 +35,8 @@ def selects_by_tool(manifests: Collection[Manifest]) -> bool:
 def cleaned(found: Found, keep_tool_label: bool) -> Manifest:
     """Built-in defaults are left to the walk over types."""
     live, key = found.manifest, key_of(found.manifest)
-    manifest = _declared(live) if fields.entries(live) else _without_allocations(live)
+    versions = {entry.get("apiVersion") for entry in fields.entries(live)}  # Another version has other fields.
+    manifest = _declared(live) if versions == {live["apiVersion"]} else _without_allocations(deepcopy(live))
     if "uid" in live["metadata"]:
         manifest.pop("status", None)
         for field in ("ownerReferences", "generateName"):

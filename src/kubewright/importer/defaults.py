@@ -8,8 +8,12 @@ from kubewright.graph.values import Json, Manifest
 _FILE_MODE = {"defaultMode": 0o644}
 _TCP = {"protocol": "TCP"}
 _WEBHOOK = {
-    "failurePolicy": "Fail", "matchPolicy": "Equivalent", "timeoutSeconds": 10, "reinvocationPolicy": "Never",
-    "namespaceSelector": {}, "objectSelector": {},
+    "failurePolicy": "Fail",
+    "matchPolicy": "Equivalent",
+    "timeoutSeconds": 10,
+    "reinvocationPolicy": "Never",
+    "namespaceSelector": {},
+    "objectSelector": {},
 }
 _CONTAINER = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File", "resources": {}}
 
@@ -29,8 +33,11 @@ _CONSTANT: dict[str, Manifest] = {
     "HostPathVolumeSource": {"type": ""},
     "ServiceAccountTokenProjection": {"expirationSeconds": 3600},
     "PodSpec": {
-        "dnsPolicy": "ClusterFirst", "restartPolicy": "Always", "schedulerName": "default-scheduler",
-        "securityContext": {}, "terminationGracePeriodSeconds": 30,
+        "dnsPolicy": "ClusterFirst",
+        "restartPolicy": "Always",
+        "schedulerName": "default-scheduler",
+        "securityContext": {},
+        "terminationGracePeriodSeconds": 30,
     },
     "PodTemplateSpec": {"metadata": {}},
     "Pod": {"status": {}},
@@ -41,7 +48,8 @@ _CONSTANT: dict[str, Manifest] = {
     "DaemonSetUpdateStrategy": {"type": "RollingUpdate", "rollingUpdate": {}},
     "RollingUpdateDaemonSet": {"maxSurge": 0, "maxUnavailable": 1},
     "StatefulSetSpec": {
-        "podManagementPolicy": "OrderedReady", "revisionHistoryLimit": 10,
+        "podManagementPolicy": "OrderedReady",
+        "revisionHistoryLimit": 10,
         "updateStrategy": {"type": "RollingUpdate", "rollingUpdate": {"partition": 0}},
         "persistentVolumeClaimRetentionPolicy": {},
     },
@@ -52,12 +60,17 @@ _CONSTANT: dict[str, Manifest] = {
     "JobSpec": {"backoffLimit": 6, "completionMode": "NonIndexed", "suspend": False, "manualSelector": False},
     "JobTemplateSpec": {"metadata": {}},
     "CronJobSpec": {
-        "concurrencyPolicy": "Allow", "suspend": False,
-        "successfulJobsHistoryLimit": 3, "failedJobsHistoryLimit": 1,
+        "concurrencyPolicy": "Allow",
+        "suspend": False,
+        "successfulJobsHistoryLimit": 3,
+        "failedJobsHistoryLimit": 1,
     },
     "ServiceSpec": {
-        "type": "ClusterIP", "sessionAffinity": "None", "allocateLoadBalancerNodePorts": True,
-        "internalTrafficPolicy": "Cluster", "externalTrafficPolicy": "Cluster",
+        "type": "ClusterIP",
+        "sessionAffinity": "None",
+        "allocateLoadBalancerNodePorts": True,
+        "internalTrafficPolicy": "Cluster",
+        "externalTrafficPolicy": "Cluster",
     },
     "ServicePort": _TCP,
     "NetworkPolicyPort": _TCP,

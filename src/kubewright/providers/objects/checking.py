@@ -14,7 +14,7 @@ from kubewright.kube.errors import ApiError
 from kubewright.providers.base import Resource, Step, step_for
 from kubewright.providers.cluster import PART_OF
 from kubewright.providers.context import Context
-from kubewright.providers.objects import describing, digests, fields, forms, ownership, refusals
+from kubewright.providers.objects import adoption, describing, digests, fields, forms, ownership, refusals
 from kubewright.providers.objects.schemas import unknown_fields
 from kubewright.providers.objects.surroundings import Surroundings, crd_key
 from kubewright.readiness.rules import assess
@@ -38,6 +38,8 @@ class Check:
         self.client, self.manager = self.cluster.client, context.stack.manager
         self.desired = ""
         self.adopting = False
+        self.former: set[str] = set()
+        """The managers that an adoption takes the place of."""
         self.force = False
         self.drops_rolling_update = False
         self.follows_crd = False
@@ -63,7 +65,7 @@ class Check:
         self.form = forms.tidy(self.key, self.resource.body, schema)
         forms.leave_bundles(self.key, self.form, live)
         if live:
-            forms.keep_live_values(self.form, live, self.record.ignored, self.manager)
+            forms.keep_live_values(self.form, live, self.record.ignored, self.manager, *self.former)
             self.form["metadata"]["uid"] = live["metadata"]["uid"]
         if not self.record.data.get("borrowed"):
             self.form["metadata"].setdefault("labels", {})[PART_OF] = self.context.stack.applyset_id
@@ -137,7 +139,7 @@ class Check:
             return await self._replace(live, [], "it failed, so it runs again")
         step = self._changed(live, found)
         step.preview = preview
-        step.change.notes += describing.added_by_hand(preview, self.manager)
+        step.change.notes += describing.added_by_hand(preview, self.manager, self.former)
         if not step.change.diff and not self.adopting:
             same_fields = fields.owned_by(live, self.manager) == fields.owned_by(preview, self.manager)
             if ownership.label_of(live) == ownership.label_of(preview) and (same_fields or self._as_declared_before):
@@ -156,15 +158,15 @@ class Check:
         elif not ownership.is_ours(live, self.previous, stack):
             if not (settings.adopt or self.resource.options.adopt):
                 raise ownership.not_ours(live)
-            self.adopting = True
+            self.adopting, self.former = True, ownership.former_owners(live, self.manager)
+            self.around.leavers.expect(self.key, live)
         if not self.adopting:
             self.record.uid = live["metadata"]["uid"]
 
     async def _preview(self, live: Manifest) -> Manifest:
         """Fields that others took by an update are taken back; those that others apply stop the plan."""
         rivals = {entry["manager"] for entry in fields.entries(live) if entry["operation"] == "Apply"} - {self.manager}
-        if self.adopting:
-            rivals -= ownership.former_owners(live, self.manager)
+        rivals -= self.former
         self.force = not rivals or self.context.settings.force_conflicts or bool(self.resource.options.force_conflicts)
         form = self.form
         if dig(form, "spec", "strategy", "type") == "Recreate" and dig(live, "spec", "strategy", "rollingUpdate"):
@@ -174,6 +176,10 @@ class Check:
         try:
             preview = await self.client.apply(self.api, form, manager=self.manager, force=self.force, dry_run=True)
         except ApiError as error:
+            if self.former and error.status == 422 and not refusals.immutable_fields(self.key.group_kind, error):
+                return await adoption.preview_unmerged(
+                    self.client, self.api, live, self.form, self.former, self.manager
+                )
             if not (conflicts := refusals.conflicts(error)):
                 raise
             remedy = "Leave the field out, or pass --force-conflicts to take it."
@@ -182,7 +188,7 @@ class Check:
             self.force = True
             preview = await self.client.apply(self.api, form, manager=self.manager, force=True, dry_run=True)
         if self.adopting:
-            preview = await ownership.preview_adoption(self.client, self.api, preview, self.manager)
+            preview = await adoption.preview(self.client, self.api, preview, self.former, self.manager)
         if self.drops_rolling_update:
             preview["spec"]["strategy"] = self.form["spec"]["strategy"]
         return preview
@@ -219,7 +225,7 @@ class Check:
 
     def _changed(self, live: Manifest, found: list[Difference], action: Action = "update") -> Step:
         step = self._step("adopt" if self.adopting and action == "update" else action)
-        owners = {self.manager, *(ownership.former_owners(live, self.manager) if self.adopting else ())}
+        owners = {self.manager, *self.former}
         shapes = {*self.record.secret, *(self.previous.secret if self.previous else ())}
         shapes |= self.context.secrets.shapes_in(describing.comparable(live)) | secret_shapes(self.key.group_kind)
         step.change.diff = describing.attributed(

@@ -74,11 +74,12 @@ def attributed(
     return [difference.shown(secret, culprit(difference)) for difference in found]
 
 
-def added_by_hand(live: Manifest, manager: str) -> list[str]:
+def added_by_hand(live: Manifest, manager: str, former: Collection[str] = ()) -> list[str]:
     """Notes on the fields that people set and that an apply leaves in place."""
     notes = []
     for entry in live["metadata"].get("managedFields", ()):
-        if fields.is_person(entry.get("manager", "")) and entry.get("subresource") != "status":
+        name = entry.get("manager", "")
+        if fields.is_person(name) and name not in former and entry.get("subresource") != "status":
             paths = fields.paths_beyond(entry.get("fieldsV1", {}), fields.owned_by(live, manager) or {})
             if kept := [
                 spell(path) for path in paths if path[-1] not in (LAST_APPLIED, "kubectl.kubernetes.io/restartedAt")

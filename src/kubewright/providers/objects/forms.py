@@ -87,12 +87,12 @@ def counterpart(value: Json, place: Path, other: Json) -> Path | None:
     return tuple(found)
 
 
-def keep_live_values(form: Manifest, live: Manifest, ignored: Iterable[str], manager: str) -> None:
-    """Make the ignored fields say what is live, since leaving out a field that only we own would reset it."""
+def keep_live_values(form: Manifest, live: Manifest, ignored: Iterable[str], *managers: str) -> None:
+    """Make the ignored fields say what is live, since leaving out a field that only `managers` own would reset it."""
     for text in ignored:
         path = fieldpath.parse(text)
         if text == REPLICAS and isinstance(form.get("spec"), dict):
-            if set(fields.managers_of(live, path)) - {manager}:
+            if set(fields.managers_of(live, path)) - set(managers):
                 form["spec"].pop("replicas", None)
                 continue
             form["spec"].setdefault("replicas", None)

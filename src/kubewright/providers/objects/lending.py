@@ -32,7 +32,7 @@ def leaves(tree: Fields | None, above: Leaf = ()) -> Iterator[Leaf]:
         yield from leaves(below, (*above, step)) if below else [(*above, step)]
 
 
-def _tree(found: Iterable[Leaf]) -> Fields:
+def tree_of(found: Iterable[Leaf]) -> Fields:
     tree: Fields = {}
     for leaf in found:
         node = tree
@@ -101,7 +101,7 @@ def beyond(live: Manifest, form: Manifest, own: Collection[str]) -> dict[Leaf, L
 
 def including(form: Manifest, live: Manifest, loans: Iterable[Loan]) -> Manifest:
     values = {loan.leaf: loan.value for loan in loans if loan.value is not UNSET}
-    filled: Manifest = _filled(form, live, _tree(values), values, ())
+    filled: Manifest = _filled(form, live, tree_of(values), values, ())
     return filled
 
 
@@ -133,10 +133,12 @@ def _position(item: Json, live: list[Json]) -> int:
 def handed_back(live: Manifest, form: Manifest, manager: str, loans: dict[Leaf, Loan]) -> list[Manifest]:
     """The managedFields in which what the form drops belongs to its former owners again."""
     going = dropped(live, form, manager)
-    kept = _tree(set(leaves(fields.owned_by(live, manager))) - set(going))
+    kept = tree_of(set(leaves(fields.owned_by(live, manager))) - set(going))
     entries = [
         entry | {"fieldsV1": kept} if (entry["manager"], entry["operation"]) == (manager, "Apply") else entry
         for entry in live["metadata"]["managedFields"]
     ]
     lent = (loans[leaf] for leaf in _sole(live, going) if leaf in loans)
-    return fields.merged([*entries, *(one | {"fieldsV1": _tree([loan.leaf])} for loan in lent for one in loan.owners)])
+    return fields.merged(
+        [*entries, *(one | {"fieldsV1": tree_of([loan.leaf])} for loan in lent for one in loan.owners)]
+    )

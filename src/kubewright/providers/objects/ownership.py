@@ -10,10 +10,12 @@ from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.providers.cluster import PART_OF, Cluster
 from kubewright.providers.objects import fields
+from kubewright.providers.objects.lending import leaves
 from kubewright.state.document import Record
 from kubewright.state.store import Stack
 
 _ATTEMPTS = 5
+_TOOLS = {"kubectl": "kubectl", "pulumi-": "Pulumi", "HashiCorp": "Terraform"}
 
 
 def label_of(live: Manifest) -> str | None:
@@ -36,7 +38,9 @@ def owner_of(live: Manifest) -> str:
             return f"the stack {stack} (state in namespace {stack.namespace})"
     if release := dig(live, "metadata", "annotations", "meta.helm.sh/release-name"):
         return f"the Helm release {release}"
-    return managers[0] if managers else "someone else"
+    former = former_owners(live, "")
+    name = next((one for one in managers if one in former), managers[0] if managers else "someone else")
+    return next((tool for prefix, tool in _TOOLS.items() if name.startswith(prefix)), name)
 
 
 def not_ours(live: Manifest) -> KubewrightError:
@@ -46,33 +50,28 @@ def not_ours(live: Manifest) -> KubewrightError:
     )
 
 
-def _split(live: Manifest, manager: str) -> tuple[list[Manifest], list[Manifest]]:
-    """The entries that adoption merges into ours, and the rest."""
-    taken: list[Manifest] = []
-    left: list[Manifest] = []
-    for entry in live["metadata"].get("managedFields", ()):
-        stack = Stack.of_manager(entry.get("manager", ""))
-        whole_stack = stack is not None and stack.manager == entry["manager"] != manager
-        (taken if whole_stack or fields.is_deploy_tool(entry) else left).append(entry)
-    return taken, left
-
-
 def former_owners(live: Manifest, manager: str) -> set[str]:
-    return {entry["manager"] for entry in _split(live, manager)[0]}
+    """The managers whose place adoption takes: deploy tools, and another stack but not its patches.
+
+    Failing those it is the one that holds the most, such as `kubectl expose` or an apply under a name of its own.
+    """
+    entries = [one for one in fields.entries(live) if not (one.get("subresource") or fields.is_kubernetes(one))]
+    entries = [one for one in entries if one.get("manager", manager) != manager and not _is_patch(one)]
+    pulumi = dig(live, "metadata", "annotations", "pulumi.com/patchFieldManager")
+    names = {one["manager"] for one in entries if fields.is_deploy_tool(one) or one["manager"] == pulumi}
+    names |= {one["manager"] for one in entries if Stack.of_manager(one["manager"])}
+    if entries and not names:
+        largest = max(entries, key=lambda one: len(list(leaves(one.get("fieldsV1")))))
+        if largest["operation"] == "Apply" or fields.is_person(largest["manager"]):
+            names.add(largest["manager"])
+    return names
 
 
-async def preview_adoption(client: Client, api: Api, applied: Manifest, manager: str) -> Manifest:
-    """From a forced dry-run, the object once the fields that only its former owners set are gone, or defaulted."""
-    taken, left = (fields.union(one.get("fieldsV1", {}) for one in part) for part in _split(applied, manager))
-    bare = fields.without(applied, taken, left)
-    if bare == applied:
-        return applied
-    del bare["metadata"]["resourceVersion"]
-    patch: list[Json] = [{"op": "replace", "path": "", "value": bare}]
-    metadata = applied["metadata"]
-    return await client.patch(
-        api, metadata.get("namespace", ""), metadata["name"], patch, manager=manager, dry_run=True
-    )
+def _is_patch(entry: Manifest) -> bool:
+    """Only the stack that owns an object sets the label."""
+    labels = dig(entry, "fieldsV1", "f:metadata", "f:labels") or ()
+    stack = Stack.of_manager(entry["manager"])
+    return stack is not None and stack.manager != entry["manager"] and f"f:{PART_OF}" not in labels
 
 
 async def set_managed_fields(client: Client, api: Api, live: Manifest, managed: list[Json], manager: str) -> Manifest:
@@ -100,19 +99,6 @@ async def rewrite(
             if not current or current["metadata"]["uid"] != metadata["uid"]:
                 raise
             live = current
-
-
-async def take_over(client: Client, api: Api, live: Manifest, manager: str) -> None:
-    """Merge the former owners' fields into ours, so that the next apply removes those that it leaves out."""
-
-    def merged(live: Manifest) -> list[Manifest]:
-        taken, left = _split(live, manager)
-        owned = fields.union([fields.owned_by(live, manager) or {}, *(entry.get("fieldsV1", {}) for entry in taken)])
-        ours = {"manager": manager, "operation": "Apply", "apiVersion": api.api_version, "fieldsType": "FieldsV1"}
-        return [ours | {"fieldsV1": owned}, *(entry for entry in left if entry.get("manager") != manager)]
-
-    if former_owners(live, manager):
-        await rewrite(client, api, live, manager, merged)
 
 
 async def move_to_version(client: Client, api: Api, live: Manifest, manager: str, kept: Collection[str]) -> None:

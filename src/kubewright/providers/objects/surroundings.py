@@ -11,6 +11,7 @@ from kubewright.providers.base import Resource
 from kubewright.providers.cluster import get_if_allowed
 from kubewright.providers.context import Context
 from kubewright.providers.objects import fields
+from kubewright.providers.objects.leaving_helm import Leavers
 from kubewright.providers.objects.observing import list_in
 from kubewright.providers.objects.schemas import schema_of
 
@@ -34,6 +35,7 @@ class Surroundings:
         self.absent: set[Key] = set()
         self.unsettled: set[Key] = set()
         """Declared objects that may differ from the live ones, the absent among them."""
+        self.leavers = Leavers(context)
         self._scaled_live: dict[tuple[str, str], asyncio.Future[set[Key] | None]] = {}
         self._crds: dict[Key, asyncio.Future[Manifest | None]] = {}
 

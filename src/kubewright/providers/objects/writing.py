@@ -9,7 +9,7 @@ from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.providers.base import Step
 from kubewright.providers.context import Context
-from kubewright.providers.objects import ownership, refusals
+from kubewright.providers.objects import adoption, fields, ownership, refusals
 from kubewright.providers.objects.checking import Check
 
 _PAUSES = (0.2, 0.5, 1, 2, 4)
@@ -30,11 +30,13 @@ async def delete(context: Context, step: Step, api: Api, *, wait: bool) -> None:
 
 async def write(step: Step, check: Check) -> Manifest:
     context, cluster, key = check.context, check.cluster, check.key
+    if step.live and check.adopting:
+        await check.around.leavers.leave(key, step.live)
     await check.prepare(step)
     if step.live and step.action in ("create", "replace"):
         await delete(context, step, cluster.served(key, check.api.api_version) or check.api, wait=True)
     elif step.live:
-        await _prepare_update(step.live, check)
+        await _prepare_update(step.live, step.preview, check)
     if key.group_kind == NAMESPACE and key.name == cluster.state_namespace:
         await cluster.prepare()
     live = await _apply(check)
@@ -43,7 +45,7 @@ async def write(step: Step, check: Check) -> Manifest:
     return await check.finish(step, live)
 
 
-async def _prepare_update(live: Manifest, check: Check) -> None:
+async def _prepare_update(live: Manifest, preview: Manifest | None, check: Check) -> None:
     client, api, key = check.client, check.api, check.key
     if check.record.ignored:  # Their values may have moved on since the plan.
         current = await client.get(api, key.namespace, key.name)
@@ -52,7 +54,8 @@ async def _prepare_update(live: Manifest, check: Check) -> None:
     if check.in_removed_version:
         await ownership.leave_removed_versions(check.cluster, api, key, check.manager)
     if check.adopting:
-        await ownership.take_over(client, api, live, check.manager)
+        declared = fields.owned_by(preview, check.manager) if preview else None
+        await adoption.take_over(client, api, live, check.manager, declared or {})
     if check.drops_rolling_update:
         patch = {"spec": {"strategy": {"type": "Recreate", "rollingUpdate": None}}}
         await client.patch(api, key.namespace, key.name, patch, manager=check.manager)
