@@ -2,33 +2,21 @@
 
 import json
 import sys
+from functools import cache
 
 import pytest
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import rsa
 from support.commands import run
 from support.gke import Refusal, busy, over_quota
+from support.gke_programs import cluster, pool
 from support.gke_server import LOSE_REPLY, TOKENS
 
 from kubewright.graph.identity import Key
+from kubewright.providers.gke import credentials
 from kubewright.providers.gke.pool import interim_of
 
 INTERIM = interim_of(Key("", "", "", "work")).name
-FULL_NAME = "projects/acme/locations/europe-west1/clusters/prod"
-
-
-def cluster(options=None, **fields):
-    properties = {"project": "acme", "location": "europe-west1", **fields}
-    return {"type": "gke:Cluster", "properties": properties, "options": options or {}}
-
-
-def pool(options=None, **fields):
-    return {"type": "gke:NodePool", "properties": {"cluster": "prod", **fields}, "options": options or {}}
-
-
-def release_once_polled(gke, operation_type):
-    """Lets a held operation end, but only after a later run has asked for it by name."""
-    gke.inject("get_operation", lambda: None, lambda: gke.held.discard(operation_type))
 
 
 def test_settings_change_in_place_one_a_call_and_one_at_a_time(stack, gke):
@@ -95,6 +83,7 @@ def test_a_cluster_s_own_pool_fields_are_a_pool_and_never_replace_it(stack, gke)
 def test_a_replaced_pool_is_drained_only_once_its_successor_runs_whatever_fails(stack, gke):
     stack.declare(prod=cluster(), work=pool())
     stack.up()
+    gke.resize(gke.pools()["work"], 4)
     stack.declare(prod=cluster(), work=pool(config={"spot": True}))
     gke.failing["CREATE_NODE_POOL"] = "The zone is out of stock."
     failed = stack.up(code=1)
@@ -111,6 +100,7 @@ def test_a_replaced_pool_is_drained_only_once_its_successor_runs_whatever_fails(
         for event in ("start", "done")
     ]
     assert {name: one.config.spot for name, one in gke.pools().items()} == {"work": True}
+    assert gke.size_of("work") == 4
 
 
 def test_busy_quota_and_lost_replies_are_retried_without_doing_anything_twice(stack, gke):
@@ -133,7 +123,7 @@ def test_a_rerun_waits_for_the_update_that_a_killed_run_started(stack, gke):
     stack.declare(prod=cluster(), work=pool(config={"machineType": "n2-standard-8"}))
     with stack.killed_during("UPGRADE_NODES"):
         gke.pools()["work"].config.machine_type = "n2-standard-8"
-        release_once_polled(gke, "UPGRADE_NODES")
+        gke.release_once_polled("UPGRADE_NODES")
         rerun = stack.up()
     assert "an earlier run" in rerun.stdout + rerun.stderr
     assert gke.log == [("done", "UPGRADE_NODES", "work")]
@@ -158,7 +148,9 @@ def test_what_exists_is_adopted_only_when_asked_and_then_is_the_other_stack_s_no
     stack.declare(name="second", prod=cluster(), work=pool())
     refused = stack.up(code=1)
     assert "the stack first/default" in refused.stderr and "--adopt" in refused.stderr and not refused.started
+    gke.only().resource_labels["team"] = "kept"
     assert stack.up("--adopt").started == [("SET_LABELS", "prod")]
+    assert dict(gke.only().resource_labels) == {"team": "kept", "kubewright-stack": "second_default"}
     assert stack.plan() == {}
 
     stack.declare(name="first", prod=cluster(), work=pool())
@@ -198,10 +190,10 @@ def test_mistakes_are_reported_together_with_their_place(stack, gke):
     wrong = {"initialClusterVersion": 1.3, "endpoint": "x", "releaseChannel": {"channel": "stable"}}
     stack.declare(
         prod=cluster(**wrong, addonsConfig={"httpLoadBalancin": {}}, locations="a"),
-        other=cluster(defaultMaxPodsConstraint={"maxPodsPerNode": 2**63}),
+        other=cluster(maintenancePolicy={"window": {"recurringWindow": {"window": {"startTime": "soon"}}}}),
     )
     said = stack("plan", code=1).stderr
-    for part in ("kubewright.yaml:", "in quotes", "set by GKE", "STABLE", "mean httpLoadBal", "a list", "out of range"):
+    for part in ("kubewright.yaml:", "in quotes", "set by GKE", "STABLE", "mean httpLoadBal", "a list", "timestamp"):
         assert part in said
 
     stack.declare(Prod=cluster(), work=pool(cluster="other"))
@@ -217,15 +209,32 @@ def test_state_cannot_live_in_the_cluster_that_the_stack_creates(stack):
     assert "state: file:" in stack("plan", code=1).stderr
 
 
-def test_tokens_are_renewed_in_the_middle_of_a_run_and_never_stored(stack, gke, tmp_path_factory):
+@pytest.fixture
+def service_account(gke, tmp_path_factory):
+    """A key file whose tokens come from the stand-in."""
     key = rsa.generate_private_key(65537, 2048).private_bytes(
         serialization.Encoding.PEM, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()
     )
     account = {"type": "service_account", "client_email": "test@acme.invalid", "project_id": "acme"}
     file = tmp_path_factory.mktemp("google") / "key.json"
     file.write_text(json.dumps(account | {"private_key": key.decode(), "token_uri": f"{gke.url}/token"}))
+    return file
+
+
+def test_a_cluster_s_token_is_kept_until_it_is_refused_or_about_to_expire(gke, service_account, monkeypatch):
+    monkeypatch.delenv("GOOGLE_OAUTH_ACCESS_TOKEN", raising=False)
+    monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(service_account))
+    monkeypatch.setattr(credentials, "credentials", cache(credentials.credentials.__wrapped__))
+    seen = []
+    for fresh, gke.lifetime in [(False, 3600), (False, 3600), (True, 60), (False, 3600)]:
+        seen.append(TOKENS.index(credentials.access_token(fresh)))
+        gke.expire_token()
+    assert seen == [0, 0, 2, 3]
+
+
+def test_tokens_are_renewed_in_the_middle_of_a_run_and_never_stored(stack, gke, service_account):
     stack.declare(prod=cluster(), work=pool())
-    stack.environment |= {"GOOGLE_OAUTH_ACCESS_TOKEN": None, "GOOGLE_APPLICATION_CREDENTIALS": file}
+    stack.environment |= {"GOOGLE_OAUTH_ACCESS_TOKEN": None, "GOOGLE_APPLICATION_CREDENTIALS": service_account}
     gke.inject("get_operation", gke.expire_token)
     done = stack.up()
     assert gke.token == TOKENS[1]
@@ -234,6 +243,16 @@ def test_tokens_are_renewed_in_the_middle_of_a_run_and_never_stored(stack, gke, 
     stack.environment["GOOGLE_OAUTH_ACCESS_TOKEN"] = TOKENS[0]
     said = stack("plan", code=1).stderr
     assert "GOOGLE_OAUTH_ACCESS_TOKEN was refused" in said and "ya29" not in said
+
+
+def test_a_pool_made_with_its_cluster_is_the_stack_s_after_a_timeout(stack, gke):
+    stack.declare(prod=cluster(), work=pool())
+    with gke.holding("CREATE_CLUSTER"):
+        assert "timed out after 1 s: create cluster" in stack.up("--timeout", "1s", code=1).stderr
+    assert stack.up().started == []
+
+    stack.declare(work=pool(project="acme", location="europe-west1"))
+    assert "is still in the program" in stack.up("--allow-data-loss", code=1).stderr
 
 
 def test_a_missing_extra_is_named(stack):

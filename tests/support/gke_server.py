@@ -111,6 +111,10 @@ class StandIn(Gke):
         """The next requests for a client's method meet these: a Refusal, LOSE_REPLY, or a function to call first."""
         self._faults.setdefault(method, []).extend(faults)
 
+    def release_once_polled(self, operation_type):
+        """Lets a held operation end, but only after a run has asked for it by name."""
+        self.inject("get_operation", lambda: None, lambda: self.held.discard(operation_type))
+
     def expire_token(self):
         self.token = TOKENS[TOKENS.index(self.token) + 1]
 

@@ -13,15 +13,14 @@ from kubewright.providers.context import Context, gather_all
 from kubewright.providers.gke import contents
 from kubewright.providers.gke.access import read_cluster
 from kubewright.providers.gke.health import trouble
-from kubewright.providers.gke.managed import Managed
-from kubewright.providers.gke.names import API_VERSION, cluster_key, full_name, parent_name, pool_key
+from kubewright.providers.gke.managed import Managed, also
+from kubewright.providers.gke.names import API_VERSION, OWNER_LABEL, cluster_key, full_name, parent_name, pool_key
 from kubewright.providers.gke.operations import Operator
-from kubewright.providers.gke.pool import Pools
+from kubewright.providers.gke.pool import Pools, find_pool
 from kubewright.providers.gke.rules import CLUSTER_RULES, Call
 from kubewright.providers.gke.schema import CLUSTER
 from kubewright.state.document import Record
 
-OWNER_LABEL = "kubewright-stack"
 PLACEHOLDER = "kubewright-placeholder"
 """A standard cluster cannot be created without a pool. This one has no nodes, and is deleted at once."""
 
@@ -51,10 +50,6 @@ class Clusters(Managed):
     async def read(self, key: Key) -> Manifest | None:
         return await read_cluster(full_name(key))
 
-    def settings(self, resource: Resource) -> Manifest:
-        settings = super().settings(resource)
-        return settings | {"resourceLabels": settings.get("resourceLabels", {}) | {OWNER_LABEL: self._label}}
-
     def comparable(self, live: Manifest) -> Manifest:
         return live | {"initialClusterVersion": live["currentMasterVersion"]}
 
@@ -80,8 +75,11 @@ class Clusters(Managed):
             step.change.action, step.change.notes = "replace", [trouble(live)]
         if step.action == "replace":
             await self._count_losses(step, live)
-        elif step.action == "unchanged" and any(pool["name"] == PLACEHOLDER for pool in live["nodePools"]):
-            step.change.action, step.change.notes = "update", [f"deletes the empty pool {PLACEHOLDER}"]
+        else:
+            if live["resourceLabels"].get(OWNER_LABEL) != self._label:
+                also(step, f"sets the label {OWNER_LABEL}")
+            if find_pool(live, PLACEHOLDER):
+                also(step, f"deletes the empty pool {PLACEHOLDER}")
         if step.action in ("update", "adopt"):
             moves = any(field.path.startswith(_ENDPOINT_SETTINGS) for field in step.change.diff)
             step.preview = {name: live[name] for name in _LASTING + _ADDRESS * (not moves)}
@@ -113,14 +111,16 @@ class Clusters(Managed):
         return [Change(action, record.key, record.api_version, notes=[note]) for record in records]
 
     async def _count_losses(self, step: Step, live: Manifest) -> None:
-        protected = [record.key for record in contents.residents(self.context, step.key) if record.protect]
-        remedy = "Lift `protect` and run `up` first. Nothing was changed."
-        raise_all(
-            [
-                KubewrightError(f"it is protected, and would go with {step.key}", remedy=remedy, subject=k)
-                for k in protected
-            ]
-        )
+        errors = []
+        for record in contents.residents(self.context, step.key):
+            is_wanted = step.action == "delete" and record.key in self.context.desired
+            if is_wanted or record.protect:
+                why = "is still in the program" if is_wanted else "is protected"
+                remedy = "Remove that too." if is_wanted else "Turn `protect` off, run `up`, and then try again."
+                errors.append(
+                    KubewrightError(f"it would take {record.key} with it, which {why}", remedy=remedy, subject=step.key)
+                )
+        raise_all(errors)
         step.extra = self._going(step.key, "delete", f"it goes with the cluster {step.key.name}")
         step.change.data_loss = [
             f"all that is in the cluster {step.key.name}",
@@ -133,8 +133,9 @@ class Clusters(Managed):
                 await self._delete(operator, step)
             if step.action in ("create", "replace"):
                 await self._create(operator, step)
+            await self._claim(operator, step.key)
             live = await self.update(operator, step)
-            if any(pool["name"] == PLACEHOLDER for pool in live["nodePools"]):
+            if find_pool(live, PLACEHOLDER):
                 await self._pools.delete_pool(operator, pool_key(step.key, PLACEHOLDER))
                 live = await self.usable(operator, step.key)
         self.remember(step, live, live["id"])
@@ -143,6 +144,15 @@ class Clusters(Managed):
         """It always waits: only GKE's word lets the stack forget what was in the cluster."""
         async with self.turn(step) as operator:
             await self._delete(operator, step)
+
+    async def _claim(self, operator: Operator, key: Key) -> None:
+        async def prepare() -> Call | None:
+            live = await self.usable(operator, key)
+            labels = live["resourceLabels"] | {OWNER_LABEL: self._label}
+            request = {"name": live["fullName"], "labelFingerprint": live["labelFingerprint"], "resourceLabels": labels}
+            return None if labels == live["resourceLabels"] else Call("set_labels", [request])
+
+        await operator.perform(key, prepare)
 
     async def _delete(self, operator: Operator, step: Step) -> None:
         uid = dig(step.live, "id")
@@ -158,6 +168,7 @@ class Clusters(Managed):
             contents.forget(self.context, key)
             step.extra = []
             await self.context.save()
+        cluster["resourceLabels"] = cluster.get("resourceLabels", {}) | {OWNER_LABEL: self._label}
         if not dig(cluster, "autopilot", "enabled"):
             cluster["nodePools"] = self._first_pools(key) or [{"name": PLACEHOLDER, "initialNodeCount": 0}]
         call = Call("create_cluster", [{"parent": parent_name(key), "cluster": cluster | {"name": key.name}}])

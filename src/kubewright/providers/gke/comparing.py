@@ -86,7 +86,7 @@ class Edit(Struct):
             layers.append(_nested(field, type(held)() if rule.resets and held is not None else held))
             for leaf in (leaf for leaf in wanted.values if leaf[: len(at)] == at):
                 value = wanted.value(leaf, live)
-                if method == "set_labels":  # It replaces them all, those of Google's other services too.
+                if method == "set_labels":  # It replaces them all, the stack's own and Google's too.
                     value = {key: item for key, item in (held or {}).items() if is_added(key)} | (value or {})
                 layers.append(_nested([*field, *leaf[len(at) :]], value))
         return Call(method, layers)

@@ -181,6 +181,13 @@ class Managed(Provider):
         return await gather_all(map(observed, records))
 
 
+def also(step: Step, note: str) -> None:
+    """Add work that no field stands for."""
+    step.change.notes.append(note)
+    if step.action == "unchanged":
+        step.change.action = "update"
+
+
 def _no_rule(resource: Resource, leaf: Leaf) -> KubewrightError:
     return KubewrightError(
         f"{spell(leaf)} differs from what GKE has, and kubewright knows no way to change it",

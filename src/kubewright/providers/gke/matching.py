@@ -7,6 +7,7 @@ from msgspec import UNSET
 
 from kubewright.graph.values import Json
 from kubewright.providers.gke.inputs import Leaf
+from kubewright.providers.gke.names import OWNER_LABEL
 
 VERSIONS = {("initialClusterVersion",), ("version",)}
 _START_ONLY = {
@@ -17,7 +18,7 @@ _START_ONLY = {
     "issueClientCertificate",
     "password",
 }
-_ADDED_KEYS = ("goog-", "disable-legacy-endpoints", "serial-port-logging-enable", "sandbox.gke.io/")
+_ADDED_KEYS = (OWNER_LABEL, "goog-", "disable-legacy-endpoints", "serial-port-logging-enable", "sandbox.gke.io/")
 _ADDED_TAINTS = ("nvidia.com/gpu", "google.com/tpu", "kubernetes.io/arch", "sandbox.gke.io/runtime")
 _ADDED_SCOPES = ("/logging.write", "/monitoring", "/monitoring.write")
 
@@ -30,7 +31,7 @@ _SPELLINGS: dict[str, Callable[[str], str]] = {
 
 def is_unset(value: Json) -> bool:
     """To protobuf a zero is the same as nothing."""
-    return not value or (isinstance(value, str) and value.endswith("_UNSPECIFIED"))
+    return not value or (isinstance(value, str) and value.endswith("UNSPECIFIED"))
 
 
 def is_start_only(leaf: Leaf, wanted: Json) -> bool:
@@ -39,7 +40,7 @@ def is_start_only(leaf: Leaf, wanted: Json) -> bool:
 
 
 def is_added(item: Json) -> bool:
-    """Whether GKE puts this key of a map, or item of a list, there by itself."""
+    """Whether this key of a map, or item of a list, comes without the program giving it."""
     if isinstance(item, dict):
         return item.get("key") in _ADDED_TAINTS
     return isinstance(item, str) and (item.startswith(_ADDED_KEYS) or item.endswith(_ADDED_SCOPES))

@@ -8,6 +8,7 @@ from kubewright.graph.values import Json
 
 GROUP = "container.googleapis.com"
 API_VERSION = f"{GROUP}/v1"
+OWNER_LABEL = "kubewright-stack"
 
 _FORMS = {
     "name": (r"[a-z]([-a-z0-9]{0,38}[a-z0-9])?", "up to 40 lower-case letters, digits and hyphens, from a letter"),

@@ -15,7 +15,7 @@ from kubewright.providers.gke import api
 from kubewright.providers.gke.access import read_cluster
 from kubewright.providers.gke.comparing import Wanted, compare
 from kubewright.providers.gke.health import trouble
-from kubewright.providers.gke.managed import Managed
+from kubewright.providers.gke.managed import Managed, also
 from kubewright.providers.gke.names import API_VERSION, cluster_key, cluster_of, full_name, parse_cluster, pool_key
 from kubewright.providers.gke.operations import Operator
 from kubewright.providers.gke.rules import POOL_RULES, Call
@@ -46,8 +46,8 @@ def _cluster_in(inputs: Manifest) -> Key:
     return cluster_key(project, location, name, "cluster")
 
 
-def _find(cluster: Manifest | None, key: Key) -> Manifest | None:
-    return next((pool for pool in dig(cluster, "nodePools") or () if pool["name"] == key.name), None)
+def find_pool(cluster: Manifest | None, name: str) -> Manifest | None:
+    return next((pool for pool in dig(cluster, "nodePools") or () if pool["name"] == name), None)
 
 
 class Pools(Managed):
@@ -68,7 +68,7 @@ class Pools(Managed):
         return await self._in(await read_cluster(full_name(cluster_of(key))), key)
 
     async def _in(self, cluster: Manifest | None, key: Key) -> Manifest | None:
-        if cluster is None or (pool := _find(cluster, key)) is None:
+        if cluster is None or (pool := find_pool(cluster, key.name)) is None:
             return None
         sizes = await gather_all(map(api.group_size, pool["instanceGroupUrls"]))
         size = {"nodeCount": max(filter(None, sizes), default=0)} if sizes and None not in sizes else {}
@@ -89,11 +89,18 @@ class Pools(Managed):
             wanted.ignored = (*wanted.ignored, "initialNodeCount")
         return wanted
 
-    def new_pool(self, resource: Resource, key: Key) -> Manifest:
+    def new_pool(self, resource: Resource, key: Key, predecessor: Manifest | None = None) -> Manifest:
+        """Unless the program fixes its size, it starts with room for its predecessor's Pods."""
         pool = self.settings(resource)
-        autoscaling = pool.get("autoscaling", {})
-        least = autoscaling.get("minNodeCount", 0) if autoscaling.get("enabled") else 1
-        size = pool.pop("nodeCount", pool.get("initialNodeCount", least))
+        limits = pool["autoscaling"] if dig(pool, "autoscaling", "enabled") else {}
+        is_fixed = "nodeCount" in pool and not limits
+        size = pool.pop("nodeCount", pool.get("initialNodeCount", limits.get("minNodeCount", 0) if limits else 1))
+        if predecessor and not is_fixed:
+            had = predecessor.get("nodeCount", predecessor["initialNodeCount"])
+            most = limits.get("maxNodeCount") or limits.get("totalMaxNodeCount", 0) // (
+                len(predecessor["locations"]) or 1
+            )
+            size = max(size, min(had, most or had))
         return pool | {"name": key.name, "initialNodeCount": size}
 
     async def decide(self, resource: Resource, previous: Record | None) -> Step:
@@ -113,14 +120,14 @@ class Pools(Managed):
             step.change.action, step.change.notes, step.record.uid = "replace", [trouble(live)], ""
         if step.action == "replace" and live["status"] != "ERROR":
             step.change.notes.append(f"its Pods move to {interim_of(key).name} first, and then back")
-        elif step.action == "unchanged" and _find(cluster, interim_of(key)):
-            step.change.action, step.change.notes = "update", [f"deletes {interim_of(key).name}, which stood in for it"]
+        elif find_pool(cluster, interim_of(key).name):
+            also(step, f"deletes {interim_of(key).name}, which stood in for it")
         return step
 
     async def plan_removal(self, records: list[Record]) -> list[Step]:
         async def removal(record: Record) -> Step:
             cluster = await read_cluster(full_name(cluster_of(record.key)))
-            live = _find(cluster, record.key) or _find(cluster, interim_of(record.key))
+            live = find_pool(cluster, record.key.name) or find_pool(cluster, interim_of(record.key).name)
             if cluster and live and _is_ours(record, cluster):
                 return step_for("delete", record, live)
             return step_for("forget", record, note="it is gone already")
@@ -138,7 +145,7 @@ class Pools(Managed):
                 step.detail, step.record.uid = None, ""
                 await self.context.save()
             if step.action in ("create", "replace"):
-                await self._create(operator, resource, key)
+                await self._create(operator, resource, key, interim_of(key))
             live = await self.update(operator, step)
             await self.delete_pool(operator, interim_of(key))
         cluster = await read_cluster(full_name(cluster_of(key)))
@@ -161,10 +168,11 @@ class Pools(Managed):
             found = compare(self.wanted(resource, left), self.comparable(left), None)
             if left["status"] in _FAILED or found.diff:
                 await self.delete_pool(operator, key)
-        await self._create(operator, resource, key)
+        await self._create(operator, resource, key, resource.key)
 
-    async def _create(self, operator: Operator, resource: Resource, key: Key) -> None:
-        request = {"parent": full_name(cluster_of(key)), "nodePool": self.new_pool(resource, key)}
+    async def _create(self, operator: Operator, resource: Resource, key: Key, predecessor: Key) -> None:
+        pool = self.new_pool(resource, key, await self.read(predecessor))
+        request = {"parent": full_name(cluster_of(key)), "nodePool": pool}
         live = await self.create(operator, key, Call("create_node_pool", [request]))
         if live["status"] in _FAILED:
             raise KubewrightError(f"{key.name} does not run: {trouble(live)}")
