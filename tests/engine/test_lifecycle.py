@@ -38,7 +38,8 @@ def test_without_a_terminal_or_yes_up_only_shows_the_plan(stack):
 
 def test_an_empty_input_prunes_nothing(stack):
     stack.write(config_map("a")).up()
-    assert "has no objects" in stack.write().up(code=1).stderr
+    assert "no objects" in stack.write().up(code=1).stderr
+    assert "no objects" in stack.run("up", "-f", "*.json", "--yes", code=1).stderr
     assert stack.live("configmap/a")
 
 

@@ -1,6 +1,11 @@
 """The command line: parse, call, render."""
 
+import atexit
+import gc
+import os
 import sys
+from contextlib import suppress
+from typing import NoReturn
 
 import click
 
@@ -53,9 +58,9 @@ def cli() -> None:
     """Kubernetes infrastructure as code: a plan that the cluster has checked, applied and awaited."""
 
 
-def main() -> None:
+def run() -> int:
     try:
-        sys.exit(cli.main(prog_name="kubewright", standalone_mode=False))
+        return int(cli.main(prog_name="kubewright", standalone_mode=False) or 0)
     except click.ClickException as error:
         error.show()
     except (click.Abort, KeyboardInterrupt):
@@ -65,4 +70,15 @@ def main() -> None:
 
         for one in error.errors if isinstance(error, Problems) else [error]:
             click.echo(f"error: {printable(str(one))}", err=True)
-    sys.exit(1)
+    return 1
+
+
+def main() -> NoReturn:
+    gc.set_threshold(200_000, 20, 20)  # A run builds large trees of JSON, and few cycles.
+    code = run()
+    # Tearing the interpreter down is slow, and aborts if the HTTP library's threads are still closing a watch.
+    atexit._run_exitfuncs()
+    with suppress(OSError):
+        sys.stdout.flush()
+        sys.stderr.flush()
+    os._exit(code)

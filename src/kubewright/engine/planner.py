@@ -8,7 +8,7 @@ from kubewright.engine.expansion import Expansion
 from kubewright.engine.removals import by_type, guard, plan_removals
 from kubewright.engine.session import plan_of
 from kubewright.engine.tree import Program
-from kubewright.graph.errors import KubewrightError, did_you_mean, raise_all
+from kubewright.graph.errors import KubewrightError, Problems, did_you_mean, raise_all
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import CRD
 from kubewright.graph.plan import Change, Plan
@@ -62,7 +62,10 @@ class Planner:
         """Plan all that has become known. A reference to something unchanged is known as soon as that is planned."""
         steps: list[Step] = []
         while resources := await self._expansion.advance():
-            steps += await self._decide(resources)
+            try:
+                steps += await self._decide(resources)
+            except KubewrightError as error:
+                raise Problems([error, *self._unmet()]) from None
         edges = user_edges(self.catalog)
         refuse_cycles(self.catalog, edges)
         raise_all(self._unmet() + patches.missing_targets(self.catalog, steps))

@@ -89,6 +89,8 @@ class _Survey:
         try:
             items = (await self._cluster.client.list(api, namespace, metadata_only=True)).items
         except ApiError as error:
+            if error.status == 404 and not (await self._cluster.client.discover(True)).versions(api.group, api.kind):
+                return []  # Its CRD has just gone, and so have its objects.
             return [f"any {api.kind}, which cannot be listed ({error.reason or error.status})"]
         # In a namespace, an object's owner is counted in its place. A CRD's objects may serve owners that stay.
         ours = self._by_uid.keys() | {item["metadata"]["uid"] for item in items}
