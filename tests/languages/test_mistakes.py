@@ -130,13 +130,17 @@ def test_types_are_checked_again_after_an_edit(workspace):
     [
         ("const a: number = ;", "SyntaxError"),
         ("enum Colour { Red }", "enum"),
+        ('new core.Pod("a", {}, { protct: true });', "no option 'protct'\\s+Did you mean protect"),
+        ('new core.Pod("a", {}, { timeouts: { creat: 1 } });', "no option 'creat'"),
+        ('new core.Pod("a", {}, { protect: "yes" });', "an option is wrong"),
+        ('new core.Pod("");', "needs a name"),
         ('import "left-pad";', "npm install"),
         ('import "./absent";', "cannot find the module"),
         ('import "kubewright/k8s/core/v2";', "cannot find the module"),
         ('import { absent } from "kubewright"; absent();', "absent"),
     ],
 )
-def test_without_the_compiler_node_names_the_line(workspace, line, said):
+def test_without_the_compiler_the_line_is_named_too(workspace, line, said):
     with pytest.raises(KubewrightError, match=rf"^index\.ts:4: .*{said}"):
         run("typescript", with_line_4(workspace, "typescript", line, type_checked=False))
 

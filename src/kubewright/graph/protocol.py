@@ -22,9 +22,9 @@ import msgspec
 from msgspec import Struct, structs
 
 from kubewright.graph import functions
-from kubewright.graph.errors import KubewrightError, Source
-from kubewright.graph.nodes import Graph, Invocation, Node, Options
-from kubewright.graph.values import Call, Default, Get, Json, Manifest, Ref, Secret, SecretConfig, Value
+from kubewright.graph.errors import KubewrightError, Source, did_you_mean
+from kubewright.graph.nodes import Graph, Invocation, Node, Options, Timeouts
+from kubewright.graph.values import Call, Default, Get, Json, Manifest, Ref, Secret, SecretConfig, Value, dig
 
 VERSION = 1
 MARKER = "$kw"
@@ -78,10 +78,23 @@ class Conversation:
         if node.parent is not None:
             self._mentioned.add(node.parent)
         source = node.source and Source(self._locate(node.source.file), node.source.line)
-        return structs.replace(node, options=self._options(fields["options"]), source=source)
+        try:
+            if not node.name:
+                raise KubewrightError("a resource needs a name")
+            return structs.replace(node, options=self._options(fields["options"]), source=source)
+        except KubewrightError as error:
+            raise error.about(node.name, source) from None
 
     def _options(self, fields: Json) -> Options:
-        options = msgspec.convert({**fields, "transforms": ()}, Options)
+        """A program that no compiler has checked may hold any mistake here."""
+        for given, known in ((fields, Options), (dig(fields, "timeouts") or (), Timeouts)):
+            for name in set(given) - set(known.__struct_encode_fields__):
+                remedy = did_you_mean(name, known.__struct_encode_fields__)
+                raise KubewrightError(f"there is no option {name!r}", remedy=remedy)
+        try:
+            options = msgspec.convert({**fields, "transforms": ()}, Options)
+        except msgspec.ValidationError as error:
+            raise KubewrightError(f"an option is wrong: {error}") from None
         self._mentioned.update(
             options.depends_on, options.restart_on, () if options.cluster is None else [options.cluster]
         )
