@@ -51,9 +51,9 @@ def test_requests_grow_only_with_changes(new_sandbox, tmp_path):
         stack.write(*fleet(1000, "default"))
         requests, writes = cost(stack.up)
         assert requests < 2040 and len(writes) == 1003, "each object, the vault, and state before and after"
-        assert cost(stack.plan) == (11, [])
+        assert cost(stack.plan) == (10, [])
         assert proxy.writes == []
-        assert cost(stack.up) == (14, [])
+        assert cost(stack.up) == (13, [])
         stack.write(*fleet(1000, "default", changed=True))
         requests, writes = cost(stack.up)
         assert requests < 25 and len(writes) == 3
@@ -68,4 +68,4 @@ def test_many_namespaces_share_one_list_for_each_kind(new_sandbox, tmp_path):
         stack = ManifestStack(kw_for(proxy.kubeconfig), kubectl_for(kubeconfig), tmp_path, "default")
         stack.write(*scopes, *(one for name in names for one in fleet(5, name))).up("--no-wait")
         proxy.reset()
-        assert stack.actions() == {} and len(proxy.requests) == 12
+        assert stack.actions() == {} and len(proxy.requests) == 11

@@ -72,7 +72,11 @@ def test_a_users_edge_beats_the_built_in_order_and_a_cycle_is_named(stack):
 def test_a_failed_job_runs_again_and_a_collected_one_does_not(stack):
     stack.write(job("migrate", annotations={FAIL: "exit"})).up(code=1)
     assert stack.actions() == {"Job/migrate": "replace"}
-    stack.write(job("migrate", {"ttlSecondsAfterFinished": 0})).up()
+    held = {"metadata": {"name": "migrate", "finalizers": ["example.com/hold"]}}
+    stack.write(job("migrate", {"ttlSecondsAfterFinished": 0}) | held).up()
+    eventually(lambda: "deletionTimestamp" in stack.live("job/migrate")["metadata"])
+    assert stack.actions() == {}
+    stack.kubectl("patch", "job/migrate", "--type=merge", "-p", '{"metadata": {"finalizers": null}}')
     eventually(lambda: stack.live("job/migrate") is None)
     assert stack.actions() == {}
     stack.write(job("migrate", {"ttlSecondsAfterFinished": 1}, annotations={FAIL: "exit"})).up(code=1)

@@ -60,14 +60,13 @@ class Objects(Provider):
         vault = self.context.clusters[key.cluster].vault
         if previous is None or previous.desired != digests.of_desired(vault, resource.body, record):
             return None
-        if live is None:
+        if live and has_failed(resource, live):
+            return None
+        if live is None or "deletionTimestamp" in live["metadata"]:
             if not _was_collected(previous):
                 return None
-        elif (
-            "deletionTimestamp" in live["metadata"]
-            or digests.has_drifted(vault, live, previous, self._manager)
-            or has_failed(resource, live)
-        ):
+            live = None
+        elif digests.has_drifted(vault, live, previous, self._manager):
             return None
         record.uid, record.desired, record.live = previous.uid, previous.desired, previous.live
         record.resource_version, record.data = previous.resource_version, dict(previous.data)
