@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 from support.commands import kubectl_for, kw_for
+from support.languages import Workspace
 
 from kubewright.sandbox.control import Sandbox
 from kubewright.sandbox.settings import Options
@@ -75,6 +76,11 @@ def namespace(kubectl):
     kubectl("create", "namespace", name)
     yield name
     kubectl("delete", "namespace", name, "--wait=false", "--ignore-not-found")
+
+
+@pytest.fixture(scope="session")
+def workspace(tmp_path_factory):
+    return Workspace(tmp_path_factory.mktemp("languages"))
 
 
 @pytest.fixture(scope="session")
