@@ -6,14 +6,13 @@ import msgspec
 
 from kubewright.components.base import Child, Request
 from kubewright.graph.errors import Source
-from kubewright.graph.events import Notice
 from kubewright.graph.inputs import typed
 from kubewright.graph.nodes import Options
 from kubewright.helm import records
 from kubewright.helm.charts import locate
 from kubewright.helm.hooks import is_kept
 from kubewright.helm.inputs import ChartInputs
-from kubewright.helm.rendering import Job, Rendered, post_render, refuse_secret_arguments, render, secret_values
+from kubewright.helm.rendering import Job, Rendered, post_render, render
 from kubewright.helm.settling import Memory, Settling
 from kubewright.helm.view import View, apis_defined_by
 from kubewright.kube.errors import ApiError
@@ -26,10 +25,9 @@ SCOPES, PRE_HOOKS, RESOURCES, POST_HOOKS = range(4)
 
 async def expand(request: Request) -> list[Child]:
     inputs, context = typed(request.inputs, ChartInputs), request.context
-    request.secrets.add(inputs.repository_opts.password)
-    refuse_secret_arguments(inputs, request.secrets)
+    inputs.guard_secrets(request.secrets)
     name, namespace = inputs.release_name(request.name), inputs.namespace or request.namespace or "default"
-    chart = await locate(inputs, request.directory, lambda text: context.emit(Notice(text, True)) if context else None)
+    chart = await locate(inputs, request.directory, context.warn if context else lambda _: None)
     job = Job(chart, name, namespace, inputs.merged_values(request.directory), inputs.set, inputs.skip_crds)
     if request.cluster and context:
         objects, phases = await _in_cluster(job, inputs, request.cluster, context)
@@ -66,13 +64,13 @@ async def _in_cluster(
     if latest is not memory:
         cluster.vault.put(entry, msgspec.json.encode(latest).decode())
     hooks = [one.manifest for one in objects if one.role == "hook"]
-    context.secrets.add(secret_values([*hooks, *view.found], [one.manifest for one in objects]))
+    context.secrets.learn([*view.found, *(one.manifest for one in objects)])
     cluster.promised |= {(api.api_version, api.kind): api for api in apis_defined_by(hooks)}
     revision = latest.revision
     if inputs.post_renderer:
         objects = await post_render(objects, inputs.post_renderer, context.directory)
         revision = cluster.vault.digest(msgspec.json.encode(objects))
-    adoption = stored and _adoption(stored, objects, job.namespace)
+    adoption = _adoption(stored, objects, job.namespace) if stored else None
     return objects, Phases(job.name, job.namespace, revision, hooks, adoption)
 
 

@@ -1,7 +1,5 @@
 """From an evaluated manifest to a resource: its form checked, its annotations read, its record begun."""
 
-from base64 import b64decode
-
 from msgspec import Struct
 
 from kubewright.components.base import Child
@@ -11,7 +9,7 @@ from kubewright.graph.errors import KubewrightError, Source, did_you_mean
 from kubewright.graph.identity import Key, group_of
 from kubewright.graph.kinds import is_built_in
 from kubewright.graph.nodes import Options, Timeouts, inherit
-from kubewright.graph.secrets import Shape, strings_in
+from kubewright.graph.secrets import Shape
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.providers.base import Resource
 from kubewright.providers.cluster import Cluster
@@ -126,17 +124,6 @@ def _named_objects(text: str, cluster: str) -> tuple[Key, ...]:
                 remedy = "Write GROUP/namespaces/NAMESPACE/KIND/NAME or GROUP/KIND/NAME, with an empty group for core."
                 raise KubewrightError(f"{_DEPENDS_ON} holds {reference.strip()!r}", remedy=remedy)
     return tuple(keys)
-
-
-def secret_texts(secret: Manifest) -> list[str]:
-    """The values of a Secret, decoded."""
-    texts = [text for _, text in strings_in(secret.get("stringData"))]
-    for _, text in strings_in(secret.get("data")):
-        try:
-            texts.append(b64decode(text, validate=True).decode())
-        except ValueError:
-            texts.append(text)
-    return texts
 
 
 def unknown_kind(draft: Draft, source: Source | None) -> KubewrightError:

@@ -15,7 +15,7 @@ from kubewright.graph.errors import KubewrightError, raise_all
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import SECRET
 from kubewright.graph.nodes import Options, inherit
-from kubewright.graph.secrets import Redactor, Shape, shape_of
+from kubewright.graph.secrets import Redactor, Shape, secret_texts, shape_of
 from kubewright.graph.values import Manifest, dig
 from kubewright.providers.base import Resource, Step
 from kubewright.providers.context import Context, gather_all
@@ -30,7 +30,7 @@ class Expansion:
     ) -> None:
         """With no context there is no cluster, and what only a cluster knows stays unknown."""
         self.catalog = Catalog(program, secrets, *((context.desired, context.steps) if context else ({}, {})))
-        self.identifier = Identifier(self.catalog, secrets)
+        self.identifier = Identifier(self.catalog)
         self._tree = self.catalog.tree
         self._directory, self._namespace, self._secrets, self._context = directory, namespace, secrets, context
         self._placements: dict[int | None, Placement] = {}
@@ -54,7 +54,9 @@ class Expansion:
             self.identifier.identify(sorted(catalog.drafts), errors)
             raise_all(errors)
             if before == (len(catalog.waiting), len(catalog.resources)):
-                return self.identifier.release(list(catalog.resources.values())[known:])
+                new = list(catalog.resources.values())[known:]
+                self._secrets.learn([one.body for one in new if one.record.type in ("object", "patch")])
+                return new
 
     async def _try(self, index: int, errors: list[KubewrightError]) -> None:
         node = self._tree.nodes[index]
@@ -202,7 +204,7 @@ class Expansion:
         if (live := await cluster.client.get(api, key.namespace, key.name)) is None:
             raise KubewrightError("it does not exist", subject=key, remedy="Create it first, or depend on what does.")
         if key.group_kind == SECRET:
-            self._secrets.add(drafts.secret_texts(live))
+            self._secrets.add(secret_texts(live))
         self.catalog.read[index] = references.take(
             Record(key, api.api_version), references.without_bookkeeping(live), ()
         )

@@ -6,20 +6,17 @@ from kubewright.engine.drafts import Draft
 from kubewright.engine.evaluation import Need
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import CRD, SECRET, is_namespaced, pod_template
-from kubewright.graph.secrets import Redactor
+from kubewright.graph.kinds import CRD, is_namespaced, pod_template
 from kubewright.graph.values import Json
-from kubewright.providers.base import Resource
+from kubewright.kube.definitions import apis_of
 from kubewright.providers.objects.digests import digest
-from kubewright.providers.objects.schemas import apis_of
 
 RESTART_ANNOTATION = "kubewright.dev/restart-on"
-_SHORTEST_DATA = 6
 
 
 class Identifier:
-    def __init__(self, catalog: Catalog, secrets: Redactor) -> None:
-        self._catalog, self._secrets = catalog, secrets
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
         self._scopes: dict[tuple[str, str], bool] = {}
         self.guessing = False
         """With no cluster to ask, a kind that is still unknown keeps whatever namespace it was given."""
@@ -35,15 +32,6 @@ class Identifier:
                 waiting[node] = left
             else:
                 waiting.pop(node, None)
-
-    def release(self, resources: list[Resource]) -> list[Resource]:
-        """Learn the values of the Secrets among them. One that is also a name, such as `postgres`, hides nothing."""
-        names = " ".join({text for resource in resources for text in resource.key})
-        for resource in resources:
-            if resource.key.group_kind == SECRET:
-                texts = drafts.secret_texts(resource.body)
-                self._secrets.add([text for text in texts if len(text) >= _SHORTEST_DATA and text not in names])
-        return resources
 
     def _promise(self, crd: Draft) -> None:
         for api in apis_of(crd.child.body):

@@ -1,18 +1,19 @@
 """Masking secrets: by where they stand in an object, and by their value wherever it turns up."""
 
 import re
-from base64 import b64encode
+from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 
 import msgspec
 
 from kubewright.graph.plan import HIDDEN
-from kubewright.graph.values import Json, Path
+from kubewright.graph.values import Json, Manifest, Path
 
 Shape = tuple[str, ...]
 """A path that survives reordering: a list item stands as its name or, having none, as `*`."""
 
+_SHORTEST_DATA = 6
 SHORTEST = 4
 """A shorter secret is masked where it stands but not by value, which would garble every message."""
 _MANY = 200
@@ -82,6 +83,17 @@ def _spellings(text: str) -> Iterator[str]:
             yield core
 
 
+def secret_texts(secret: Manifest) -> list[str]:
+    """The values of a Secret, decoded."""
+    texts = [text for _, text in strings_in(secret.get("stringData"))]
+    for _, text in strings_in(secret.get("data")):
+        try:
+            texts.append(b64decode(text, validate=True).decode())
+        except ValueError:
+            texts.append(text)
+    return texts
+
+
 class Redactor:
     """The run's secret values."""
 
@@ -95,6 +107,18 @@ class Redactor:
             if len(text.strip()) >= SHORTEST and text not in self._texts:
                 self._texts.add(text)
                 self._spellings = None
+
+    def learn(self, manifests: list[Manifest]) -> None:
+        """Add the values of the Secrets among these. One that is also a name, such as `postgres`, hides nothing."""
+        places = ((one["kind"], one["metadata"].get("namespace", ""), one["metadata"]["name"]) for one in manifests)
+        names = " ".join({text for place in places for text in place})
+        texts = (
+            text
+            for one in manifests
+            if (one["apiVersion"], one["kind"]) == ("v1", "Secret")
+            for text in secret_texts(one)
+        )
+        self.add([text for text in texts if len(text) >= _SHORTEST_DATA and text not in names])
 
     def __bool__(self) -> bool:
         return bool(self._texts)

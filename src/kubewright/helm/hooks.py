@@ -5,6 +5,8 @@ from collections.abc import Iterable
 
 from kubewright.graph.values import Manifest, dig
 
+TIMEOUT = 300.0
+"""Helm's, for each hook and each wait."""
 HOOK = "helm.sh/hook"
 BEFORE_CREATION, ON_SUCCESS, ON_FAILURE = "before-hook-creation", "hook-succeeded", "hook-failed"
 

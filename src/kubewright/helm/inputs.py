@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec import Struct, field
 
 from kubewright.graph.errors import KubewrightError, Source
+from kubewright.graph.secrets import Redactor
 from kubewright.graph.values import Json, Manifest
 from kubewright.manifest.reading import read_yaml
 from kubewright.manifest.sources import describe_location, read_location
@@ -64,6 +65,14 @@ class ChartInputs(Struct, rename="camel"):
                 remedy=f"Use up to {_LONGEST_NAME} lowercase letters, digits, - and ., or set the input `name`.",
             )
         return name
+
+    def guard_secrets(self, secrets: Redactor) -> None:
+        secrets.add(self.repository_opts.password)
+        if any(map(secrets.finds, [*self.set, *(self.post_renderer.args if self.post_renderer else ())])):
+            raise KubewrightError(
+                "a secret in `set` or in a post-renderer's arguments would show on a command line",
+                remedy="Give it in `values`.",
+            )
 
     def merged_values(self, directory: Path, reused: Manifest | None = None) -> Manifest:
         """The files in order, then `values`. A null stays, since it tells Helm to drop the chart's default."""

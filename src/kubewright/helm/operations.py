@@ -40,7 +40,7 @@ async def upgrade(
 ) -> None:
     """Or install."""
     helm_3 = await is_helm_3()
-    own = {
+    own: dict[str, object] = {
         "install": True,
         "reset-values": True,
         "create-namespace": inputs.create_namespace,

@@ -9,13 +9,11 @@ from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key, key_of
-from kubewright.graph.secrets import Redactor
 from kubewright.graph.values import Manifest, dig
 from kubewright.helm.charts import Chart
 from kubewright.helm.gateway import gateway
-from kubewright.helm.generated.spots import contents
 from kubewright.helm.hooks import HOOK
-from kubewright.helm.inputs import ChartInputs, PostRenderer
+from kubewright.helm.inputs import PostRenderer
 from kubewright.helm.program import helm, is_helm_3
 from kubewright.helm.view import View, apis_defined_by
 from kubewright.kube.discovery import Api
@@ -75,7 +73,12 @@ async def render(job: Job, view: View | None = None, *, upgrade: bool = False) -
 
         if view is None:
             return await template({"kube-version": KUBERNETES})
-        live = {"dry-run": "server", "validate": await is_helm_3(), "disable-openapi-validation": True}
+        live = {
+            "dry-run": "server",
+            "take-ownership": True,
+            "validate": await is_helm_3(),
+            "disable-openapi-validation": True,
+        }
         async with gateway(view.answer) as variables:
             # Helm installs crds/ before it renders, so the templates must see those kinds.
             while True:
@@ -142,18 +145,3 @@ async def post_render(objects: list[Rendered], renderer: PostRenderer | None, di
     if text and not output.strip():
         raise KubewrightError(f"the post-renderer {renderer.command} printed nothing")
     return [one for one in objects if one.role != "resource"] + parse(output.decode(errors="replace"))
-
-
-def refuse_secret_arguments(inputs: ChartInputs, secrets: Redactor) -> None:
-    if any(map(secrets.finds, [*inputs.set, *(inputs.post_renderer.args if inputs.post_renderer else ())])):
-        raise KubewrightError(
-            "a secret in `set` or in a post-renderer's arguments would show on a command line",
-            remedy="Give it in `values`.",
-        )
-
-
-def secret_values(manifests: list[Manifest], named: list[Manifest]) -> list[str]:
-    """What the Secrets among these hold. A value that is short, or part of an object's name, hides nothing."""
-    texts = [text for one in manifests if one.get("kind") == "Secret" for text in contents(one).values()]
-    names = " ".join(one["metadata"]["name"] for one in named) if texts else ""
-    return [text for text in texts if isinstance(text, str) and len(text) >= 6 and text not in names]

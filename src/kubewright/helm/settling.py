@@ -45,8 +45,9 @@ class Settling:
         current: list[Rendered] = []
         if memory:
             upgrade = memory.upgrade if same_inputs else upgrade
-            current, *_ = await asyncio.gather(
-                self._with_live_values(memory), *map(self._view.read, ["/version", *memory.lookups] * same_inputs)
+            paths = ["/version", *memory.lookups] if same_inputs else []
+            current, _ = await asyncio.gather(
+                self._with_live_values(memory), asyncio.gather(*map(self._view.read, paths))
             )
             if same_inputs and await self._still_holds(memory, current):
                 return current, memory

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from kubewright.graph.values import Json, Manifest, dig
+from kubewright.graph.values import Json, Manifest
 from kubewright.helm.gateway import Reply
 from kubewright.kube.client import Client
+from kubewright.kube.definitions import apis_of
 from kubewright.kube.discovery import AGGREGATED, Api
 from kubewright.kube.errors import ApiError
 from kubewright.kube.requests import Request
@@ -25,7 +26,7 @@ class View:
 
     @property
     def found(self) -> list[Manifest]:
-        return list(filter(None, self._read.values()))
+        return [one for one in self._read.values() if one and "name" in one.get("metadata", ())]
 
     def learn(self, apis: Iterable[Api]) -> bool:
         """Whether any of them was new."""
@@ -97,9 +98,4 @@ class View:
 
 
 def apis_defined_by(manifests: Iterable[Manifest]) -> list[Api]:
-    apis = []
-    for spec in (one.get("spec") for one in manifests if one["kind"] == "CustomResourceDefinition"):
-        group, kind, plural = (str(dig(spec, *path)) for path in (["group"], ["names", "kind"], ["names", "plural"]))
-        served = (str(one.get("name")) for one in dig(spec, "versions") or () if dig(one, "served"))
-        apis += [Api(group, version, kind, plural, spec.get("scope") == "Namespaced", ()) for version in served]
-    return apis
+    return [api for one in manifests if one["kind"] == "CustomResourceDefinition" for api in apis_of(one)]

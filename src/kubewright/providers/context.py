@@ -9,7 +9,7 @@ from typing import TypeVar
 from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError, raise_all
-from kubewright.graph.events import Emit, Waiting
+from kubewright.graph.events import Emit, Notice, Waiting
 from kubewright.graph.identity import Key
 from kubewright.graph.nodes import Timeouts
 from kubewright.graph.secrets import Redactor
@@ -22,7 +22,7 @@ T = TypeVar("T")
 DEFAULT_TIMEOUT = 600.0
 
 # Each module holds its class as PROVIDER, and is imported only by a run that needs it.
-_PROVIDERS = {
+PROVIDERS = {
     "object": "objects.provider",
     "patch": "patch",
     "hooks": "hooks.provider",
@@ -69,7 +69,7 @@ class Context:
 
     def provider(self, type: str) -> Provider:
         if type not in self._providers:
-            self._providers[type] = import_module(f"kubewright.providers.{_PROVIDERS[type]}").PROVIDER(self)
+            self._providers[type] = import_module(f"kubewright.providers.{PROVIDERS[type]}").PROVIDER(self)
         return self._providers[type]
 
     def timeout(self, step: Step, default: float = DEFAULT_TIMEOUT) -> float:
@@ -79,6 +79,9 @@ class Context:
             timeouts = step.resource.options.timeouts or Timeouts()
             own = timeouts.create if step.action in ("create", "replace") else timeouts.update
         return own or self.settings.timeout or default
+
+    def warn(self, message: str) -> None:
+        self.emit(Notice(message, warning=True))
 
     def reporter(self, key: Key) -> Callable[[str], None]:
         """Tells the user why `key` is still awaited."""

@@ -15,7 +15,8 @@ from kubewright.helm.generated.texts import BCRYPT
 _CHECKSUM = re.compile("checksum|hash|sha(1|256)", re.IGNORECASE)
 _DIGEST = re.compile("[0-9a-f]{32,}")
 _CREDENTIAL = re.compile("pass|pwd|secret|cred|token|auth", re.IGNORECASE)
-_LONGEST_PASSWORD = 72
+_LONGEST_PASSWORD, _SALT_END = 72, 29
+"""Of bcrypt."""
 
 Earlier = list[Manifest | None]
 """For each object, its earlier form."""
@@ -61,15 +62,12 @@ def keep(
         fixed = (text for text in _texts(objects) if holds_pem(text) and not any(value in text for value in sealed))
         was |= dict.fromkeys(to_renew(sealed, fixed, time.time()))
     enforced = _settle_hashes(was, [given, *map(contents, objects)])
-    spots = [spot for spot in spots if enforced.isdisjoint(spot.values(objects))] + (
-        dropped := [spot for spot in spots if not enforced.isdisjoint(spot.values(objects))]
-    )
-    kept = _copied(objects, spots)
-    filled = [
-        spot.fill(kept, [value if was[value] is None else was[value] for value in spot.values(objects)])
-        for spot in spots
-    ]
-    return kept, filled[: len(spots) - len(dropped)]
+    kept, placed = _copied(objects, spots), []
+    for spot in spots:
+        values = spot.values(objects)
+        filled = spot.fill(kept, [value if was[value] is None else was[value] for value in values])
+        placed += [filled] * enforced.isdisjoint(values)
+    return kept, placed
 
 
 def _texts(objects: list[Manifest]) -> Iterable[str]:
@@ -104,8 +102,9 @@ def _settle_hashes(was: dict[Json, Json], sources: Json) -> set[str]:
         kept = was.get(password) or password
         if password not in was:
             enforced.add(hashed)
-        if kept is None or not matches(kept, was[hashed]):
-            was[hashed] = None if kept == password else bcrypt.hashpw(kept.encode(), hashed[:29].encode()).decode()
+        if not (kept and matches(kept, was[hashed])):
+            salt = hashed[:_SALT_END].encode()
+            was[hashed] = bcrypt.hashpw(kept.encode(), salt).decode() if kept and kept != password else None
     return enforced
 
 

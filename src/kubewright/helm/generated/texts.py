@@ -54,7 +54,7 @@ def _differing(one: str, other: str) -> Iterator[Span]:
         start = min(_agreeing(one, other), len(one.rstrip()) - 1)
         end = max(len(one) - _agreeing(one[::-1], other[::-1]), start + 1)
         differs = [start <= index < end for index in range(len(one))]
-    for word in _WORD.finditer(one):
+    for word in (*_WORD.finditer(one), *_WORD.finditer(other if len(one) == len(other) else "")):
         if any(differs[word.start() : word.end()]):
             differs[word.start() : word.end()] = [True] * len(word[0])
     marks = "".join("x" if flag else " " for flag in differs)

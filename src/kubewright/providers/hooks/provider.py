@@ -14,7 +14,6 @@ from kubewright.graph.plan import Change
 from kubewright.graph.values import Manifest
 from kubewright.helm import records as helm_records
 from kubewright.helm.hooks import hooks_for, is_kept
-from kubewright.helm.rendering import secret_values
 from kubewright.providers.base import Observed, Provider, Resource, Step, step_for
 from kubewright.providers.cluster import Cluster
 from kubewright.providers.context import gather_all
@@ -101,7 +100,7 @@ class Hooks(Provider):
         step.hidden = True
         event = _DELETE_EVENTS[time]
         manifests = cluster.vault.get(hooks_entry(release, record.key.namespace, event)) or []
-        self.context.secrets.add(secret_values(manifests, manifests))
+        self.context.secrets.learn(manifests)
         await self._checked(step, manifests, event, may_adopt=False)
         if time == "pre":
             left = await self._leftovers(cluster, record)

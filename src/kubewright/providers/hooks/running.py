@@ -6,19 +6,15 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Done, Skipped, Started
 from kubewright.graph.identity import Key, key_of
 from kubewright.graph.kinds import CLAIM, CRD, JOB, NAMESPACE, VOLUME
-from kubewright.graph.nodes import Options
 from kubewright.graph.plan import Change
 from kubewright.graph.values import Manifest, dig
-from kubewright.helm.hooks import BEFORE_CREATION, HOOK, ON_FAILURE, ON_SUCCESS, delete_policies
-from kubewright.kube.errors import ApiError
-from kubewright.providers.base import Resource, Step
+from kubewright.helm.hooks import BEFORE_CREATION, HOOK, ON_FAILURE, ON_SUCCESS, TIMEOUT, delete_policies
+from kubewright.providers.base import Step
 from kubewright.providers.cluster import Cluster
 from kubewright.providers.context import Context
-from kubewright.providers.objects import forms, ownership, refusals
-from kubewright.state.document import Record
+from kubewright.providers.objects import forms, ownership
+from kubewright.providers.objects.trying import try_creating
 
-TIMEOUT = 300.0
-"""Helm's, for each hook."""
 _POD = ("", "Pod")
 NEVER_DELETED = (CRD, NAMESPACE)
 """They would take along what others made."""
@@ -65,23 +61,11 @@ class Hook:
             and not self._shared
         ):
             self.change.data_loss.append(str(self.key))
-        if not self._cluster.discovery.find(self._api.api_version, self._api.kind):
-            self.change.unchecked = "its CRD comes in this run"
-            return
-        try:
-            await self._client.create(self._api, self._form, manager=self._manager, dry_run=True)
-        except ApiError as error:
-            if refusals.is_about_form(error) or (refusals.may_not_write(error) and self._context.settings.writing):
-                raise refusals.explain(self._as_resource(), error)[0].about(self.change.key) from None
-            if error.reason != "AlreadyExists":
-                self.change.unchecked = refusals.cannot_be_checked(error) or "what it needs may come in this run"
-
-    def _as_resource(self) -> Resource:
-        return Resource(self._form, Record(self.change.key, self._api.api_version), Options(), 0)
+        await try_creating(self._context, self.change, self._form)
 
     async def _read(self) -> Manifest | None:
         served = self._cluster.served(self.key, self._api.api_version)
-        return served and await self._client.get(served, self.key.namespace, self.key.name)
+        return await self._client.get(served, self.key.namespace, self.key.name) if served else None
 
     async def run(self, timeout: float) -> None:
         self._live = await self._read()

@@ -11,6 +11,7 @@ from kubewright.graph.errors import KubewrightError, raise_all
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.identity import key_of
 from kubewright.graph.values import Manifest, dig
+from kubewright.kube.definitions import apis_of, versions_of
 from kubewright.kube.discovery import Api, Discovery
 from kubewright.kube.errors import ApiError
 from kubewright.providers.base import Step
@@ -24,7 +25,7 @@ _SETTLING = 1.0
 
 
 def _storage(crd: Manifest) -> str | None:
-    return next((one.get("name") for one in schemas.versions_of(crd) if one.get("storage")), None)
+    return next((one.get("name") for one in versions_of(crd) if one.get("storage")), None)
 
 
 def _by_webhook(crd: Manifest) -> bool:
@@ -45,8 +46,8 @@ class DefinitionCheck(Check):
 
     def _stranded(self) -> list[KubewrightError]:
         """The program's objects in a version that the CRD serves today, and will not."""
-        served = [api.api_version for api in schemas.apis_of(self.form)]
-        going = {(api.api_version, api.kind) for api in schemas.apis_of(self.live or {})}
+        served = [api.api_version for api in apis_of(self.form)]
+        going = {(api.api_version, api.kind) for api in apis_of(self.live or {})}
         return [
             KubewrightError(
                 f"its CRD no longer serves {one.record.api_version}",
@@ -61,9 +62,9 @@ class DefinitionCheck(Check):
         ]
 
     async def _preview(self, live: Manifest) -> Manifest:
-        names = {one.get("name") for one in schemas.versions_of(self.form)}
-        dropped = [one | {"storage": False} for one in schemas.versions_of(live) if one["name"] not in names]
-        if not dropped or not schemas.apis_of(self.form):
+        names = {one.get("name") for one in versions_of(self.form)}
+        dropped = [one | {"storage": False} for one in versions_of(live) if one["name"] not in names]
+        if not dropped or not apis_of(self.form):
             return await super()._preview(live)
         declared, spec = self.form, self.form["spec"]
         conversion = {"conversion": live["spec"]["conversion"]} if _by_webhook(live) else {}
@@ -98,7 +99,7 @@ class DefinitionCheck(Check):
 
     async def _survey(self, live: Manifest, migrating: bool) -> tuple[list[Manifest], str | None]:
         """The CRD's objects, and why rewriting them would not be safe."""
-        served, storage = schemas.apis_of(live), _storage(self.form) or ""
+        served, storage = apis_of(live), _storage(self.form) or ""
         if not served:
             return [], "no version is served to read them by" if migrating else None
         api = next((api for api in served if api.version == _storage(live)), served[0])
@@ -126,12 +127,12 @@ class DefinitionCheck(Check):
         """Each part is safe to repeat, and the server refuses to drop a stored version until the last is done."""
         if self._interim is None or self.live is None or step.action == "replace":
             return
-        storage, served = _storage(self.form), schemas.apis_of(self.form)
+        storage, served = _storage(self.form), apis_of(self.form)
         api = next((api for api in served if api.version == storage), served[0])
         self.context.reporter(self.key)(f"rewriting its objects as {storage}")
         await self.client.apply(self.api, self._interim, manager=self.manager, force=self.force)
         await self._await_storage(api, self.context.timeout(step))
-        kept = {f"{api.group}/{one['name']}" for one in schemas.versions_of(self.form)}
+        kept = {f"{api.group}/{one['name']}" for one in versions_of(self.form)}
         items = (await self.client.list(api, "")).items
         await gather_all(ownership.move_to_version(self.client, api, item, self.manager, kept) for item in items)
         status = {"status": {"storedVersions": [storage]}}
@@ -155,7 +156,7 @@ class DefinitionCheck(Check):
 
     async def finish(self, step: Step, live: Manifest) -> Manifest:
         """What is recorded under a version that has just gone is read and deleted by another."""
-        served, discovery = schemas.apis_of(live), self.cluster.discovery
+        served, discovery = apis_of(live), self.cluster.discovery
         if served and (known := discovery.versions(served[0].group, served[0].kind)):
             others = [api for api in discovery.apis if api not in known]
             fresh = [replace(api, verbs=known[0].verbs) for api in served]

@@ -3,25 +3,10 @@
 from collections.abc import Iterator
 
 from kubewright.graph.values import Json, Manifest, Path, dig
-from kubewright.kube.discovery import Api
+from kubewright.kube.definitions import versions_of
 from kubewright.providers.objects.forms import field_schema
 
 _IMPLIED = ("apiVersion", "kind", "metadata")
-
-
-def versions_of(crd: Manifest) -> list[Manifest]:
-    versions = dig(crd, "spec", "versions")
-    return [version for version in versions if isinstance(version, dict)] if isinstance(versions, list) else []
-
-
-def apis_of(crd: Manifest) -> list[Api]:
-    group, kind, plural = (
-        str(dig(crd, "spec", *path)) for path in (("group",), ("names", "kind"), ("names", "plural"))
-    )
-    namespaced = dig(crd, "spec", "scope") != "Cluster"
-    return [
-        Api(group, str(one.get("name")), kind, plural, namespaced, ()) for one in versions_of(crd) if one.get("served")
-    ]
 
 
 def schema_of(crd: Manifest | None, version: str) -> Manifest | None:

@@ -1,6 +1,6 @@
 """A release's objects: how they stand in the cluster, and how a new render differs from the last."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 
 from kubewright.graph.diff import Difference
@@ -10,15 +10,20 @@ from kubewright.graph.kinds import JOB
 from kubewright.graph.plan import Change
 from kubewright.graph.secrets import Shape, secret_shapes
 from kubewright.graph.values import Manifest, dig
-from kubewright.helm.hooks import is_kept
-from kubewright.helm.rendering import Rendered, secret_values
+from kubewright.helm.hooks import hooks_for, is_kept
+from kubewright.helm.records import Stored
+from kubewright.helm.rendering import Rendered
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
+from kubewright.providers.base import Step
 from kubewright.providers.cluster import Cluster
 from kubewright.providers.context import Context, gather_all
 from kubewright.providers.objects import describing, fields, forms
+from kubewright.providers.objects.losses import find_losses
 from kubewright.providers.objects.observing import read_live
 from kubewright.providers.objects.surroundings import Surroundings
+from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
+from kubewright.state.document import Record
 
 _HELMS = "app.kubernetes.io/managed-by=Helm"
 
@@ -32,7 +37,7 @@ class Contents:
     def keyed(self, objects: Iterable[Rendered], role: str = "resource") -> dict[Key, Manifest]:
         """In the form that is sent. Their Secrets' values are masked from now on."""
         manifests = [one.manifest for one in objects if one.role == role]
-        self._context.secrets.add(secret_values(manifests, manifests))
+        self._context.secrets.learn(manifests)
         found = {}
         for manifest in manifests:
             key = key_of(manifest, self._cluster.name)
@@ -45,14 +50,14 @@ class Contents:
             )
         return found
 
-    def api(self, key: Key, manifest: Manifest) -> Api | None:
+    def _api(self, key: Key, manifest: Manifest) -> Api | None:
         return self._cluster.served(key, manifest["apiVersion"])
 
-    async def read(self, objects: dict[Key, Manifest]) -> None:
-        wanted = {key: (self._cluster, api) for key, manifest in objects.items() if (api := self.api(key, manifest))}
+    async def _read(self, objects: dict[Key, Manifest]) -> None:
+        wanted = {key: (self._cluster, api) for key, manifest in objects.items() if (api := self._api(key, manifest))}
         self.live = await read_live(wanted, _HELMS)
 
-    async def change(self, key: Key, old: Manifest | None, new: Manifest | None) -> Change:
+    async def _change(self, key: Key, old: Manifest | None, new: Manifest | None) -> Change:
         live, version = self.live.get(key), (new or old or {})["apiVersion"]
         if new is None:
             return Change("forget" if live is None or is_kept(live) else "delete", key, version)
@@ -80,7 +85,7 @@ class Contents:
         scaled = dig(live, "spec", "replicas") is not None and await self._around.has_autoscaler(key, live)
         form = forms.drop(form, [forms.REPLICAS] * scaled)
         forms.leave_bundles(key, form, live)
-        found, api = describing.compare_locally(live, form, ""), self.api(key, form)
+        found, api = describing.compare_locally(live, form, ""), self._api(key, form)
         with suppress(ApiError):
             if found and api:
                 preview = await self._cluster.client.apply(api, form, manager="kubewright", force=True, dry_run=True)
@@ -97,5 +102,38 @@ class Contents:
         return found
 
     async def changes(self, old: dict[Key, Manifest], new: dict[Key, Manifest]) -> list[Change]:
-        await self.read(old | new)
-        return await gather_all(self.change(key, old.get(key), new.get(key)) for key in new | old)
+        await self._read(old | new)
+        lines = await gather_all(self._change(key, old.get(key), new.get(key)) for key in new | old)
+        going = (line for line in lines if line.action == "delete")
+        steps = [Step(line, Record(line.key, line.api_version), live=self.live[line.key]) for line in going]
+        await find_losses(self._context, steps)
+        return lines
+
+    def hook_lines(self, objects: list[Rendered], *events: str) -> list[Change]:
+        hooks = self.keyed(objects, "hook")
+        keys = {id(hook): key for key, hook in hooks.items()}
+        ordered = ((event, hook) for event in events for hook in hooks_for(event, hooks.values()))
+        return [Change("run", keys[id(hook)]._replace(part=event), hook["apiVersion"]) for event, hook in ordered]
+
+    async def _awaited(self, stored: Stored) -> list[tuple[Key, Api, Manifest]]:
+        """As in Helm, Jobs do not count."""
+        await self._read(self.keyed(stored.objects()))
+        placed = ((key, self._api(key, live), live) for key, live in self.live.items() if key.group_kind != JOB)
+        return [(key, api, live) for key, api, live in placed if api]
+
+    async def verdict(self, stored: Stored) -> Verdict:
+        objects = await self._awaited(stored)
+        verdicts = await gather_all(self._cluster.waiter.check(api, live) for _, api, live in objects)
+        paired = zip(objects, verdicts, strict=True)
+        if reasons := [f"{key}: {one.reason}" for (key, _, _), one in paired if not isinstance(one, Ready)]:
+            return (Broken if any(isinstance(one, Broken) for one in verdicts) else Pending)(describing.some(reasons))
+        return Ready()
+
+    async def ready(self, stored: Stored, timeout: float, report: Callable[[str], None]) -> None:
+        async def wait(key: Key, api: Api, live: Manifest) -> None:
+            try:
+                await self._cluster.waiter.ready(api, live, timeout=timeout, report=lambda why: report(f"{key}: {why}"))
+            except KubewrightError as error:
+                raise KubewrightError(f"{key}: {error.message}", remedy=error.remedy) from None
+
+        await gather_all(wait(*one) for one in await self._awaited(stored))
