@@ -12,7 +12,7 @@ demo: $(BIN)/kubewright
 	$(BIN)/kubewright up -f examples/shop --project shop -n shop --sandbox --yes
 
 test: $(BIN)/kubewright
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 4 --dist loadfile
 
 bench: $(BIN)/kubewright
 	$(BIN)/python -m bench $(ARGS)

@@ -2,6 +2,8 @@
 
 import os
 import secrets
+import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -13,10 +15,20 @@ from kubewright.sandbox.control import Sandbox
 from kubewright.sandbox.settings import Options
 from kubewright.tools import programs
 
+SHARED = "KUBEWRIGHT_TEST_FOLDER"
+
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+
+
+def pytest_configure(config):
+    """Parallel workers inherit the folder of the control plane that they share."""
+    if not hasattr(config, "workerinput"):
+        folder = os.environ[SHARED] = tempfile.mkdtemp(prefix="kubewright-tests-")
+        config.add_cleanup(lambda: shutil.rmtree(folder))
+        config.add_cleanup(Sandbox(Path(folder, "shared")).down)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -42,7 +54,7 @@ def kubeconfig(safe_environment):
     """The cluster that tests share, with webhook admission on."""
     if given := os.environ.get("KUBEWRIGHT_TEST_KUBECONFIG"):
         return Path(given).absolute()
-    return Sandbox.named("default").up(Options(webhooks=True))
+    return Sandbox(Path(os.environ[SHARED], "shared")).up(Options(webhooks=True))
 
 
 @pytest.fixture

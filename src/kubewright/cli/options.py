@@ -26,7 +26,7 @@ def flag(name: str, help: str, *aliases: str) -> Callable[[F], F]:
     return click.option(name, *aliases, is_flag=True, help=help)
 
 
-def _seconds(text: str) -> float:
+def seconds(text: str) -> float:
     try:
         return parse_duration(text)
     except KubewrightError as error:
@@ -85,6 +85,7 @@ planning = together(
 )
 waiting = together(
     flag("--no-wait", "Keep the order, but do not wait for readiness."),
-    click.option("--timeout", type=_seconds, metavar="90s", help="For each object.  [default: 10m]"),
+    click.option("--timeout", type=seconds, metavar="90s", help="For each object.  [default: 10m]"),
 )
 yes = flag("--yes", "Do not ask.", "-y")
+unused_yes = click.option("--yes", "-y", is_flag=True, hidden=True)

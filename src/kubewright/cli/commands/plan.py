@@ -1,6 +1,7 @@
 """`kubewright plan`."""
 
 import sys
+from pathlib import Path
 from typing import Any
 
 import click
@@ -20,13 +21,21 @@ from kubewright.engine.planner import Planner
 @options.planning
 @options.waiting
 @options.flag("--markdown", "Print a comment for a pull request.")
+@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the plan, for `up --plan`.")
+@options.unused_yes
 @options.detailed_exitcode
-def command(markdown: bool, detailed_exitcode: bool, **given: Any) -> int:
+def command(markdown: bool, out: Path | None, detailed_exitcode: bool, **given: Any) -> int:
     """Show what `up` would change, checked by the cluster. It writes nothing."""
     if markdown and given["json"]:
         raise click.UsageError("Choose one of --markdown and --json.")
     with session(**given) as run, run.program() as program:
-        plan = redacted(run.on_stack(lambda context: Planner(context, program).plan()), run.redact)
+        if out:
+            from kubewright.cli.saved_plans import save_plan
+
+            plan = save_plan(run, program, out)
+        else:
+            plan = run.on_stack(lambda context: Planner(context, program).plan())
+        plan = redacted(plan, run.redact)
     if markdown:
         from kubewright.cli.views.markdown import plan_markdown
 

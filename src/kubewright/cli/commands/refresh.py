@@ -16,7 +16,7 @@ from kubewright.engine.inspection import refresh
 @options.stack
 @options.target
 @options.json
-@click.option("--yes", "-y", is_flag=True, hidden=True)
+@options.unused_yes
 @options.flag("--detailed-exitcode", "Exit with 2 if something has drifted.")
 def command(detailed_exitcode: bool, **given: Any) -> int:
     """Read live objects, report drift and update the recorded outputs. It changes no object."""
