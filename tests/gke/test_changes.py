@@ -201,6 +201,9 @@ def test_mistakes_are_reported_together_with_their_place(stack, gke):
     assert "cannot be 'Prod'" in said and "no cluster named 'other'" in said
     assert not gke.requests
 
+    stack.declare(prod=cluster(), stray={"type": "kubernetes:core/v1:ConfigMap"})
+    assert "give it the `cluster` option" in stack("plan", code=1).stderr
+
 
 def test_state_cannot_live_in_the_cluster_that_the_stack_creates(stack):
     stack.declare(prod=cluster())

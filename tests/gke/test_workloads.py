@@ -111,7 +111,8 @@ def test_two_clusters_with_one_chart_are_replaced_lost_and_destroyed_apart(stack
             east=cluster(autopilot={"enabled": True}),
             prod=cluster(**changed),
             work=pool(),
-            inEast=on("east", "helm.sh/v4:Chart", chart="chart", name="web"),
+            viaConfig={"type": "pulumi:providers:kubernetes", "properties": {"kubeconfig": "${east.kubeconfig}"}},
+            inEast=on("viaConfig", "helm.sh/v4:Chart", chart="chart", name="web"),
             inProd=on("prod", "helm.sh/v4:Chart", chart="chart", name="web"),
         )
 

@@ -249,6 +249,13 @@ class Expansion:
                 raise KubewrightError(f"its cluster option names {self._tree.name(index)}, which is no cluster")
         if context is None:
             return Placement(None, alias if locator or not namespace else "", namespace or self._namespace)
-        cluster = await context.clusters.declared(alias, locator)
+        try:
+            cluster = await context.clusters.declared(alias, locator)
+        except KubewrightError as error:
+            if index is None and any(node.type == gke.CLUSTER for node in self._tree.nodes):
+                error.remedy = (
+                    f"To put it on a GKE cluster of the stack, give it the `cluster` option. {error.remedy or ''}"
+                )
+            raise
         of_context = context.clusters.namespaces.get(alias) if locator else None
         return Placement(cluster, cluster.name, namespace or of_context or self._namespace)

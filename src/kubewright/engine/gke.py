@@ -2,20 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from typing import Final
 
 from msgspec.structs import replace
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
 from kubewright.graph.nodes import Graph, Node, Options
-from kubewright.graph.values import Manifest, Ref, dig
+from kubewright.graph.values import Manifest, Path, Ref, dig
 from kubewright.providers.base import Observed, Step
 from kubewright.providers.cluster import Cluster
 from kubewright.providers.context import Context
 from kubewright.readiness.verdict import Broken
 from kubewright.state.document import Record
 
-TYPES = CLUSTER, POOL = "gkeCluster", "gkeNodePool"
+CLUSTER: Final = "gkeCluster"
+POOL: Final = "gkeNodePool"
+TYPES = CLUSTER, POOL
 _DEFAULT_POOL = {"initialNodeCount": "initialNodeCount", "nodeConfig": "config"}
 
 
@@ -53,7 +56,7 @@ def _of_default_pool(paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(path.replace("nodeConfig", "config", 1) for path in paths if path.startswith("nodeConfig"))
 
 
-def _referred(nodes: list[Node], node: Node, field: str, paths: Iterable[tuple[str, ...]]) -> int | None:
+def _referred(nodes: list[Node], node: Node, field: str, paths: list[Path]) -> int | None:
     value = dig(node.inputs, field)
     return value.node if isinstance(value, Ref) and value.path in paths and nodes[value.node].type == CLUSTER else None
 

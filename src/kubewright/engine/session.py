@@ -4,12 +4,12 @@ import asyncio
 import getpass
 import time
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct
 
-from kubewright.engine import deprecations
+from kubewright.engine import deprecations, gke
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Emit, Notice
 from kubewright.graph.plan import Change, Plan
@@ -21,6 +21,7 @@ from kubewright.providers.context import DEFAULT_TIMEOUT, Context, Settings
 from kubewright.state.cluster import ClusterStore
 from kubewright.state.document import Run
 from kubewright.state.journal import Journal
+from kubewright.state.lock import Lock
 from kubewright.state.store import Stack, Store
 
 _HISTORY = 50
@@ -67,14 +68,17 @@ def open_store(state: str | None, directory: Path, stack: Stack, clusters: Clust
 
 
 @asynccontextmanager
-async def open_stack(place: Place, settings: Settings, emit: Emit, secrets: Redactor) -> AsyncIterator[Context]:
+async def open_stack(
+    place: Place, settings: Settings, emit: Emit, secrets: Redactor, *, read_state: bool = True
+) -> AsyncIterator[Context]:
+    """Repairs go without `read_state`, as state may be damaged."""
     stack = Stack(place.project, place.stack, _default_namespace(place))
     clusters = Clusters(stack, place.connect, place.directory, lambda text: emit(Notice(text, warning=True)))
     try:
         store = open_store(place.state, place.project_directory, stack, clusters)
         if isinstance(store, ClusterStore):
             clusters.greet(clusters.home_client())
-        journal = clusters.journal = Journal(store, stack, await store.read())
+        journal = clusters.journal = Journal(store, stack, await store.read() if read_state else None)
         if journal.state.namespace != stack.namespace:
             raise KubewrightError(
                 f"the state in {store.location} is of namespace {journal.state.namespace}, not {stack.namespace}",
@@ -103,11 +107,20 @@ async def plan_of(context: Context, steps: list[Step], deferred: list[Change]) -
     changes = [change for step in steps for change in step.lines] + deferred
     connections = (cluster.client.connection for cluster in context.clusters.connected)
     where = ", ".join(f"{one.context} ({one.server})" if one.context else one.server for one in connections)
+    if not where and any(step.record.type in gke.TYPES for step in steps):
+        where = "GKE"
     plan = Plan(str(context.stack), f"{where or 'no cluster yet'}, namespace {context.stack.namespace}", changes)
     if not context.journal.exists:
         plan.new_stack, plan.notes = True, list(filter(None, [await _elsewhere(context)]))
     plan.notes += deprecations.notes(context, steps)
     return plan
+
+
+def hold(context: Context, store: Store) -> AbstractAsyncContextManager[Lock]:
+    def waiting(holder: str) -> None:
+        context.emit(Notice(f"waiting for the lock, held by {holder}"))
+
+    return store.lock(waiting, context.settings.timeout or DEFAULT_TIMEOUT)
 
 
 @asynccontextmanager
@@ -116,11 +129,7 @@ async def locked(context: Context) -> AsyncIterator[bool]:
     journal, clusters = context.journal, context.clusters
     if isinstance(journal.store, ClusterStore) and not journal.exists:
         await (await clusters.home()).prepare()
-
-    def waiting(holder: str) -> None:
-        context.emit(Notice(f"waiting for the lock, held by {holder}"))
-
-    async with journal.store.lock(waiting, context.settings.timeout or DEFAULT_TIMEOUT) as lock:
+    async with hold(context, journal.store) as lock:
         clusters.before_write = lock.check
         try:
             if moved := await journal.reload():

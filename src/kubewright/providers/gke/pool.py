@@ -92,11 +92,11 @@ class Pools(Managed):
     def new_pool(self, resource: Resource, key: Key, predecessor: Manifest | None = None) -> Manifest:
         """Unless the program fixes its size, it starts with room for its predecessor's Pods."""
         pool = self.settings(resource)
-        limits = pool["autoscaling"] if dig(pool, "autoscaling", "enabled") else {}
+        limits: Manifest = pool["autoscaling"] if dig(pool, "autoscaling", "enabled") else {}
         is_fixed = "nodeCount" in pool and not limits
         size = pool.pop("nodeCount", pool.get("initialNodeCount", limits.get("minNodeCount", 0) if limits else 1))
         if predecessor and not is_fixed:
-            had = predecessor.get("nodeCount", predecessor["initialNodeCount"])
+            had: int = predecessor.get("nodeCount", predecessor["initialNodeCount"])
             most = limits.get("maxNodeCount") or limits.get("totalMaxNodeCount", 0) // (
                 len(predecessor["locations"]) or 1
             )
@@ -140,7 +140,7 @@ class Pools(Managed):
         async with self.turn(step) as operator:
             if step.action == "replace":
                 if dig(step.live, "status") != "ERROR":
-                    await self._stand_in(operator, resource)
+                    await self._stand_in(operator, resource, must_fit=dig(step.live, "status") not in _FAILED)
                 await self.delete_pool(operator, key)
                 step.detail, step.record.uid = None, ""
                 await self.context.save()
@@ -161,12 +161,12 @@ class Pools(Managed):
     async def delete_pool(self, operator: Operator, key: Key) -> None:
         await self.delete(operator, key, "delete_node_pool", lambda _: True)
 
-    async def _stand_in(self, operator: Operator, resource: Resource) -> None:
-        """One that an earlier run left is used if it runs and is of the form that is wanted now."""
+    async def _stand_in(self, operator: Operator, resource: Resource, *, must_fit: bool) -> None:
+        """One that an earlier run left is used if it runs. Where it alone does, its form need not fit."""
         key = interim_of(resource.key)
         if left := await self.settled(operator, key):
             found = compare(self.wanted(resource, left), self.comparable(left), None)
-            if left["status"] in _FAILED or found.diff:
+            if left["status"] in _FAILED or (must_fit and found.diff):
                 await self.delete_pool(operator, key)
         await self._create(operator, resource, key, resource.key)
 
