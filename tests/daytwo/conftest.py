@@ -15,9 +15,9 @@ class Site:
         self._kw, self._kubectl, self._kubeconfig = kw, kubectl, kubeconfig
         self.namespace, self.directory = namespace, directory
 
-    def declare(self, *objects, patches=None, **more):
+    def declare(self, *objects, patches=None, others=None, **more):
         """A YAML program of these manifests, and of patches by name. A patch's `options` are no field."""
-        resources = {}
+        resources = dict(others or {})
         named = [(f"{one['kind']}-{one['metadata']['name']}", one, "") for one in objects]
         for name, body, suffix in named + [(name, body, "Patch") for name, body in (patches or {}).items()]:
             resources[name] = {
@@ -44,7 +44,7 @@ class Site:
         found = self.kubectl("get", *what, "-o", "json", "--show-managed-fields", "--ignore-not-found")
         return json.loads(found) if found else None
 
-    def killed_up(self, *args, **which):
+    def killed_up(self, *args, keep_lock=False, **which):
         """Run `up`, kill it just before the write that `which` describes, and free its lock."""
         with Proxy(self._kubeconfig) as proxy:
 
@@ -62,7 +62,8 @@ class Site:
                 stderr=subprocess.DEVNULL,
             )
             assert process.wait() == -signal.SIGKILL
-        self.kubectl("delete", "lease", "--all")
+        if not keep_lock:
+            self.kubectl("delete", "lease", "--all")
 
 
 @pytest.fixture

@@ -43,15 +43,15 @@ class Session:
         """For a command that works from state: the program, if only that knows how to reach a cluster."""
         return self.program() if needs_program(context) and self.project.runtime else nullcontext()
 
-    def on_stack(self, work: Callable[[Context], Awaitable[T]], *, writing: bool = False) -> T:
+    def on_stack(self, work: Callable[[Context], Awaitable[T]], *, writing: bool = False, read_state: bool = True) -> T:
         arguments, project = self.arguments, self.project
         chosen = bool(arguments.sandbox or arguments.kubeconfig or arguments.context or project.context)
 
         async def run() -> T:
             _stop_gently_on_signals()
-            place = arguments.place(project)
+            place, settings = arguments.place(project), arguments.settings(writing)
             async with (
-                open_stack(place, arguments.settings(writing), self.progress.show, self.secrets) as context,
+                open_stack(place, settings, self.progress.show, self.secrets, read_state=read_state) as context,
                 last_cluster.guarding(context, place, chosen),
             ):
                 return await work(context)
@@ -68,8 +68,11 @@ class Session:
             raise KubewrightError(
                 "there is no terminal to ask, so nothing more was changed", remedy="Pass --yes to go ahead."
             )
+        await self.confirm("Go ahead?")
+
+    async def confirm(self, question: str) -> None:
         with self.progress.paused():
-            agreed = await _in_background(lambda: click.confirm("Go ahead?", err=True))
+            agreed = await _in_background(lambda: click.confirm(question, err=True))
         if not agreed:
             raise KubewrightError("the plan was declined")
 

@@ -23,7 +23,9 @@ def select(targets: tuple[str, ...] | None, records: Iterable[Record]) -> list[R
     return [record for record in records if selects(targets, record.origin, record.key)]
 
 
-def require_matches(targets: tuple[str, ...] | None, records: Iterable[Record], origins: Iterable[Origin] = ()) -> None:
+def require_matches(
+    targets: tuple[str, ...] | None, records: Iterable[Record], origins: Iterable[Origin] = (), called: str = "--target"
+) -> None:
     if targets:
         known = set().union(*(_names(one.origin, one.key) for one in records), *(_names(one, None) for one in origins))
         for target in targets:
@@ -32,4 +34,4 @@ def require_matches(targets: tuple[str, ...] | None, records: Iterable[Record], 
                     did_you_mean(target, known)
                     or "Give a name in the program, or NAME, KIND/NAME or KIND/NAMESPACE/NAME."
                 )
-                raise KubewrightError(f"--target {target} matches nothing in the stack", remedy=remedy)
+                raise KubewrightError(f"{called} {target} matches nothing in the stack", remedy=remedy)

@@ -1,6 +1,7 @@
 """`up`: plan, ask, write in rounds as values become known, await, and prune last."""
 
 import asyncio
+from collections.abc import Awaitable, Callable
 
 from msgspec.structs import replace
 
@@ -17,8 +18,10 @@ from kubewright.engine.reporting import Reporter
 from kubewright.engine.session import locked, plan_of, recording
 from kubewright.engine.tree import Program
 from kubewright.graph.errors import KubewrightError
-from kubewright.graph.events import Skipped
+from kubewright.graph.events import Notice, Skipped
 from kubewright.graph.identity import Key
+from kubewright.graph.plan import Plan
+from kubewright.graph.values import Manifest
 from kubewright.providers.base import Step
 from kubewright.providers.context import Context
 from kubewright.state.document import Record
@@ -27,17 +30,37 @@ _GATHERING = 0.2
 """Seconds to let more values arrive before what waited for them is planned."""
 
 
-async def up(context: Context, program: Program, approve: Approve) -> bool:
-    consent, planner = Consent(context, approve), Planner(context, program)
-    await consent.ask(await planner.plan())
+Verify = Callable[[Planner, Plan], Awaitable[None]]
+"""Raises KubewrightError unless this whole plan is the one to carry out."""
+
+
+async def up(
+    context: Context, program: Program, approve: Approve, *, verify: Verify | None = None, roll_back: bool = False
+) -> bool:
+    consent = Consent(context, approve)
+
+    async def agreed() -> Planner:
+        planner = Planner(context, program)
+        plan = await planner.plan()
+        if verify:
+            await verify(planner, plan)
+        await consent.ask(plan)
+        return planner
+
+    planner = await agreed()
     async with locked(context) as moved:
         if moved:
-            planner = Planner(context, program)
-            await consent.ask(await planner.plan())
+            planner = await agreed()
         reporter = Reporter(context)
         async with recording(context, "up", reporter.counts) as run:
-            await _Rollout(context, program, planner, consent, reporter).run()
-            run.result = "failed" if reporter.failed else "succeeded"
+            rollout = _Rollout(context, program, planner, consent, reporter)
+            try:
+                await rollout.run()
+            except KubewrightError:
+                if roll_back:
+                    run.result = await rollout.undo()
+                raise
+            run.result = "succeeded" if not reporter.failed else await rollout.undo() if roll_back else "failed"
     return reporter.finish({} if reporter.failed else await outputs.read(context))
 
 
@@ -46,9 +69,11 @@ class _Rollout:
         self._context, self._planner, self._consent, self._reporter = context, planner, consent, reporter
         self._exports, self._catalog = program.graph.exports, planner.catalog
         self._executor = Executor(context, planner.catalog, reporter)
-        self._before = dict(context.journal.records)
+        self._before, self._outputs = dict(context.journal.records), context.journal.state.outputs
         self._started: set[Key] = set(planner.untargeted)
         self._used_up: set[Need] = set()
+        self._found: dict[Key, Manifest | None] = {}
+        self._pruning = False
 
     async def run(self) -> None:
         context, planner = self._context, self._planner
@@ -70,7 +95,19 @@ class _Rollout:
             if was_deferred:
                 await planner.plan_removals([])
                 await self._consent.ask(await plan_of(context, planner.removals, []), late=True)
+        self._pruning = not self._reporter.failed
         await remove_all(context, planner.removals, self._reporter)
+
+    async def undo(self) -> str:
+        """Returns the run's result."""
+        from kubewright.engine.rollback import Rollback
+
+        if self._pruning:
+            self._context.emit(Notice("not rolled back: the old form may need what has been pruned", warning=True))
+            return "failed"
+        self._context.journal.state.outputs = self._outputs
+        whole = await Rollback(self._context, self._before, self._found).run(self._executor.attempted)
+        return "rolled back" if whole else "partly rolled back"
 
     def _unstarted(self) -> list[Step]:
         self._started |= self._planner.untargeted
@@ -81,6 +118,7 @@ class _Rollout:
         order = arrange(self._context, self._catalog, self._unstarted())
         for step in order.startable:
             self._link(step)
+            self._found[step.key] = step.live
             self._context.journal.records[step.key] = step.record
             self._started.add(step.key)
         if any(step.action != "unchanged" for step in order.startable):

@@ -11,7 +11,7 @@ from kubewright.graph.identity import Key
 from kubewright.graph.kinds import Phase, phase_of
 from kubewright.graph.nodes import Options
 from kubewright.graph.plan import Action, Change
-from kubewright.graph.values import Manifest, Path
+from kubewright.graph.values import Json, Manifest, Path
 from kubewright.readiness.verdict import Verdict
 from kubewright.state.document import Record
 
@@ -111,6 +111,11 @@ class Provider(ABC):
     def identify(self, name: str, inputs: Manifest, cluster: "Cluster | None") -> tuple[Key, str]:
         """The key and API version of a node whose inputs are no manifest. GKE nodes get no cluster."""
         raise NotImplementedError
+
+    def content(self, step: Step) -> Json:
+        """All that decides what a step writes, for a saved plan to hold it to."""
+        assert step.resource
+        return step.resource.body
 
     def phase(self, record: Record) -> Phase:
         return phase_of(record.key)

@@ -109,6 +109,6 @@ def decode(data: bytes, location: str) -> State:
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise KubewrightError(
             f"the state in {location} is damaged: {error}",
-            remedy="Restore a copy with `kubewright state import`, or delete it and run `up`, "
+            remedy="Restore a copy with `kubewright state import --force`, or delete it and run `up`, "
             "which finds the program's objects again by their label. Nothing was changed.",
         ) from None

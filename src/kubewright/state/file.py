@@ -14,7 +14,7 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.manifest.parsing import decode_text
 from kubewright.state.lock import Lockable
-from kubewright.state.store import Stack, StateMoved, Stored
+from kubewright.state.store import Damaged, Stack, StateMoved, Stored
 
 
 class FileSlot:
@@ -110,11 +110,10 @@ class FileStore(FileSlot, Lockable):
         source = Source(str(self._path))
         try:
             envelope = msgspec.json.decode(decode_text(stored.data, source.file), type=_Envelope)
-        except msgspec.DecodeError as error:
-            remedy = "Restore it from a backup, or choose another place for the state."
-            raise KubewrightError(
-                f"is damaged, or is not a state file: {error}", remedy=remedy, source=source
-            ) from None
+        except (msgspec.DecodeError, KubewrightError) as error:
+            cause = error.message if isinstance(error, KubewrightError) else error
+            remedy = "Restore a copy with `kubewright state import --force`, or choose another place for the state."
+            raise Damaged(f"is damaged, or is not a state file: {cause}", stored.version, remedy, source) from None
         if (envelope.project, envelope.stack) != (self._stack.project, self._stack.stack):
             raise KubewrightError(
                 f"holds the state of {envelope.project}/{envelope.stack}, not of {self._stack}",

@@ -15,7 +15,7 @@ from kubewright.graph.values import Manifest, dig
 from kubewright.kube.apis import SECRETS
 from kubewright.kube.client import Client
 from kubewright.state.labels import MANAGER, OWNER, ROLE, new_object, swapping
-from kubewright.state.store import Stack, StateMoved, Stored
+from kubewright.state.store import Damaged, Stack, StateMoved, Stored
 
 PART_BYTES = 900_000
 """A Secret holds 1 MiB at most."""
@@ -43,8 +43,9 @@ class SecretSlot:
             except zlib.error:
                 head = await self._read_head()  # A writer may have switched, and removed the parts, in between.
                 if head and _version(head) == version:
-                    raise KubewrightError(
+                    raise Damaged(
                         f"{self.location} is damaged, or one of its parts is missing",
+                        version,
                         remedy="Restore it from a backup, or delete it to start from what is in the cluster.",
                     ) from None
         return None

@@ -11,7 +11,7 @@ from urllib.parse import quote, unquote
 import msgspec
 from msgspec import Struct
 
-from kubewright.graph.errors import KubewrightError
+from kubewright.graph.errors import KubewrightError, Source
 
 if TYPE_CHECKING:
     from kubewright.state.lock import Lock
@@ -80,6 +80,14 @@ class StateMoved(KubewrightError):
 
     def __init__(self, location: str) -> None:
         super().__init__(f"another run changed {location} in the meantime", remedy="Run the command again.")
+
+
+class Damaged(KubewrightError):
+    """A place holds bytes that cannot be read. A write that expects `version` replaces them."""
+
+    def __init__(self, message: str, version: str, remedy: str, source: Source | None = None) -> None:
+        super().__init__(message, remedy=remedy, source=source)
+        self.version = version
 
 
 class Slot(Protocol):

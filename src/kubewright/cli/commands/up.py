@@ -1,6 +1,7 @@
 """`kubewright up`."""
 
-from typing import Any
+from functools import partial
+from typing import Any, BinaryIO
 
 import click
 
@@ -15,7 +16,15 @@ from kubewright.engine.up import up
 @options.yes
 @options.waiting
 @options.planning
-def command(**given: Any) -> int:
+@click.option("--plan", "saved", type=click.File("rb"), help="Go ahead only with the changes that `plan --out` saved.")
+@options.flag("--rollback-on-failure", "If the run fails, restore what it changed and delete what it created.")
+def command(saved: BinaryIO | None, rollback_on_failure: bool, **given: Any) -> int:
     """Show the plan, apply it, wait until everything is ready, and prune."""
     with session(events=True, **given) as run, run.program() as program:
-        return 0 if run.on_stack(lambda context: up(context, program, run.approve), writing=True) else 1
+        work = partial(up, program=program, approve=run.approve, roll_back=rollback_on_failure)
+        if saved:
+            from kubewright.cli.saved_plans import hold_to
+
+            approve, verify = hold_to(run, saved)
+            work = partial(work, approve=approve, verify=verify)
+        return 0 if run.on_stack(work, writing=True) else 1

@@ -1,0 +1,40 @@
+from support.samples import config_map, secret, workload
+
+BROKEN = "Not An/Image"
+CLAIM = {
+    "apiVersion": "v1",
+    "kind": "PersistentVolumeClaim",
+    "metadata": {"name": "disk"},
+    "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
+}
+
+
+def test_a_failed_run_is_undone_and_the_old_program_plans_nothing(site):
+    site.kubectl("create", "-f", "-", input=config_map("theirs", a="0", b="0"))
+    old = config_map(a="1", b="1"), secret(password="old-canary") | {"immutable": True}, config_map("stale"), workload()
+    old_patches = {"one": config_map("theirs", a="1")}
+    site.declare(*old, patches=old_patches)
+    site.up()
+    before = site.get("deployment", "web")
+    new = config_map(a="2", c="2"), secret(password="new-canary") | {"immutable": True}, config_map("new")
+    patches = {"one": config_map("theirs", a="2"), "two": config_map("theirs", b="2")}
+    site.declare(*new, workload(image=BROKEN, minReadySeconds=1), patches=patches)
+    failed = site.up("--rollback-on-failure", code=1)
+    assert "canary" not in failed.stdout + failed.stderr and "not rolled back" not in failed.stderr
+
+    after = site.get("deployment", "web")
+    assert (after["metadata"]["uid"], after["spec"]) == (before["metadata"]["uid"], before["spec"])
+    data = {one["metadata"]["name"]: one.get("data") for one in site.get("configmaps")["items"]}
+    assert (data["settings"], data["theirs"]) == ({"a": "1", "b": "1"}, {"a": "1", "b": "0"})
+    assert "stale" in data and "new" not in data
+    assert site.kw("history", "--json").json[-1]["result"] == "rolled back"
+    site.declare(*old, patches=old_patches)
+    assert site.changes() == []
+
+
+def test_a_new_claim_is_kept_and_named(site):
+    site.declare(CLAIM, workload(image=BROKEN))
+    failed = site.up("--rollback-on-failure", code=1)
+    assert f"not rolled back: PersistentVolumeClaim {site.namespace}/disk" in failed.stderr
+    assert site.get("deployment", "web") is None
+    assert [one["name"] for one in site.kw("state", "list", "--json").json["objects"]] == ["disk"]
