@@ -48,6 +48,9 @@ def test_from_nothing_to_workloads_and_back(stack, gke, language):
     stack.up()
     assert (len(uids(gke)), gke.size_of("work")) == (4, 2)
     assert stack.plan() == {}
+    if language == "yaml":
+        gke.vanish(*gke.clusters)
+        assert stack.up().started == [("CREATE_CLUSTER", "prod")] and len(uids(gke)) == 4
     stack(*DESTROY)
     assert not (gke.clusters or stack.state.exists())
 

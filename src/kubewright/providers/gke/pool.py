@@ -96,7 +96,7 @@ class Pools(Managed):
         is_fixed = "nodeCount" in pool and not limits
         size = pool.pop("nodeCount", pool.get("initialNodeCount", limits.get("minNodeCount", 0) if limits else 1))
         if predecessor and not is_fixed:
-            had: int = predecessor.get("nodeCount", predecessor["initialNodeCount"])
+            had = predecessor["nodeCount" if "nodeCount" in predecessor else "initialNodeCount"]
             most = limits.get("maxNodeCount") or limits.get("totalMaxNodeCount", 0) // (
                 len(predecessor["locations"]) or 1
             )
