@@ -77,10 +77,16 @@ OUTCOMES = {
 
 @pytest.fixture
 def get(kubectl, namespace):
-    yield lambda kind, name: json.loads(kubectl("get", kind, name, "-n", namespace, "-o", "json"))
+    return lambda kind, name: json.loads(kubectl("get", kind, name, "-n", namespace, "-o", "json"))
+
+
+@pytest.fixture(scope="module")
+def without_the_guides_crd(kubectl):
+    yield
     kubectl("delete", "crd", "backups.guide.example.com", "--ignore-not-found")
 
 
+@pytest.mark.usefixtures("without_the_guides_crd")
 @pytest.mark.parametrize("heading", GUIDES)
 def test_a_guide_is_the_same_in_every_language(workspace, kw, namespace, get, heading):
     first, pairs = OUTCOMES[heading]
@@ -98,7 +104,8 @@ def test_the_tours_of_go_and_typescript_agree(workspace, kw, namespace, get):
 
 
 def test_new_projects_are_the_same_in_every_language(workspace, kw, namespace, get):
-    directories = {language: workspace.root(language) for language in PROGRAM_FILES}
+    files = {file: (workspace.root(language) / file).read_text() for language, file in PROGRAM_FILES.items()}
+    directories = programs_of(workspace, files)
     assert deploy_and_compare(kw, namespace, directories, "typescript") == {"url": f"http://{address(get, 'web')}"}
 
 

@@ -9,6 +9,7 @@ from support.commands import kubectl_for, kw_for
 from support.languages import tool
 from support.literals import Literals
 from support.programs import AWKWARD_CRDS
+from support.waiting import eventually
 
 from kubewright.codegen.crds import read_crds
 from kubewright.codegen.model import OBJECT_META
@@ -40,8 +41,9 @@ def as_list(manifests):
 
 def install(cluster, crds):
     kubectl = kubectl_for(cluster)
-    kubectl("create", "-f", "-", input=as_list(crds))
-    kubectl("wait", "--for=condition=Established", "crd", "--all")
+    kubectl("create", "--validate=false", "-f", "-", input=as_list(crds))
+    names = {crd["metadata"]["name"] for crd in crds}
+    eventually(lambda: names <= set(kubectl("api-resources", "-o", "name").split()))
 
 
 def round_trip(workspace, cluster, language, sources, literals, instances):
@@ -166,12 +168,12 @@ def test_two_typescript_packages_of_one_group_coexist(workspace, tmp_path):
     for name in ("a", "b"):
         out = tmp_path / name
         workspace.kw("gen", "--lang", "typescript", "--out", out, "--import-path", f"@crds/{name}", HOSTILE_CRDS)
-    (tmp_path / "package.json").write_text(json.dumps({"type": "module", "workspaces": ["a", "b"]}))
-    tool("npm", "install", "--offline", "--no-audit", cwd=tmp_path)
+    tool("npm", "install", "--prefer-offline", "--no-audit", "./a", "./b", cwd=tmp_path)
     (tmp_path / "index.ts").write_text(
         'import * as a from "@crds/a/hostile_test/v1";\nimport * as b from "@crds/b/hostile_test/v1";\n'
         'new a.Record("a");\nnew b.Record("b");\n'
     )
+    tool("npx", "--no-install", "tsc", "--noEmit", cwd=tmp_path)
     assert re.findall(r"name: (\w+)", workspace.kw("render", "-C", tmp_path).stdout) == ["a", "b"]
 
 

@@ -1,6 +1,7 @@
 """The copy of the SDK that a project holds."""
 
 import json
+import os
 import re
 import shutil
 
@@ -9,6 +10,7 @@ from support.languages import tool
 
 from kubewright.codegen import components
 from kubewright.graph.protocol import VERSION
+from kubewright.hosts.places import cached
 from kubewright.sdk import public
 
 
@@ -61,3 +63,12 @@ def test_an_sdk_that_is_stale_or_missing_says_so_and_one_command_mends_it(worksp
     assert "kubewright sdk" in workspace.kw("render", cwd=project, code=1).stderr
     workspace.kw("sdk", cwd=project)
     assert "kind: Deployment" in workspace.kw("render", cwd=project).stdout
+
+
+def test_builds_are_private_and_those_long_unused_are_cleared_away(tmp_path, monkeypatch):
+    monkeypatch.setenv("KUBEWRIGHT_CACHE_DIR", str(tmp_path))
+    old, recent = (cached("program", tmp_path / name).parent for name in ("old", "recent"))
+    os.utime(old, (0, 0))
+    new = cached("program", tmp_path / "new").parent
+    assert set(new.parent.iterdir()) == {recent, new}
+    assert new.stat().st_mode & 0o077 == 0
