@@ -91,7 +91,8 @@ class Arguments(Struct):
         )
 
     def secret_reader(self, project: Project) -> Callable[[str], str]:
-        live = LiveValues(project.secrets.values(), partial(self.place(project).connect, None))
+        place = self.place(project)
+        live = LiveValues(project.secrets.values(), partial(place.connect, None), place.namespace)
         return partial(project.read_secret, read_live=live.read)
 
     @contextmanager

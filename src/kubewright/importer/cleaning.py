@@ -17,6 +17,7 @@ _TOOLS = ("Helm", "pulumi", "Terraform", "terraform")
 _BOOKKEEPING = (
     *("meta.helm.sh/", "pulumi.com/autonamed", "pulumi.com/patchFieldManager", "applyset.kubernetes.io/"),
     *("deprecated.daemonset.template.generation", "kubernetes.io/metadata.name", "kubernetes.io/service-account.uid"),
+    *("kapp.k14s.io/original", "objectset.rio.cattle.io/applied"),
     *("pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/storage-provisioner"),
 )
 _JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")

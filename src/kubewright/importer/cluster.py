@@ -84,20 +84,24 @@ class Cluster:
             names = ", ".join(sorted({one.manifest["metadata"]["name"] for one in hooks}))
             self.warn(f"the hooks of the release {name} are left out: {names}")
         keys = [(one.key(namespace), one.manifest["apiVersion"]) for one in stored.objects()]
-        found = [one for one in await gather_all(self.current(*key) for key in keys) if one]
+        found = [one for some in await gather_all(self.current(*key) for key in keys) for one in some]
         secrets = texts_at(stored.config, secret_values)
         for one in found:
             one.secrets = secrets
         return found
 
-    async def current(self, key: Key, api_version: str) -> Found | None:
+    async def current(self, key: Key, api_version: str) -> list[Found]:
         """An object that some tool has on record, at that version if it is still served."""
         discovery = await self._client.discover()
         api = discovery.find(api_version, key.kind) or discovery.preferred(key.group, key.kind)
         found = await self._get(api, key.namespace or self.namespace, key.name) if api else None
         if found is None:
             self.warn(f"{key} is left out, as the cluster does not have it")
-        return found
+        return [found] if found else []
+
+    def warn_of_providers(self, providers: Collection[str]) -> None:
+        if len(providers) > 1:
+            self.warn(f"the objects have {len(providers)} providers, and the program puts them all in one cluster")
 
     async def add_schemas(self, found: Iterable[Found]) -> None:
         by_kind: dict[tuple[str, str], list[Found]] = {}

@@ -2,7 +2,10 @@
 
 from msgspec import Struct
 
-from kubewright.graph.values import Manifest
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.values import Json, Manifest
+from kubewright.manifest.reading import read_manifests
+from kubewright.manifest.writing import to_json
 
 
 class Found(Struct):
@@ -14,3 +17,11 @@ class Found(Struct):
     retain: bool = False
     schema: Manifest | None = None
     """A live custom resource's, which tells its defaults."""
+
+
+def written(manifest: Json, where: str) -> list[Found]:
+    """What another tool's state holds, checked like any manifest."""
+    try:
+        return [Found(document.manifest) for document in read_manifests(to_json(manifest), where)]
+    except KubewrightError as error:
+        raise KubewrightError(error.message, subject=where) from None

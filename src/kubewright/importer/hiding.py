@@ -14,8 +14,8 @@ from kubewright.importer.found import Found
 
 _SHORTEST_COPY = 8
 """A shorter value of a Secret, such as `admin`, is too likely to turn up elsewhere by chance."""
-_NAMING = {"apiVersion", "kind", "name", "namespace", "image", "key"}
-_SELECTING = {"labels", "matchLabels", "selector"}
+_NAMING = ("apiVersion", "kind", "name", "namespace")
+_REFERRING = {"labels", "matchLabels", "selector", "image", "secretKeyRef", "configMapKeyRef"}
 
 
 def texts_at(value: Json, shapes: Collection[Shape]) -> set[str]:
@@ -42,9 +42,10 @@ class Hider:
         def is_secret(text: str, path: FieldPath) -> bool:
             if key.group_kind == SECRET and path[0] in ("data", "stringData"):
                 return True
-            if path[0] != "data" and (path[-1] in _NAMING or not _SELECTING.isdisjoint(path)):
+            if path[0] != "data" and path[-1] in _NAMING:
                 return False
-            return text in marked or self._copies.finds(text)
+            by_chance = path[0] != "data" and not _REFERRING.isdisjoint(path)
+            return text in marked or (not by_chance and self._copies.finds(text))
 
         def walk(value: Json, path: FieldPath) -> Value:
             if isinstance(value, dict):

@@ -14,20 +14,29 @@ _MAKERS_LABELS = {
 
 
 def is_automatic(manifest: Manifest) -> bool:
-    kind, metadata = manifest["kind"], manifest["metadata"]
+    """Of a live object."""
+    metadata = manifest["metadata"]
     return (
-        (kind, metadata["name"]) in AUTOMATIC
+        (manifest["kind"], metadata["name"]) in AUTOMATIC
         or bool(metadata.get("ownerReferences") or metadata.get("deletionTimestamp"))
         or not _MAKERS_ANNOTATIONS.isdisjoint(metadata.get("annotations", ()))
-        or manifest.get("type") == "helm.sh/release.v1"
-        or is_bookkeeping(manifest)
+        or _is_record(manifest)
         or _only_kubernetes_wrote(manifest)
     )
 
 
 def is_exported_copy(manifest: Manifest) -> bool:
     """Of what is in a file: whether it is a controller's, caught up in an export."""
-    return not _MAKERS_LABELS.get(manifest["kind"], set()).isdisjoint(manifest["metadata"].get("labels", ()))
+    kind, metadata = manifest["kind"], manifest["metadata"]
+    return (
+        not _MAKERS_LABELS.get(kind, set()).isdisjoint(metadata.get("labels", ()))
+        or (kind == "ConfigMap" and (kind, metadata["name"]) in AUTOMATIC)
+        or _is_record(manifest)
+    )
+
+
+def _is_record(manifest: Manifest) -> bool:
+    return manifest.get("type") == "helm.sh/release.v1" or is_bookkeeping(manifest)
 
 
 def _only_kubernetes_wrote(live: Manifest) -> bool:

@@ -56,9 +56,8 @@ class Program(Struct):
 
 
 def assemble(found: list[Found], namespace: str | None, warn: Callable[[str], None]) -> Program:
-    """`namespace` is that of objects which name none. Without one, the project's is the most common."""
-    named = Counter(sorted(filter(None, (key_of(one.manifest).namespace for one in found))))
-    namespace = namespace or max(named, key=named.__getitem__, default=None)
+    """`namespace` is that of objects which name none."""
+    namespace = namespace or _usual_namespace(found)
     by_key: dict[Key, Found] = {}
     for one in found:
         key = key_of(one.manifest)
@@ -80,6 +79,17 @@ def assemble(found: list[Found], namespace: str | None, warn: Callable[[str], No
         flags = ["protect"] * one.protect + ["retainOnDelete"] * retain
         declarations.append(Declaration(key, head["apiVersion"], fields, flags))
     return Program(namespace, declarations, hider.places, types)
+
+
+def _usual_namespace(found: list[Found]) -> str | None:
+    """None if some object is left to the kubeconfig's namespace, since the project's would move it."""
+    counts: Counter[str] = Counter()
+    for one in found:
+        key = key_of(one.manifest)
+        if "uid" not in one.manifest["metadata"] and not key.namespace and is_namespaced(*key.group_kind) is not False:
+            return None
+        counts[key.namespace] += 1
+    return max(sorted(filter(None, counts)), key=counts.__getitem__, default=None)
 
 
 def _reading_order(key: Key) -> tuple[object, ...]:

@@ -10,7 +10,7 @@ from kubewright.graph.identity import key_of
 from kubewright.graph.secrets import Shape, shape_step
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.importer.cluster import Cluster
-from kubewright.importer.found import Found
+from kubewright.importer.found import Found, written
 from kubewright.importer.hiding import texts_at
 from kubewright.providers.context import gather_all
 
@@ -23,6 +23,7 @@ class Resource(Struct, rename="camel"):
     urn: str
     type: str
     id: str = ""
+    provider: str = ""
     custom: bool = False
     external: bool = False
     delete: bool = False
@@ -48,6 +49,7 @@ async def find(export: Export, cluster: Cluster) -> list[Found]:
             kept.append(resource)
         else:
             cluster.warn(f"{resource.type} {resource.urn.rpartition('::')[2]} is left out, and stays with Pulumi")
+    cluster.warn_of_providers({one.provider for one in kept})
     return [one for found in await gather_all(_objects(one, cluster) for one in kept) for one in found]
 
 
@@ -73,14 +75,14 @@ async def _object(resource: Resource, namespace: str, name: str, secret: set[Sha
     head = {"apiVersion": api_version, "kind": kind}
     try:
         inputs = _revealed({field: value for field, value in resource.inputs.items() if not field.startswith("__")})
-    except LookupError:
+    except (LookupError, TypeError, msgspec.DecodeError):
         found = await cluster.current(key_of(head | {"metadata": identity}), api_version)
     else:
-        found = Found(inputs | head | {"metadata": (dig(inputs, "metadata") or {}) | identity})
-    if found is None:
-        return []
-    found.secrets = texts_at(found.manifest, secret)
-    return [found]
+        metadata = inputs.get("metadata") or {}
+        found = written(inputs | head | {"metadata": isinstance(metadata, dict) and metadata | identity}, resource.urn)
+    for one in found:
+        one.secrets = texts_at(one.manifest, secret)
+    return found
 
 
 def _revealed(value: Json) -> Json:

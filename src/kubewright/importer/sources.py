@@ -25,6 +25,11 @@ class Sources(Struct):
     pulumi: str | None = None
     terraform: str | None = None
 
+    @property
+    def has_records(self) -> bool:
+        """Whether a file or a release says what to import."""
+        return bool(self.files or self.releases or self.pulumi or self.terraform)
+
 
 async def gather(sources: Sources, cluster: Cluster) -> list[Found]:
     """With nothing named, it is the whole namespace."""
@@ -39,7 +44,7 @@ async def gather(sources: Sources, cluster: Cluster) -> list[Found]:
             found += await cluster.release(name, cluster.namespace)
         if sources.objects:
             found += await cluster.named(sources.objects, sources.selector)
-        elif sources.selector or sources == Sources():
+        elif not sources.has_records:
             found += await cluster.everything(sources.selector)
         await cluster.add_schemas(found)
     finally:

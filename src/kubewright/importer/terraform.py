@@ -10,11 +10,12 @@ from kubewright.graph.identity import Key, group_of
 from kubewright.graph.secrets import strings_in
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.importer.cluster import Cluster
-from kubewright.importer.found import Found
+from kubewright.importer.found import Found, written
 from kubewright.providers.context import gather_all
 
 _TYPED = re.compile(r"kubernetes_(?:default_)?(\w+?)(?:_(v\d\w*))?")
 _NOT_OBJECTS = ("labels", "annotations", "env", "node_taint", "token_request", "config_map_v1_data", "secret_v1_data")
+_INT_OR_STRING = ("port", "targetPort", "maxSurge", "maxUnavailable", "minAvailable")
 
 
 class _Step(Struct):
@@ -31,6 +32,7 @@ class _Resource(Struct):
     mode: str
     type: str
     name: str
+    provider: str = ""
     instances: list[_Instance] = []
 
 
@@ -40,6 +42,7 @@ class State(Struct):
 
 
 async def find(state: State, cluster: Cluster) -> list[Found]:
+    cluster.warn_of_providers({one.provider for one in state.resources if one.type.startswith("kubernetes_")})
     work = (
         _objects(resource, instance, cluster)
         for resource in state.resources
@@ -62,19 +65,21 @@ async def _objects(resource: _Resource, instance: _Instance, cluster: Cluster) -
     if resource.type == "helm_release":
         found = await cluster.release(text("name"), text("namespace", default="default"))
     elif resource.type == "kubernetes_manifest":
-        # An object that `terraform import` brought in has no manifest until the next apply.
-        attribute = "manifest" if dig(attributes, "manifest", "value") else "object"
-        for path in ("apiVersion",), ("kind",), ("metadata", "name"):
-            text(attribute, "value", *path)
-        found = [Found(attributes[attribute]["value"])]
+        manifest, sent = (dig(attributes, name, "value") for name in ("manifest", "object"))
+        if manifest and not _was_converted(manifest, sent):  # After `terraform import` there is none.
+            found = written(manifest, address)
+        else:
+            version, kind = text("object", "value", "apiVersion"), text("object", "value", "kind")
+            namespace, name = (text("object", "value", "metadata", one, default="") for one in ("namespace", "name"))
+            found = await cluster.current(Key(group_of(version, kind), kind, namespace, name), version)
     elif resource.type == "kubectl_manifest":
         version, kind = text("api_version"), text("kind")
         key = Key(group_of(version, kind), kind, text("namespace", default=""), text("name"))
-        found = list(filter(None, [await cluster.current(key, version)]))
+        found = await cluster.current(key, version)
     elif typed and typed[1] not in _NOT_OBJECTS:
         api = await cluster.api(typed[1].replace("_", ""))
         key = Key(api.group, api.kind, text("metadata", 0, "namespace", default=""), text("metadata", 0, "name"))
-        found = list(filter(None, [await cluster.current(key, api.api_version)]))
+        found = await cluster.current(key, api.api_version)
     else:
         cluster.warn(f"{address} is left out, and stays with Terraform")
         return []
@@ -82,6 +87,17 @@ async def _objects(resource: _Resource, instance: _Instance, cluster: Cluster) -
     for one in found:
         one.secrets = secrets
     return found
+
+
+def _was_converted(value: Json, sent: Json, path: tuple[str, ...] = ()) -> bool:
+    """Whether the provider gave some value the type that the schema asks for, as with `replicas = "3"`."""
+    if isinstance(value, dict):
+        return any(_was_converted(item, dig(sent, name), (*path, name)) for name, item in value.items())
+    if isinstance(value, list):
+        return any(_was_converted(item, dig(sent, index), path) for index, item in enumerate(value))
+    if isinstance(sent, str) and path[:1] == ("spec",) and path[-1] in _INT_OR_STRING:
+        return isinstance(value, str) and value.isdecimal()  # State holds these as text, and sends digits as a number.
+    return sent is not None and isinstance(value, str) != isinstance(sent, str)
 
 
 def _sensitive_texts(resource_type: str, instance: _Instance) -> set[str]:

@@ -19,9 +19,12 @@ from kubewright.project.secrets import Reference
 class LiveValues:
     """The first read fetches the objects of all the references at once."""
 
-    def __init__(self, references: Iterable[Reference], connect: Callable[[], Connection]) -> None:
+    def __init__(
+        self, references: Iterable[Reference], connect: Callable[[], Connection], namespace: str | None
+    ) -> None:
+        """`namespace` is the stack's, for references that name none."""
         self._places = list({(one.object, one.namespace or "") for one in references if one.object})
-        self._connect = connect
+        self._connect, self._namespace = connect, namespace
 
     def read(self, reference: Reference) -> str:
         assert reference.object and reference.key
@@ -46,6 +49,7 @@ class LiveValues:
     async def _fetch(self) -> list[Manifest | ApiError | None]:
         async def get(spelled: str, namespace: str) -> Manifest | ApiError | None:
             kind, _, name = spelled.partition("/")
+            namespace = namespace or self._namespace or client.connection.namespace or "default"
             try:
                 return await client.get((await client.discover()).spelled(kind), namespace, name)
             except ApiError as error:

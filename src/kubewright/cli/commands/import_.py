@@ -1,6 +1,7 @@
 """`kubewright import`: write a program from what exists already."""
 
 import asyncio
+import shlex
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -46,6 +47,8 @@ def command(
     sources, name = Sources(**named), project_name(out)
     if sources == Sources() and not namespace:
         raise click.UsageError("Name objects, or give -n, -l, -f, --helm, --pulumi or --terraform.")
+    if sources.selector and (sources.has_records or any("/" in word for word in sources.objects)):
+        raise click.UsageError("-l selects among the live objects of a namespace or of some kinds, and nothing else.")
     arguments = Arguments(context=context, kubeconfig=kubeconfig, sandbox=sandbox)
     connect = arguments.place(Project(name=name, stack=arguments.stack, directory=out)).connect
     found = asyncio.run(gather(sources, Cluster(partial(connect, None), namespace, _warn)))
@@ -56,6 +59,7 @@ def command(
     if program.secrets:
         click.echo("Secret values stay in the cluster: kubewright.default.yaml says where each is read from.")
     where = directory_option(out) + " --sandbox" * sandbox
+    where += f" --kubeconfig {shlex.quote(str(kubeconfig))}" if kubeconfig else ""
     click.echo(f"See what taking them over would change:\n\n    kubewright plan{where} --adopt")
 
 

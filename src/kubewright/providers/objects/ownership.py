@@ -33,8 +33,8 @@ def is_ours(live: Manifest, record: Record | None, stack: Stack) -> bool:
 def owner_of(live: Manifest) -> str:
     """In words."""
     managers = [entry.get("manager", "") for entry in fields.entries(live)]
-    for stack in filter(None, map(Stack.of_manager, managers)):
-        if stack.applyset_id == label_of(live):
+    for entry in fields.entries(live):
+        if (stack := Stack.of_manager(entry.get("manager", ""))) and _sets_label(entry):
             return f"the stack {stack} (state in namespace {stack.namespace})"
     if release := dig(live, "metadata", "annotations", "meta.helm.sh/release-name"):
         return f"the Helm release {release}"
@@ -68,10 +68,13 @@ def former_owners(live: Manifest, manager: str) -> set[str]:
 
 
 def _is_patch(entry: Manifest) -> bool:
-    """Only the stack that owns an object sets the label."""
-    labels = dig(entry, "fieldsV1", "f:metadata", "f:labels") or ()
     stack = Stack.of_manager(entry["manager"])
-    return stack is not None and stack.manager != entry["manager"] and f"f:{PART_OF}" not in labels
+    return stack is not None and stack.manager != entry["manager"] and not _sets_label(entry)
+
+
+def _sets_label(entry: Manifest) -> bool:
+    """Only the stack that owns an object does."""
+    return f"f:{PART_OF}" in (dig(entry, "fieldsV1", "f:metadata", "f:labels") or ())
 
 
 async def set_managed_fields(client: Client, api: Api, live: Manifest, managed: list[Json], manager: str) -> Manifest:

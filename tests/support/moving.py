@@ -1,0 +1,114 @@
+"""A namespace that other tools fill, for a stack to take over."""
+
+import json
+import shutil
+
+from kubewright.manifest.writing import to_yaml_all
+from kubewright.tools import programs
+from support.charts import write_chart
+from support.commands import run
+from support.languages import tool
+from support.programs import mypy
+from support.stacks import ManifestStack
+
+_KINDS = "deploy,sts,ds,job,cronjob,rs,controllerrevision,svc,sa,cm,secret,pvc,hpa,pdb,ingress,netpol,role,rolebinding"
+
+
+class Origin(ManifestStack):
+    def __init__(self, kw, kubectl, kubeconfig, namespace, folder):
+        super().__init__(kw, kubectl, folder, namespace)
+        self.kubeconfig, self.helm_program = kubeconfig, programs.find("helm")
+
+    def tool(self, program, *args, code=0):
+        home = self.folder / ".tools"
+        env = dict.fromkeys(("HELM_CONFIG_HOME", "HELM_CACHE_HOME", "KUBECACHEDIR"), home)
+        env["KUBE_CONFIG_PATH"] = self.kubeconfig
+        return run([program, *args], self.kubeconfig, cwd=self.folder, env=env, code=code).stdout
+
+    def helm(self, *args, code=0):
+        return self.tool(self.helm_program, *args, "-n", self.namespace, code=code)
+
+    def terraform(self, *args):
+        return self.tool(programs.find("terraform"), *args)
+
+    def by_kubectl(self, objects, *verb):
+        self.kubectl(*verb or ["apply"], "-f", "-", input=to_yaml_all(objects))
+
+    def by_helm(self, objects, more=None, program="helm"):
+        self.helm_program = programs.find(program)
+        write_chart(self.folder / "chart", {"all.yaml": to_yaml_all(objects), **(more or {})})
+        self.helm("install", "shop", "./chart")
+
+    def by_terraform(self, objects, more=None):
+        """`more` is further configuration. The provider comes from a folder, so no registry is asked."""
+        placed = [one | {"metadata": one["metadata"] | {"namespace": self.namespace}} for one in objects]
+        names = [one["metadata"]["name"] for one in objects]
+        resources = {
+            name if names.count(name) == 1 else f"{one['kind']}-{name}": {"manifest": one}
+            for name, one in zip(names, placed, strict=True)
+        }
+        text = json.dumps({"resource": {"kubernetes_manifest": resources}})
+        (self.folder / "main.tf.json").write_text(text.replace("${", "$${"))
+        (self.folder / "more.tf").write_text(more or "")
+        plugins = next(up for up in programs.find("terraform-provider-kubernetes").parents if up.name == "plugins")
+        self.terraform("init", f"-plugin-dir={plugins}")
+        self.terraform("apply", "-auto-approve")
+
+    def identities(self):
+        """The UID of everything, with the generation of what has one. A rollout adds a ReplicaSet or a revision."""
+        items = json.loads(self.kubectl("get", _KINDS, "-o", "json"))["items"]
+        return {
+            f"{one['kind']}/{name}": (one["metadata"]["uid"], one.get("spec", {}).get("template"))
+            for one in items
+            if not (name := one["metadata"]["name"]).startswith(("kubewright-", "sh.helm.", "kube-root", "default"))
+        }
+
+    def settled(self):
+        """The identities, once the controllers have made what they make."""
+        for name in self.kubectl("get", "deploy,sts,ds", "-o", "name").split()[-1:]:
+            self.kubectl("rollout", "status", name, "--timeout=60s")
+        self.kubectl("wait", "--for=condition=Available", "deploy", "--all", "--timeout=60s")
+        return self.identities()
+
+    def imported(self, *sources, lang="yaml", out=None, **options):
+        """The new project's folder."""
+        out = self.folder / (out or lang)
+        self.last = self.kw("import", *sources, "--lang", lang, "--out", out, cwd=self.folder, **options)
+        return out
+
+    def adoptions(self, project, **options):
+        """Asserts that the plan holds nothing else, and gives each one's changed paths by `Kind/name`."""
+        changes = self.kw("plan", "-C", project, "--adopt", "--json", **options).json["changes"]
+        assert [one for one in changes if one["action"] != "adopt" or "unchecked" in one] == []
+        return {f"{one['kind']}/{one['name']}": [field["path"] for field in one["diff"]] for one in changes}
+
+    def adopt(self, project):
+        self.kw("up", "-C", project, "--adopt", "--yes", "--timeout", "60s")
+        self.kw("plan", "-C", project, "--detailed-exitcode")
+
+
+def written(project):
+    """All the text that an import wrote, less the SDK."""
+    return "".join(path.read_text(encoding="utf-8") for path in sorted(project.iterdir()) if path.is_file())
+
+
+def in_workspace(workspace, language, project):
+    """A copy that shares the workspace's SDK, builds and compiler. Python is type-checked here, the others by a run."""
+    if language == "yaml":
+        return project
+    if language == "python":
+        assert mypy(project, "__main__.py") == []
+        return project
+    if language == "go":
+        assert tool("gofmt", "-d", "main.go", cwd=project).stdout == ""
+    own = [path for path in project.iterdir() if path.suffix in (".go", ".ts", ".yaml")]
+    copy = workspace.program(language, {})
+    for path in own:
+        shutil.copy(path, copy)
+    return copy
+
+
+def rendered(kw, project):
+    """By `Kind/name`."""
+    objects = kw("render", "-C", project, "--json").json["items"]
+    return {f"{one['kind']}/{one['metadata']['name']}": one for one in objects}
