@@ -1,5 +1,5 @@
 import pytest
-from support.samples import config_map
+from support.stacks import config_map
 from support.waiting import eventually
 
 
@@ -91,7 +91,7 @@ def test_a_version_that_someone_else_deprecates_and_removes(site, widgets):
     widgets.install(GA)
     assert f"serves Widget as {widgets.group}/v1." in site.kw("plan", code=1).stderr
     site.kw("status", "--detailed-exitcode")
-    site.declare(widgets.one("v1", a="3"), config_map())
+    site.declare(widgets.one("v1", a="3"), config_map("settings"))
     site.up("--target", "ours", "--target", "stale", "--target", "theirs")
     assert widgets.live()["spec"] == {"a": "3"} and widgets.live("stale") is None
     site.kw("destroy", "--yes")

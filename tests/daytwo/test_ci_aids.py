@@ -3,7 +3,7 @@ import subprocess
 
 import pytest
 from support.commands import kw_for
-from support.samples import config_map
+from support.stacks import config_map
 from support.yaml_programs import write_program, yaml_examples
 
 from kubewright.tools import programs

@@ -1,7 +1,9 @@
 from base64 import b64decode, b64encode
 
 import pytest
-from support.samples import config_map, secret, workload
+from support.samples import secret, workload
+from support.stacks import config_map
+from support.yaml_programs import yaml_examples
 
 KEPT = config_map("kept", a="1")
 
@@ -16,7 +18,7 @@ def owners(live):
 
 @pytest.fixture
 def settings(site):
-    site.kubectl("create", "-f", "-", input=config_map(a="old-a", b="old-b"))
+    site.kubectl("create", "-f", "-", input=config_map("settings", a="old-a", b="old-b"))
     return site.get("configmap", "settings")
 
 
@@ -32,7 +34,7 @@ def test_removal_restores_required_fields_and_their_owner(site):
     target["spec"]["template"]["spec"]["containers"] += [{"name": "b", "image": "b:1"}, {"name": "a", "image": "a:1"}]
     site.kubectl("apply", "--server-side", "--field-manager=installer", "-f", "-", input=target)
     before = site.get("deployment", "web")
-    main = {"name": "main", "image": "nginx:2", "ports": [{"containerPort": 80}], "env": [{"name": "X", "value": "1"}]}
+    main = {"name": "app", "image": "nginx:2", "ports": [{"containerPort": 80}], "env": [{"name": "X", "value": "1"}]}
     containers = [main, {"name": "a", "image": "a:2"}, {"name": "sidecar", "image": "envoy:1"}]
     patch = web_patch(replicas=2, template={"spec": {"containers": containers}})
     site.declare(KEPT, patches={"tune": patch})
@@ -50,12 +52,12 @@ def test_removal_restores_required_fields_and_their_owner(site):
 
 
 def test_drift_is_repaired_and_a_dropped_field_returns(site, settings):
-    site.declare(patches={"tune": config_map(a="new-a", b="new-b", c="new-c")})
+    site.declare(patches={"tune": config_map("settings", a="new-a", b="new-b", c="new-c")})
     site.up()
     site.kubectl("patch", "configmap", "settings", "-p", '{"data": {"a": "by-hand"}}')
     assert "by-hand" in str(site.changes())
     site.kw("status", "--detailed-exitcode", code=2)
-    site.declare(patches={"tune": config_map(a="new-a")})
+    site.declare(patches={"tune": config_map("settings", a="new-a")})
     site.up()
     assert site.get("configmap", "settings")["data"] == {"a": "new-a", "b": "old-b"}
     site.kw("destroy", "--yes")
@@ -63,9 +65,9 @@ def test_drift_is_repaired_and_a_dropped_field_returns(site, settings):
 
 
 def test_a_renamed_patch_and_a_second_one_restore_the_first_values(site, settings):
-    site.declare(patches={"one": config_map(a="1", b="1"), "two": config_map(b="1", c="2")})
+    site.declare(patches={"one": config_map("settings", a="1", b="1"), "two": config_map("settings", b="1", c="2")})
     site.up()
-    site.declare(patches={"renamed": config_map(a="3"), "two": config_map(b="1", c="2")})
+    site.declare(patches={"renamed": config_map("settings", a="3"), "two": config_map("settings", b="1", c="2")})
     site.up()
     assert site.get("configmap", "settings")["data"] == {"a": "3", "b": "1", "c": "2"}
     site.kw("destroy", "--yes")
@@ -73,7 +75,7 @@ def test_a_renamed_patch_and_a_second_one_restore_the_first_values(site, setting
 
 
 def test_a_value_that_someone_set_since_survives_removal(site, settings):
-    site.declare(patches={"tune": config_map(a="new-a", b="new-b")})
+    site.declare(patches={"tune": config_map("settings", a="new-a", b="new-b")})
     site.up()
     site.kubectl("patch", "configmap", "settings", "-p", '{"data": {"a": "theirs"}}')
     site.kw("destroy", "--yes")
@@ -81,14 +83,14 @@ def test_a_value_that_someone_set_since_survives_removal(site, settings):
 
 
 def test_a_recreated_target_is_patched_anew_and_a_vanished_one_never_made(site, settings):
-    site.declare(patches={"tune": config_map(a="new-a")})
+    site.declare(patches={"tune": config_map("settings", a="new-a")})
     site.up()
-    site.kubectl("replace", "--force", "-f", "-", input=config_map(a="second"))
+    site.kubectl("replace", "--force", "-f", "-", input=config_map("settings", a="second"))
     site.up()
     site.declare(KEPT)
     site.up()
     assert site.get("configmap", "settings")["data"] == {"a": "second"}
-    site.declare(patches={"tune": config_map(a="new-a")})
+    site.declare(patches={"tune": config_map("settings", a="new-a")})
     site.up()
     site.kubectl("delete", "configmap", "settings")
     assert "never creates" in site.up(code=1).stderr
@@ -99,7 +101,7 @@ def test_a_recreated_target_is_patched_anew_and_a_vanished_one_never_made(site, 
 def test_a_patch_of_the_stacks_own_object_follows_its_creation_and_replacement(site):
     note = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings", "labels": {"team": "a"}}}
     for value in ("1", "2"):
-        site.declare(config_map(a=value) | {"immutable": True}, patches={"note": note})
+        site.declare(config_map("settings", a=value) | {"immutable": True}, patches={"note": note})
         site.up()
         assert site.get("configmap", "settings")["metadata"]["labels"]["team"] == "a"
     assert site.changes() == []
@@ -109,7 +111,10 @@ def test_a_patch_of_the_stacks_own_object_follows_its_creation_and_replacement(s
 
 @pytest.mark.parametrize(
     ("objects", "patches"),
-    [([config_map(a="1")], {"one": config_map(a="2")}), ([], {"one": config_map(a="1"), "two": config_map(a="2")})],
+    [
+        ([config_map("settings", a="1")], {"one": config_map("settings", a="2")}),
+        ([], {"one": config_map("settings", a="1"), "two": config_map("settings", a="2")}),
+    ],
 )
 def test_one_program_cannot_want_two_values(site, objects, patches):
     site.declare(*objects, patches=patches)
@@ -130,10 +135,21 @@ def test_a_secrets_values_show_nowhere(site):
 
 
 def test_kills_around_each_write_lose_no_former_value(site, settings):
-    site.declare(KEPT, patches={"tune": config_map(a="new-a", c="new-c")})
+    site.declare(KEPT, patches={"tune": config_map("settings", a="new-a", c="new-c")})
     site.killed_up(path="/configmaps/settings")
     site.killed_up(path="/secrets/kubewright-state", when=lambda _: "c" in site.get("configmap", "settings")["data"])
     site.declare(KEPT)
     site.killed_up(path="/configmaps/settings", nth=2)
     site.up()
     assert_as_before(site, settings)
+
+
+def test_the_documented_patch_waits_for_a_new_namespaces_account(site, kubectl):
+    (example,) = yaml_examples("patches.md")
+    fresh = f"{site.namespace}-new"
+    space = f"      metadata: {{namespace: {fresh}}}\n  {fresh}: {{type: 'kubernetes:core/v1:Namespace'}}\n"
+    (site.directory / "kubewright.yaml").write_text(example + space)
+    site.up("-n", site.namespace)
+    account = kubectl("get", "-n", fresh, "serviceaccount", "default", "-o", "yaml")
+    site.kw("destroy", "--yes", "--no-wait", "-n", site.namespace)
+    assert "automountServiceAccountToken: false" in account

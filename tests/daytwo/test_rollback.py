@@ -1,22 +1,22 @@
-from support.samples import config_map, secret, workload
+from support.samples import claim_template, database, secret, workload
+from support.stacks import claim, config_map
 
 BROKEN = "Not An/Image"
-CLAIM = {
-    "apiVersion": "v1",
-    "kind": "PersistentVolumeClaim",
-    "metadata": {"name": "disk"},
-    "spec": {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}},
-}
 
 
 def test_a_failed_run_is_undone_and_the_old_program_plans_nothing(site):
     site.kubectl("create", "-f", "-", input=config_map("theirs", a="0", b="0"))
-    old = config_map(a="1", b="1"), secret(password="old-canary") | {"immutable": True}, config_map("stale"), workload()
+    old = (
+        config_map("settings", a="1", b="1"),
+        secret(password="old-canary") | {"immutable": True},
+        config_map("stale"),
+        workload(),
+    )
     old_patches = {"one": config_map("theirs", a="1")}
     site.declare(*old, patches=old_patches)
     site.up()
     before = site.get("deployment", "web")
-    new = config_map(a="2", c="2"), secret(password="new-canary") | {"immutable": True}, config_map("new")
+    new = config_map("settings", a="2", c="2"), secret(password="new-canary") | {"immutable": True}, config_map("new")
     patches = {"one": config_map("theirs", a="2"), "two": config_map("theirs", b="2")}
     site.declare(*new, workload(image=BROKEN, minReadySeconds=1), patches=patches)
     failed = site.up("--rollback-on-failure", code=1)
@@ -33,8 +33,17 @@ def test_a_failed_run_is_undone_and_the_old_program_plans_nothing(site):
 
 
 def test_a_new_claim_is_kept_and_named(site):
-    site.declare(CLAIM, workload(image=BROKEN))
+    site.declare(claim("disk"), workload(image=BROKEN))
     failed = site.up("--rollback-on-failure", code=1)
     assert f"not rolled back: PersistentVolumeClaim {site.namespace}/disk" in failed.stderr
     assert site.get("deployment", "web") is None
     assert [one["name"] for one in site.kw("state", "list", "--json").json["objects"]] == ["disk"]
+
+
+def test_a_stateful_set_is_freed_of_its_broken_pod_and_keeps_its_grown_claims(site):
+    site.declare(database(claim_template("data", "1Gi")))
+    site.up()
+    site.declare(database(claim_template("data", "2Gi"), image=BROKEN))
+    assert "data-db-0: a claim cannot shrink" in site.up("--rollback-on-failure", code=1).stderr
+    pod = site.get("pod", "db-0")
+    assert (pod["spec"]["containers"][0]["image"], pod["status"]["phase"]) == ("nginx:1", "Running")

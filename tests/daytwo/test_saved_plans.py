@@ -1,7 +1,8 @@
 import json
 from base64 import b64encode
 
-from support.samples import config_map, secret, workload
+from support.samples import secret, workload
+from support.stacks import config_map
 
 
 def refusal(site, *args):
@@ -9,7 +10,7 @@ def refusal(site, *args):
 
 
 def test_a_saved_plan_holds_no_value_and_binds_every_one(site):
-    site.declare(secret(password="first-canary"), config_map(a="1"))
+    site.declare(secret(password="first-canary"), config_map("settings", a="1"))
     site.kw("plan", "--out", "plan.json", "--show-secrets")
     text = (site.directory / "plan.json").read_text()
     assert "canary" not in text and b64encode(b"first-canary").decode() not in text
@@ -24,7 +25,7 @@ def test_a_saved_plan_holds_no_value_and_binds_every_one(site):
     assert "not of site/other" in refusal(site, "--stack", "other")
     assert site.get("secrets") is None
 
-    site.declare(secret(password="first-canary"), config_map(a="1"))
+    site.declare(secret(password="first-canary"), config_map("settings", a="1"))
     site.up("--plan", "plan.json")
     assert "no longer due" in refusal(site)
 
@@ -39,7 +40,7 @@ def test_a_masked_live_value_that_moved_voids_the_plan(site):
 
 
 def test_a_plan_for_another_cluster_is_refused(site, new_sandbox):
-    site.declare(config_map())
+    site.declare(config_map("settings"))
     site.kw("plan", "--out", "plan.json")
     assert "another cluster" in refusal(site, "--kubeconfig", new_sandbox(controllers=False).kubeconfig)
 
@@ -60,15 +61,15 @@ def test_random_chart_output_and_restart_marks_do_not_void_a_plan(site):
 
 def test_a_replacement_that_was_deferred_needs_a_new_plan(site):
     fixed = {"immutable": True}
-    site.declare(config_map(a="1") | fixed)
+    site.declare(config_map("settings", a="1") | fixed)
     site.up()
-    site.declare(config_map(a="${ConfigMap-new.metadata.uid}") | fixed, config_map("new"))
+    site.declare(config_map("settings", a="${ConfigMap-new.metadata.uid}") | fixed, config_map("new"))
     site.kw("plan", "--out", "plan.json")
     assert "does not have this: replace ConfigMap" in refusal(site)
     assert site.get("configmap", "settings")["data"] == {"a": "1"}
 
 
 def test_a_file_that_is_no_plan_is_refused(site):
-    site.declare(config_map())
+    site.declare(config_map("settings"))
     (site.directory / "plan.json").write_text('{"changes": []}')
     assert "plan.json is not a plan" in refusal(site)

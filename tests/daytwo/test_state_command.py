@@ -2,7 +2,7 @@ import json
 
 import pytest
 from support.commands import kw_for
-from support.samples import config_map
+from support.stacks import config_map
 
 from kubewright.engine.upkeep import read_copy
 from kubewright.graph.errors import KubewrightError
@@ -27,7 +27,7 @@ def test_an_object_moves_to_another_stack_with_its_uid(site):
 
 
 def test_a_dead_cluster_is_forgotten_without_asking_it(site):
-    site.declare(config_map(), state="file:state.json")
+    site.declare(config_map("settings"), state="file:state.json")
     site.up()
     without_cluster = {"cwd": site.directory}
     kw = kw_for(site.directory / "no-such-kubeconfig")
@@ -38,16 +38,16 @@ def test_a_dead_cluster_is_forgotten_without_asking_it(site):
 
 
 def test_state_moves_between_stores_and_never_over_another(site):
-    site.declare(config_map())
+    site.declare(config_map("settings"))
     site.up()
     site.kw("state", "export", "copy.json")
     assert "exists already" in site.kw("state", "export", "copy.json", code=1).stderr
     assert "state: file:state.json" in site.kw("state", "move", "file:state.json").stderr
     assert site.get("secret", "kubewright-state.site.default") is None
-    site.declare(config_map(), config_map("more"), state="file:state.json")
+    site.declare(config_map("settings"), config_map("more"), state="file:state.json")
     assert [change["name"] for change in site.changes()] == ["more"]
     site.up()
-    site.declare(config_map(), config_map("more"))
+    site.declare(config_map("settings"), config_map("more"))
     site.kw("state", "import", "copy.json")
     assert "holds state already" in site.kw("state", "move", "--from", "file:state.json", code=1).stderr
     site.kw("state", "move", "--from", "file:state.json", "--force")
@@ -56,7 +56,7 @@ def test_state_moves_between_stores_and_never_over_another(site):
 
 @pytest.mark.parametrize("place", ["cluster", "file:state.json"])
 def test_a_copy_replaces_damaged_state(site, place):
-    site.declare(config_map(), state=place)
+    site.declare(config_map("settings"), state=place)
     site.up()
     copy = site.kw("state", "export").stdout
     if place == "cluster":
@@ -71,7 +71,7 @@ def test_a_copy_replaces_damaged_state(site, place):
 
 
 def test_unlock_names_the_holder(site):
-    site.declare(config_map())
+    site.declare(config_map("settings"))
     site.killed_up(path="/configmaps/", keep_lock=True)
     assert "Freed the lock of" in site.kw("state", "unlock").stderr
     assert site.get("leases") is None

@@ -1,16 +1,21 @@
-"""Small manifests for tests."""
+"""More small objects for tests."""
 
-
-def config_map(name="settings", **data):
-    return {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name}, "data": data}
+from support.stacks import pod_template, thing
 
 
 def secret(name="login", **texts):
-    return {"apiVersion": "v1", "kind": "Secret", "metadata": {"name": name}, "stringData": texts}
+    return thing("v1", "Secret", name, stringData=texts)
 
 
 def workload(kind="Deployment", name="web", image="nginx:1", **spec):
-    labels = {"app": name}
-    template = {"metadata": {"labels": labels}, "spec": {"containers": [{"name": "main", "image": image}]}}
-    spec = {"selector": {"matchLabels": labels}, "template": template, **spec}
-    return {"apiVersion": "apps/v1", "kind": kind, "metadata": {"name": name}, "spec": spec}
+    selecting = {"selector": {"matchLabels": {"app": name}}, "template": pod_template(name, image=image)}
+    return thing("apps/v1", kind, name, spec=selecting | spec)
+
+
+def claim_template(name, size, **spec):
+    spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}, **spec}
+    return {"metadata": {"name": name}, "spec": spec}
+
+
+def database(*templates, **spec):
+    return workload("StatefulSet", "db", serviceName="db", volumeClaimTemplates=list(templates), **spec)

@@ -4,10 +4,10 @@ from collections import defaultdict
 
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import CRD
+from kubewright.kube.definitions import versions_of
 from kubewright.providers.base import Step
 from kubewright.providers.context import Context
 from kubewright.providers.objects.describing import some
-from kubewright.providers.objects.schemas import versions_of
 from kubewright.providers.objects.surroundings import crd_key
 
 

@@ -12,11 +12,16 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Applied, Notice, Started
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import CRD, JOB, STATEFUL_SET, phase_of
-from kubewright.graph.values import Manifest
+from kubewright.graph.values import Manifest, dig
+from kubewright.kube.apis import PODS
 from kubewright.providers.base import Resource, Step
 from kubewright.providers.context import Context, gather_all
-from kubewright.providers.objects import fields, ownership
+from kubewright.providers.objects import claims, fields, ownership
 from kubewright.providers.objects.describing import some
+from kubewright.readiness.rollouts import is_current
+from kubewright.readiness.rules import assess
+from kubewright.readiness.status import is_observed
+from kubewright.readiness.verdict import Ready
 from kubewright.state.document import Record
 
 _LEFT_ALONE = {JOB: "restoring a Job would run it again", CRD: "an older schema could drop its objects' fields"}
@@ -73,7 +78,7 @@ class Rollback:
             trees += [entry.get("fieldsV1", {}) for entry in fields.entries(old) if entry["manager"] in owners]
             self._context.emit(Notice(f"{step.key} gets its former values back, and stays adopted", warning=True))
         trees = trees[:1] if step.record.type == "patch" else trees
-        named = {"f:apiVersion": {}, "f:kind": {}, "f:metadata": {"f:name": {}, "f:namespace": {}}}
+        named: fields.Fields = {"f:apiVersion": {}, "f:kind": {}, "f:metadata": {"f:name": {}, "f:namespace": {}}}
         body = fields.project(old, fields.union([named, *trees]))
         if step.key.group_kind == STATEFUL_SET and step.extra:
             body["spec"]["volumeClaimTemplates"] = step.resource.body["spec"]["volumeClaimTemplates"]
@@ -103,10 +108,24 @@ class Rollback:
 
     async def _await(self, step: Step) -> None:
         try:
+            if step.key.group_kind == STATEFUL_SET:
+                await self._free(step)
             waits = self._context.settings.wait and not step.record.skip_await
             self._reporter.done(step, await self._context.provider(step.record.type).ready(step) if waits else None)
         except KubewrightError as error:
             self._reporter.fail(step, error)
+
+    async def _free(self, step: Step) -> None:
+        """A StatefulSet never replaces the unready Pod that the failed run gave it."""
+        context, key, cluster = self._context, step.key, self._context.clusters[step.key.cluster]
+        await context.provider(step.record.type).until(step, is_observed, "its controller")
+        assert step.live
+        failed = dig(step.detail.live, "status", "updateRevision")
+        for ordinal in claims.ordinals(step.live):
+            pod = await cluster.client.get(PODS, key.namespace, f"{key.name}-{ordinal}")
+            of_this_run = dig(pod, "metadata", "labels", "controller-revision-hash") == failed
+            if pod and of_this_run and not (is_current(step.live, pod) or isinstance(assess(pod), Ready)):
+                await cluster.client.delete(PODS, key.namespace, pod["metadata"]["name"], uid=pod["metadata"]["uid"])
 
     async def _remove(self, made: list[Record]) -> None:
         """What stays is kept in state, and makes its Namespace or CRD stay too."""

@@ -10,6 +10,13 @@ from kubewright.graph.values import Json, Manifest, dig
 _UNITS = {f"{letter}i": Decimal(1024) ** power for power, letter in enumerate("KMGTPE", 1)} | {
     letter: Decimal(1000) ** power for power, letter in enumerate(["n", "u", "m", "", *"kMGTPE"], -3)
 }
+_ADDED = (
+    ("", "apiVersion", "v1"),
+    ("", "kind", "PersistentVolumeClaim"),
+    ("", "status", {"phase": "Pending"}),
+    ("metadata", "creationTimestamp", None),
+    ("spec", "volumeMode", "Filesystem"),
+)
 
 
 def templates(stateful_set: Manifest) -> dict[str, Manifest]:
@@ -27,14 +34,29 @@ def size(claim: Manifest) -> Decimal:
     return Decimal(number or 0) * _UNITS[text[len(number) :]]
 
 
+def as_declared(live: Manifest, form: Manifest) -> Manifest:
+    """`live` without what the server adds to its templates, unless the form spells that out too."""
+
+    def bare(part: Json, declared: Json, name: str = "") -> Json:
+        if not isinstance(part, dict):
+            return part
+        kept = (field for field in part if dig(declared, field) is not None or (name, field, part[field]) not in _ADDED)
+        return {field: bare(part[field], dig(declared, field), field) for field in kept}
+
+    declared = templates(form)
+    found = [bare(one, declared.get(name)) for name, one in templates(live).items()]
+    return live | {"spec": live["spec"] | {"volumeClaimTemplates": found}} if found else live
+
+
 def made_from(template: str, key: Key, claim: Manifest) -> bool:
     """Those of ordinals that were scaled away count too, as they come back into use."""
     return bool(re.fullmatch(re.escape(f"{template}-{key.name}-") + r"\d+", claim["metadata"]["name"]))
 
 
 def ordinals(stateful_set: Manifest) -> range:
-    first, replicas = dig(stateful_set, "spec", "ordinals", "start") or 0, dig(stateful_set, "spec", "replicas")
-    return range(first, first + (1 if replicas is None else replicas))
+    start, replicas = dig(stateful_set, "spec", "ordinals", "start"), dig(stateful_set, "spec", "replicas")
+    first = start if isinstance(start, int) else 0
+    return range(first, first + (replicas if isinstance(replicas, int) else 1))
 
 
 def scaled_away(key: Key, before: Manifest, after: Manifest) -> list[str]:

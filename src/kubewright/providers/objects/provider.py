@@ -9,7 +9,7 @@ from kubewright.kube.discovery import Api
 from kubewright.providers.base import Observed, Provider, Resource, Step, step_for
 from kubewright.providers.cluster import Cluster
 from kubewright.providers.context import Context, gather_all
-from kubewright.providers.objects import describing, digests, forms, removal, writing
+from kubewright.providers.objects import describing, digests, forms, orphans, removal, writing
 from kubewright.providers.objects.checking import Check, has_failed
 from kubewright.providers.objects.definitions import DefinitionCheck
 from kubewright.providers.objects.observing import read_live
@@ -79,6 +79,8 @@ class Objects(Provider):
         found = await self._read(records)
         steps = [removal.removal_step(self.context, record, found.get(record.key)) for record in records]
         await removal.check_deletes(self.context, steps)
+        for step in steps:
+            orphans.plan_sweep(self.context.clusters[step.key.cluster], step)
         return steps
 
     async def observe(self, records: list[Record]) -> list[Observed]:
@@ -112,7 +114,10 @@ class Objects(Provider):
             _note_collection(step)
 
     async def remove(self, step: Step, *, wait: bool) -> None:
-        await writing.delete(self.context, step, self._place(step.record)[1], wait=wait)
+        cluster, api = self._place(step.record)
+        if step.live:
+            await writing.delete(self.context, step, api, wait=wait)
+        await orphans.sweep(cluster, step.key)
 
     async def ready(self, step: Step) -> str | None:
         if step.live is None:

@@ -1,5 +1,6 @@
 """StatefulSets, which are replaced around their running Pods, and whose claims grow with their templates."""
 
+from kubewright.graph.diff import differences
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import key_of
 from kubewright.graph.plan import Change, FieldChange
@@ -8,26 +9,22 @@ from kubewright.kube.apis import CLAIMS, PODS
 from kubewright.kube.errors import ApiError
 from kubewright.providers.base import Step
 from kubewright.providers.context import gather_all
-from kubewright.providers.objects import claims, describing, lending, ownership
+from kubewright.providers.objects import claims, describing, lending, orphans, ownership
 from kubewright.providers.objects.checking import Check
 from kubewright.providers.objects.observing import existing
 
+_IMMUTABLE = ("selector", "serviceName", "volumeClaimTemplates", "podManagementPolicy", "revisionHistoryLimit")
 _SIZE = "spec.resources.requests.storage"
 
 
 class StatefulSetCheck(Check):
-    """From just before the old object is deleted until the new one is whole, the vault holds the old one."""
-
     _old: Manifest | None = None
+    """The object whose Pods the new one takes up."""
     _growing: tuple[tuple[str, Json], ...] = ()
     """Claims by name, with their new sizes."""
 
-    @property
-    def _entry(self) -> str:
-        return f"replacing StatefulSet {self.key.namespace}/{self.key.name}"
-
     async def decide(self) -> Step:
-        saved = self.cluster.vault.get(self._entry) if self.previous else None
+        saved = orphans.saved(self.cluster, self.key) if self.previous else None
         if saved and (dig(self.live, "metadata", "uid") != saved["metadata"]["uid"] or self._is_going):
             self._old = saved
         step = await super().decide()
@@ -35,15 +32,14 @@ class StatefulSetCheck(Check):
             step.change.notes = ["a run was interrupted while replacing it; its Pods and claims are kept"]
             step.change.action = "create" if step.action == "create" else "update"
         if (before := self._old or self.live) and (step.action != "create" or self._old):
-            step.change.data_loss += claims.scaled_away(self.key, before, step.preview or self._sized_as(before))
+            unchecked = {"spec": before["spec"] | (self.form.get("spec") or {})}
+            after = self.form if step.action in ("create", "replace") else step.preview or unchecked
+            step.change.data_loss += claims.scaled_away(self.key, before, after)
         return step
 
     @property
     def _is_going(self) -> bool:
         return bool(dig(self.live, "metadata", "deletionTimestamp"))
-
-    def _sized_as(self, before: Manifest) -> Manifest:
-        return {"spec": before["spec"] | self.form.get("spec", {})}
 
     async def shape(self, live: Manifest | None) -> None:
         """What others set on the old object, such as its replicas or a restart's time, goes into the new one."""
@@ -52,15 +48,16 @@ class StatefulSetCheck(Check):
             if live is None:
                 del self.form["metadata"]["uid"]
             self._declared = self.form
-            self._loans = lending.beyond(self._old, self.form, self._own(self._old))
+            self._loans = lending.beyond(self._old, self.form, {self.manager, *self.former})
             self.form = lending.including(self.form, self._old, self._loans.values())
-
-    def _own(self, old: Manifest) -> set[str]:
-        return {self.manager, *(ownership.former_owners(old, self.manager) if self.adopting else ())}
 
     async def _replace(self, live: Manifest, causes: list[str], why: str = "cannot be changed") -> Step:
         keeps_pods = _selector(self.form) == _selector(live) and why == "cannot be changed"
         self._old = live if keeps_pods else None
+        live = claims.as_declared(live, self.form)
+        if causes == ["spec"]:  # The server does not say which.
+            paths = [one.path for one in describing.compare_locally(live, self.form, self.manager)]
+            causes = [f"spec.{path[1]}" for path in paths if path[1:2] and path[1] in _IMMUTABLE] or causes
         step = await super()._replace(live, causes, why)
         old, new = claims.templates(live), claims.templates(self.form)
         left = old.keys() - new.keys() if keeps_pods else old
@@ -108,7 +105,7 @@ class StatefulSetCheck(Check):
             if current and current["metadata"]["uid"] == self._old["metadata"]["uid"]:
                 self._old = current
                 await self.shape(None)
-            self.cluster.vault.put(self._entry, self._old)
+            self.cluster.vault.put(orphans.entry(self.key), self._old)
             await self.cluster.save_vault()
 
     async def finish(self, step: Step, live: Manifest) -> Manifest:
@@ -122,7 +119,7 @@ class StatefulSetCheck(Check):
             )
             if _restarts_for_volumes(self._old, live):
                 live = await self._restart_for_volumes(step, live)
-        self.cluster.vault.drop(self._entry)
+        self.cluster.vault.drop(orphans.entry(self.key))
         return live
 
     async def _restart_for_volumes(self, step: Step, live: Manifest) -> Manifest:
@@ -161,7 +158,6 @@ def _caveats(live: Manifest, form: Manifest) -> list[str]:
     if (dig(form, "spec", "serviceName") or "") != (dig(live, "spec", "serviceName") or ""):
         notes.append("running Pods keep their old DNS names until they restart")
     for name in old.keys() & new.keys():
-        found = describing.compare_locally(old[name], new[name], "")
-        if any(difference.path[-2:] != ("requests", "storage") for difference in found):
+        if any(one.path[-2:] != ("requests", "storage") for one in differences(old[name], new[name])):
             notes.append(f"apart from its size, the changed template {name} holds only for new claims")
     return notes
