@@ -145,18 +145,25 @@ class Check:
             if ownership.label_of(live) == ownership.label_of(preview) and (same_fields or self._as_declared_before):
                 step.change.action = "unchanged"
                 digests.remember(self.cluster.vault, self.record, self.desired, live, self.manager)
+            elif self.record.data.get("borrowed") and not self.previous and self._may_adopt:
+                step.change.action = "adopt"
+                step.change.notes.append("it was there before, so the stack will never delete it")
             else:
                 step.change.notes.append("no value changes, only which fields the stack owns")
         return step
 
+    @property
+    def _may_adopt(self) -> bool:
+        return bool(self.context.settings.adopt or self.resource.options.adopt)
+
     def _claim(self, live: Manifest) -> None:
-        stack, settings = self.context.stack, self.context.settings
+        stack = self.context.stack
         if self.key.group_kind == NAMESPACE and ownership.label_of(live) != stack.applyset_id:
             made_here = self.previous and self.previous.uid and not self.previous.data.get("borrowed")
             if not (made_here and ownership.is_ours(live, self.previous, stack)):
                 self.record.data["borrowed"] = True
         elif not ownership.is_ours(live, self.previous, stack):
-            if not (settings.adopt or self.resource.options.adopt):
+            if not self._may_adopt:
                 raise ownership.not_ours(live)
             self.adopting, self.former = True, ownership.former_owners(live, self.manager)
             self.around.leavers.expect(self.key, live)

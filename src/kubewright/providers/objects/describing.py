@@ -15,6 +15,7 @@ from kubewright.state.document import Record
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 _NOT_COMPARED = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp")
 _BOOKKEEPING = (PART_OF, LAST_APPLIED, "deprecated.daemonset.template.generation")
+_NOT_BY_HAND = (LAST_APPLIED, "kubectl.kubernetes.io/restartedAt", "kubernetes.io/metadata.name")
 _MOST_NAMED = 5
 
 
@@ -81,9 +82,7 @@ def added_by_hand(live: Manifest, manager: str, former: Collection[str] = ()) ->
         name = entry.get("manager", "")
         if fields.is_person(name) and name not in former and entry.get("subresource") != "status":
             paths = fields.paths_beyond(entry.get("fieldsV1", {}), fields.owned_by(live, manager) or {})
-            if kept := [
-                spell(path) for path in paths if path[-1] not in (LAST_APPLIED, "kubectl.kubernetes.io/restartedAt")
-            ]:
+            if kept := [spell(path) for path in paths if path[-1] not in _NOT_BY_HAND]:
                 notes.append(f"{entry['manager']} set fields that the program does not, and they stay: {some(kept)}")
     return notes
 
