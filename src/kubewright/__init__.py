@@ -8,9 +8,13 @@ else:
 
     def __getattr__(name):
         """The SDK loads on first use, because the command line imports this package too."""
-        from kubewright.sdk import public
+        from importlib.util import find_spec
 
-        if name not in public.__all__ and name != "__all__":
-            raise AttributeError(f"module 'kubewright' has no attribute {name!r}")
-        globals()[name] = found = getattr(public, name)
-        return found
+        # `from kubewright import hosts` asks here before it imports the package.
+        if not find_spec(f"{__name__}.{name}"):
+            import kubewright.sdk.public as public
+
+            if name in ("__all__", *public.__all__):
+                globals()[name] = found = getattr(public, name)
+                return found
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

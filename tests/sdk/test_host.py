@@ -102,6 +102,11 @@ def test_declaring_outside_a_run_says_how_to_run():
     ("imports", "unwanted"),
     [
         ("kubewright", ("kubewright.", "msgspec")),
+        ("kubewright.cli", ("kubewright.engine", "kubewright.kube.", "asyncio")),
+        (
+            "kubewright.cli.commands.up",
+            ("kubewright.sdk", "kubewright.helm", "rich", "yaml", "cryptography", "rattler"),
+        ),
         (
             "kubewright.k8s.apps.v1, kubewright.k8s.core.v1; kubewright.Chart",
             ("kubewright.codegen", "kubewright.engine", "kubewright.kube.", "asyncio", "yaml", "click"),
