@@ -81,6 +81,21 @@ def test_objects_are_named_as_kubectl_spells_them(origin):
         assert complaint in origin.last.stderr
 
 
+def test_a_namespace_is_adopted_and_outlives_the_stack(origin):
+    origin.kubectl("label", "namespace", origin.namespace, "team=shop")
+    project = origin.imported(f"ns/{origin.namespace}", "-n", origin.namespace)
+    assert origin.adoptions(project) == {f"Namespace/{origin.namespace}": []}
+    origin.adopt(project)
+    origin.kw("destroy", "-C", project, "--yes")
+    assert origin.live(f"ns/{origin.namespace}")["status"]["phase"] == "Active"
+
+
+def test_an_object_with_no_namespace_is_not_moved_to_that_of_the_others(origin):
+    origin.write(config_map("anywhere"), config_map("placed", {"namespace": "kube-system"}))
+    objects = rendered(origin.kw, origin.imported("-f", "app.yaml"))
+    assert [one["metadata"].get("namespace") for one in objects.values()] == [None, "kube-system"]
+
+
 def test_no_file_is_overwritten(origin):
     (origin.write(config_map("settings")).folder / "__main__.py").write_text("mine")
     origin.imported("-f", "app.yaml", lang="python", out=".", code=1)
@@ -90,15 +105,18 @@ def test_no_file_is_overwritten(origin):
 
 def test_a_custom_resource_loses_its_defaults_and_status(origin, kubectl):
     fields = {"size": {"type": "integer", "default": 3}, "shape": {"type": "string", "default": "round"}}
+    fields["tags"] = {"type": "array", "items": {"type": "string"}, "x-kubernetes-list-type": "set"}
     crd, widget = widgets({"type": "object", "properties": fields})
     kubectl("apply", "-f", "-", input=crd)
     try:
         kubectl("wait", "--for=condition=Established", f"crd/{crd['metadata']['name']}")
-        origin.by_kubectl([widget("big", size=9)])
+        origin.by_kubectl([widget("big", size=9, tags=[])])
         name = f"{crd['metadata']['name']}/big"
         origin.kubectl("patch", name, "--subresource=status", "--type=merge", "-p", '{"status": {"seen": true}}')
         project = origin.imported(name, f"crd/{crd['metadata']['name']}", "-n", origin.namespace, lang="python")
-        assert rendered(origin.kw, project)["Widget/big"] == widget("big", {"namespace": origin.namespace}, size=9)
+        assert rendered(origin.kw, project)["Widget/big"] == widget(
+            "big", {"namespace": origin.namespace}, size=9, tags=[]
+        )
         assert list(origin.adoptions(project).values()) == [[], []]
         origin.adopt(project)
     finally:

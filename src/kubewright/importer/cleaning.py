@@ -84,7 +84,7 @@ def _covered(value: Json, tree: fields.Fields) -> Json:
 
 def _without_allocations(manifest: Manifest) -> Manifest:
     """With no record of who set what, as in the output of `kubectl get`, these are known to be the server's."""
-    kind, spec = key_of(manifest).group_kind, manifest.get("spec")
+    kind, spec = key_of(manifest).group_kind, dig(manifest, "spec")
     if kind == SERVICE and dig(spec, "clusterIPs") and dig(spec, "ipFamilyPolicy") == "SingleStack":
         for field in ("clusterIPs", "ipFamilies", *(["clusterIP"] if spec.get("clusterIP") != "None" else [])):
             spec.pop(field, None)

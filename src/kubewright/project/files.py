@@ -19,9 +19,8 @@ _PULUMI_KEYS = ("author", "website", "license", "version", "backend", "options",
 _RUNTIMES = {"python": "python", "go": "go", "typescript": "typescript", "nodejs": "typescript", "yaml": "yaml"}
 
 
-def _unread(reference: Reference) -> str:
-    """Stands in where no cluster is asked. It is valid base64."""
-    return "InTheLiveCluster"
+def _no_cluster(reference: Reference) -> str:
+    raise KubewrightError(f"it is in {reference}, and no cluster is asked here")
 
 
 class Project(Struct, frozen=True, kw_only=True):
@@ -45,7 +44,7 @@ class Project(Struct, frozen=True, kw_only=True):
     def invocation(self) -> Invocation:
         return Invocation(self.name, self.stack, self.directory / self.main, self.config, frozenset(self.secrets))
 
-    def read_secret(self, name: str, read_live: Callable[[Reference], str] = _unread) -> str:
+    def read_secret(self, name: str, read_live: Callable[[Reference], str] = _no_cluster) -> str:
         return read_secret(name, self.secrets.get(name), self.directory, read_live)
 
 

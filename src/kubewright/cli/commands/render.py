@@ -1,6 +1,7 @@
 """`kubewright render`."""
 
 import asyncio
+from functools import partial
 from typing import Any
 
 import click
@@ -14,6 +15,9 @@ from kubewright.engine.render import render
 from kubewright.graph.events import Notice
 from kubewright.manifest.writing import to_yaml_all
 
+_STAND_IN = "InTheLiveCluster"
+"""For a secret that only a cluster has. It is valid base64, and is masked like any other."""
+
 
 @click.command()
 @options.inputs
@@ -26,7 +30,8 @@ def command(**given: Any) -> None:
     with session(**given) as run, run.program() as program:
         arguments, place = run.arguments, run.arguments.place(run.project)
         if not arguments.show_secrets:
-            program = msgspec.structs.replace(program, read_secret=run.project.read_secret)
+            offline = partial(run.project.read_secret, read_live=lambda _: _STAND_IN)
+            program = msgspec.structs.replace(program, read_secret=offline)
         work = render(program, place.directory, place.namespace or "", run.secrets, show_secrets=arguments.show_secrets)
         rendered, chosen = asyncio.run(work), arguments.targets or None
         targets.require_matches(chosen, (resource.record for resource in rendered.resources))

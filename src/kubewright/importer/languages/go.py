@@ -7,7 +7,7 @@ from kubewright.codegen import components
 from kubewright.codegen.go.text import field_names
 from kubewright.codegen.model import JSON, ListOf, MapOf, Named, Scalar, Type
 from kubewright.codegen.naming import pascal
-from kubewright.graph.values import SecretConfig
+from kubewright.graph.values import SecretConfig, Value
 from kubewright.importer.languages.layout import Code, Group, Layout, quoted, reads_as_block
 from kubewright.importer.program import Declaration, Program
 from kubewright.importer.typed import Part
@@ -77,7 +77,8 @@ class _Writer:
 
     def _code(self, part: Part, struct: str | None = None) -> Code:
         """`struct` is what leads a struct's braces: by default a pointer to it, and nothing inside a slice."""
-        type_, value = part.type, part.value
+        type_ = part.type
+        value: Value = part.value
         if isinstance(type_, Named):
             return Group(
                 f"&{self._spelled(type_)}{{" if struct is None else f"{struct}{{", self._fields(type_, value), "}"
@@ -110,7 +111,7 @@ class _Writer:
 
 
 def _scalar(part: Part, wrapped: bool) -> str:
-    value = part.value
+    value: Value = part.value
     if isinstance(value, SecretConfig):
         return f"kw.SecretConfig({quoted(value.name)})"
     if part.type == Scalar("quantity"):

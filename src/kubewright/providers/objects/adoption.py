@@ -31,9 +31,11 @@ def _bare(value: Manifest, former: Collection[str]) -> Manifest:
     return bare
 
 
-async def preview(client: Client, api: Api, applied: Manifest, former: Collection[str], manager: str) -> Manifest:
+async def preview(
+    client: Client, api: Api, applied: Manifest, form: Manifest, former: Collection[str], manager: str
+) -> Manifest:
     """From a forced dry-run, the object once the fields that only its former owners set are gone, or defaulted."""
-    bare = _bare(applied, former)
+    bare = _overlaid(_bare(applied, former), _empty_lists(form))
     return applied if bare == applied else await _tried(client, api, applied, bare, manager)
 
 
@@ -42,6 +44,12 @@ async def preview_unmerged(
 ) -> Manifest:
     """For a form that is invalid beside the old fields, as is one kind of probe in place of another."""
     return await _tried(client, api, live, _overlaid(_bare(live, former), form), manager)
+
+
+def _empty_lists(form: Manifest) -> Manifest:
+    """An apply keeps these, though it does not come to own them."""
+    below = {name: _empty_lists(item) for name, item in form.items() if isinstance(item, dict)}
+    return {name: [] for name, item in form.items() if item == []} | {name: one for name, one in below.items() if one}
 
 
 def _overlaid(below: Json, above: Json) -> Json:

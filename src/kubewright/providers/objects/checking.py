@@ -102,7 +102,8 @@ class Check:
             return step
         if self.previous and self.previous.uid:
             step.change.notes.append("it was deleted outside kubewright")
-        if self.cluster.discovery.find(self.api.api_version, self.api.kind) is None:
+        crd_is_coming = crd_key(self.api, self.key.cluster) in self.around.absent
+        if crd_is_coming or self.cluster.discovery.find(self.api.api_version, self.api.kind) is None:
             step.change.unchecked = await self._check_against_crd()
             return step
         in_coming_namespace = namespace_key(self.key.namespace, self.key.cluster) in self.around.absent
@@ -195,7 +196,7 @@ class Check:
             self.force = True
             preview = await self.client.apply(self.api, form, manager=self.manager, force=True, dry_run=True)
         if self.adopting:
-            preview = await adoption.preview(self.client, self.api, preview, self.former, self.manager)
+            preview = await adoption.preview(self.client, self.api, preview, form, self.former, self.manager)
         if self.drops_rolling_update:
             preview["spec"]["strategy"] = self.form["spec"]["strategy"]
         return preview
@@ -254,6 +255,9 @@ class Check:
             return reason
         if crd_key(self.api, self.key.cluster) in self.around.unsettled and error.status != 403:
             return await self._check_against_crd()
+        made_anew = self.key.namespace == self.cluster.state_namespace and not self.context.journal.records
+        if made_anew and refusals.scope_is_going(error):
+            return await self._check_elsewhere()
         if error.status == 404 and error.details.get("kind") == "namespaces":
             self.context.missing_namespaces.setdefault(
                 namespace_key(self.key.namespace, self.key.cluster), self.resource
