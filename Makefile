@@ -14,6 +14,9 @@ demo: $(BIN)/kubewright
 test: $(BIN)/kubewright
 	$(BIN)/pytest --numprocesses 4 --dist loadfile
 
+faults: $(BIN)/kubewright
+	$(BIN)/pytest tests/faults --whole --kill-points 200 --capture=no $(ARGS)
+
 bench: $(BIN)/kubewright
 	$(BIN)/python -m bench $(ARGS)
 

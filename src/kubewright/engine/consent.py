@@ -16,12 +16,14 @@ class Consent:
     def __init__(self, context: Context, approve: Approve) -> None:
         self._context, self._approve = context, approve
         self._seen: set[tuple[Key, str]] = set()
+        self._shown: Plan | None = None
 
     async def ask(self, plan: Plan, *, late: bool = False) -> None:
         """Show the plan, and ask about what was not agreed to yet: in a late plan, only deletes and replacements."""
         unseen = {(change.key, str(change.action)) for change in plan.pending} - self._seen
-        if unseen or not late:
+        if unseen or not (late or plan == self._shown):
             self._context.emit(Planned(plan, late))
+            self._shown = plan
         losing = [change for change in plan.pending if change.data_loss]
         if losing and not self._context.settings.allow_data_loss:
             raise KubewrightError(

@@ -8,7 +8,7 @@ from kubewright.engine.inspection import evaluate_only
 from kubewright.engine.pruning import remove_all
 from kubewright.engine.removals import guard, plan_removals
 from kubewright.engine.reporting import Reporter
-from kubewright.engine.session import locked, plan_of, recording, require_state
+from kubewright.engine.session import locked, outlast_destroy, plan_of, recording, require_state
 from kubewright.engine.tree import Program
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Started
@@ -26,6 +26,8 @@ from kubewright.state.store import StateMoved
 async def destroy(context: Context, approve: Approve, program: Program | None = None) -> bool:
     """The program is needed only to reach a cluster whose kubeconfig it holds."""
     consent, whole = Consent(context, approve), context.settings.targets is None
+    if await outlast_destroy(context) and not context.journal.exists:
+        return Reporter(context).finish({})
     steps, namespaces = await _plan(context, consent, program)
     async with locked(context) as moved:
         if moved:
@@ -57,21 +59,36 @@ async def destroy(context: Context, approve: Approve, program: Program | None = 
 
 async def _plan(context: Context, consent: Consent, program: Program | None) -> tuple[list[Step], list[Step]]:
     """The removals, and the deletion of the state namespaces."""
-    await require_state(context)
+    journal, chosen = context.journal, context.settings.targets
+    if chosen is not None:
+        await require_state(context)
     if program:
         await evaluate_only(context, program)
     context.reset()
-    journal, chosen = context.journal, context.settings.targets
     targets.require_matches(chosen, journal.records.values())
     if isinstance(journal.store, ClusterStore):
         await context.clusters.home()
+    if chosen is None:
+        await context.clusters.connect_idle()
     steps = await plan_removals(context, targets.select(chosen, journal.records.values()))
     found = await gather_all(_state_namespace(context, one) for one in context.clusters.connected if chosen is None)
     namespaces = {step.key: step for step in found if step}
     steps = [step for step in steps if step.key not in namespaces]
     await guard(context, [*steps, *namespaces.values()])
-    await consent.ask(await plan_of(context, [*steps, *namespaces.values()], []))
+    if not (journal.exists or await _was_abandoned(context, list(namespaces.values()))):
+        await require_state(context)
+    plan = await plan_of(context, [*steps, *namespaces.values()], [])
+    plan.new_stack = False
+    await consent.ask(plan)
     return steps, list(namespaces.values())
+
+
+async def _was_abandoned(context: Context, namespaces: list[Step]) -> bool:
+    """A run that was killed before it saved state, or after it removed it, leaves a lock or an empty namespace."""
+    in_use = any(not one.vault.is_new for one in context.clusters.connected)
+    if in_use or any(step.change.data_loss for step in namespaces):
+        return False
+    return bool(namespaces) or await context.journal.store.is_locked()
 
 
 async def _state_namespace(context: Context, cluster: Cluster) -> Step | None:

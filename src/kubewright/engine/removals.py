@@ -6,11 +6,10 @@ from typing import TypeVar
 
 from kubewright.engine import gke
 from kubewright.graph.errors import KubewrightError, raise_all
-from kubewright.graph.identity import Key
 from kubewright.graph.kinds import CRD, NAMESPACE
-from kubewright.graph.values import dig
 from kubewright.providers.base import Step, step_for
 from kubewright.providers.context import Context, gather_all
+from kubewright.providers.objects.surroundings import holds
 from kubewright.state.document import Record
 
 T = TypeVar("T")
@@ -58,8 +57,10 @@ async def guard(context: Context, steps: list[Step]) -> None:
     protected = [key for key, record in context.journal.records.items() if record.protect and key not in going]
     for step in destructive:
         if step.record.type == "object" and step.key.group_kind in (NAMESPACE, CRD):
-            wanted = [key for key in context.desired if _holds(step, key)] if step.action == "delete" else []
-            if inside := wanted or [key for key in protected if _holds(step, key)]:
+            wanted = (
+                [key for key in context.desired if holds(step.key, step.live, key)] if step.action == "delete" else []
+            )
+            if inside := wanted or [key for key in protected if holds(step.key, step.live, key)]:
                 why = "is still in the program" if wanted else "is protected"
                 message = f"it would take {inside[0]} with it, which {why}"
                 errors.append(KubewrightError(message, subject=step.key, remedy="Keep it in the program."))
@@ -67,11 +68,3 @@ async def guard(context: Context, steps: list[Step]) -> None:
     from kubewright.providers.objects.losses import find_losses
 
     await find_losses(context, steps)
-
-
-def _holds(scope: Step, key: Key) -> bool:
-    if key.cluster != scope.key.cluster:
-        return False
-    if scope.key.group_kind == NAMESPACE:
-        return key.namespace == scope.key.name
-    return key.group_kind == (dig(scope.live, "spec", "group"), dig(scope.live, "spec", "names", "kind"))

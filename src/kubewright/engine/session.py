@@ -17,7 +17,7 @@ from kubewright.graph.secrets import Redactor
 from kubewright.kube.config import Connection
 from kubewright.providers.base import Step
 from kubewright.providers.clusters import INLINE, Clusters
-from kubewright.providers.context import DEFAULT_TIMEOUT, Context, Settings
+from kubewright.providers.context import DEFAULT_TIMEOUT, Context, Settings, gather_all
 from kubewright.state.cluster import ClusterStore
 from kubewright.state.document import Run
 from kubewright.state.journal import Journal
@@ -125,18 +125,54 @@ def hold(context: Context, store: Store) -> AbstractAsyncContextManager[Lock]:
 
 @asynccontextmanager
 async def locked(context: Context) -> AsyncIterator[bool]:
-    """Holds the stack's lock. Yields whether state has moved since it was read, which voids what was planned."""
+    """Holds the stack's lock. Yields whether another run has come in between, which voids what was planned."""
     journal, clusters = context.journal, context.clusters
     if isinstance(journal.store, ClusterStore) and not journal.exists:
         await (await clusters.home()).prepare()
     async with hold(context, journal.store) as lock:
         clusters.before_write = lock.check
         try:
-            if moved := await journal.reload():
-                await clusters.start_over()
-            yield moved
+            async with _ending_with(lock):
+                if moved := await journal.reload() or lock.contested:
+                    await clusters.start_over()
+                yield moved
         finally:
             clusters.before_write = lambda: None
+
+
+@asynccontextmanager
+async def _ending_with(lock: Lock) -> AsyncIterator[None]:
+    """A run that has lost its lock does not sit out its waits."""
+
+    async def watch(limit: asyncio.Timeout) -> None:
+        await lock.lost.wait()
+        limit.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as limit:
+            watching = asyncio.create_task(watch(limit))
+            try:
+                yield
+            finally:
+                watching.cancel()
+    except TimeoutError:
+        lock.check()
+        raise
+
+
+async def outlast_destroy(context: Context) -> bool:
+    """A destroy that did not get to its end may have left a state namespace going, and the state with it."""
+    journal, clusters = context.journal, context.clusters
+    if journal.records:
+        return False
+    if isinstance(journal.store, ClusterStore):
+        await clusters.home()
+    await clusters.connect_idle()
+    waits = (one.outlast_state_namespace(lambda text: context.emit(Notice(text))) for one in clusters.connected)
+    if waited := any(await gather_all(waits)):
+        await journal.reload()
+        await clusters.start_over()
+    return waited
 
 
 @asynccontextmanager

@@ -15,12 +15,13 @@ from kubewright.engine.planner import Planner
 from kubewright.engine.pruning import remove_all
 from kubewright.engine.removals import guard
 from kubewright.engine.reporting import Reporter
-from kubewright.engine.session import locked, plan_of, recording
+from kubewright.engine.session import locked, outlast_destroy, plan_of, recording
 from kubewright.engine.tree import Program
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Notice, Skipped
 from kubewright.graph.identity import Key
 from kubewright.graph.plan import Plan
+from kubewright.graph.secrets import Shape
 from kubewright.graph.values import Manifest
 from kubewright.providers.base import Step
 from kubewright.providers.context import Context
@@ -47,6 +48,8 @@ async def up(
         await consent.ask(plan)
         return planner
 
+    if context.journal.exists:
+        await outlast_destroy(context)
     planner = await agreed()
     async with locked(context) as moved:
         if moved:
@@ -72,6 +75,7 @@ class _Rollout:
         self._before, self._outputs = dict(context.journal.records), context.journal.state.outputs
         self._started: set[Key] = set(planner.untargeted)
         self._used_up: set[Need] = set()
+        self._own_secrets: dict[Key, tuple[Shape, ...]] = {}
         self._found: dict[Key, Manifest | None] = {}
         self._pruning = False
 
@@ -118,12 +122,19 @@ class _Rollout:
         order = arrange(self._context, self._catalog, self._unstarted())
         for step in order.startable:
             self._link(step)
+            self._keep_masking(step)
             self._found[step.key] = step.live
             self._context.journal.records[step.key] = step.record
             self._started.add(step.key)
         if any(step.action != "unchanged" for step in order.startable):
             await self._context.save()
         self._executor.start(order)
+
+    def _keep_masking(self, step: Step) -> None:
+        """Until its write is done, the live object may hold the secrets of its former form."""
+        if (before := self._before.get(step.key)) and before.secret and step.action != "unchanged":
+            self._own_secrets[step.key] = step.record.secret
+            step.record.secret = tuple(sorted({*step.record.secret, *before.secret}))
 
     def _link(self, step: Step) -> None:
         """Keep `depends_on` in the record, for the order of deletes."""
@@ -181,6 +192,8 @@ class _Rollout:
         records, attempted = self._context.journal.records, self._executor.attempted
         for key, step in self._context.steps.items():
             before = self._before.get(key)
+            if step.applied and key in self._own_secrets:
+                step.record.secret = self._own_secrets[key]
             if records.get(key) is not step.record or key in attempted or step.hidden or step.touched:
                 continue
             if step.action != "unchanged" or (before and not attempted and _same_but_for_live(step.record, before)):

@@ -1,6 +1,7 @@
 """One cluster that a run is connected to: its client, its kinds, its vault and its watches."""
 
 import asyncio
+from collections.abc import Callable
 from functools import cached_property
 from hashlib import sha256
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api, Discovery
 from kubewright.kube.errors import ApiError
 from kubewright.state.document import ClusterRecord
+from kubewright.state.finishing import uninterrupted
 from kubewright.state.store import Stack
 from kubewright.state.vault import Vault
 
@@ -21,6 +23,7 @@ if TYPE_CHECKING:
 
 PART_OF = "applyset.kubernetes.io/part-of"
 MADE_FOR_STATE = "kubewright.dev/made-for-state"
+_CATCHING_UP = 10
 
 
 async def get_if_allowed(client: Client, api: Api, namespace: str, name: str) -> Manifest | None:
@@ -69,6 +72,26 @@ class Cluster:
             self.require_group(key.group)
         return api
 
+    async def confirm_unserved(self, api_version: str, kind: str) -> None:
+        """A server that has just started leaves custom kinds out of its index, which must not read as deleted."""
+        for _ in range(_CATCHING_UP):
+            try:
+                resources = dig(await self.client.get_json(f"/apis/{api_version}"), "resources") or ()
+            except ApiError as error:
+                if error.status != 404:
+                    raise
+                resources = ()
+            if not any(one["kind"] == kind for one in resources):
+                return
+            self.discovery = await self.client.discover(refresh=True)
+            if self.discovery.find(api_version, kind):
+                return
+            await asyncio.sleep(0.5)
+        raise KubewrightError(
+            f"the cluster serves {kind} in {api_version}, and its index of kinds does not say so",
+            remedy="Its API server may be starting. Run the command again.",
+        )
+
     def require_group(self, group: str) -> None:
         """A group that does not answer says nothing of its objects."""
         for group_version, reason in self.discovery.broken.items():
@@ -91,7 +114,7 @@ class Cluster:
                 return
             raise
         if live and "deletionTimestamp" in live["metadata"]:
-            await self.waiter.gone(NAMESPACES, live, timeout=120, report=lambda _: None)
+            await self._await_deletion(live)
         elif live:
             return
         try:
@@ -102,10 +125,22 @@ class Cluster:
                 error.remedy = f"Create the namespace {self.state_namespace}, or choose another with -n."
                 raise
 
+    async def outlast_state_namespace(self, tell: Callable[[str], None]) -> bool:
+        """Wait until it is gone if it was made for state and is being deleted, and say whether it was."""
+        live = await get_if_allowed(self.client, NAMESPACES, "", self.state_namespace)
+        if live and "deletionTimestamp" in live["metadata"] and dig(live, "metadata", "labels", MADE_FOR_STATE):
+            tell(f"waiting until the namespace {self.state_namespace}, which is being deleted, is gone")
+            await self._await_deletion(live)
+            return True
+        return False
+
+    async def _await_deletion(self, namespace: Manifest) -> None:
+        await self.waiter.gone(NAMESPACES, namespace, timeout=120, report=lambda _: None)
+
     async def save_vault(self) -> None:
         if self.vault.is_new:
             await self.prepare()
-        await self.vault.save()
+        await uninterrupted(self.vault.save())
 
     async def close(self) -> None:
         if "waiter" in vars(self):

@@ -84,6 +84,20 @@ class Clusters:
             )
         return await self.declared(record.known_as[0], record.locator)
 
+    async def connect_idle(self) -> None:
+        """Also reach the recorded clusters that hold no object of the stack, as they may still hold its vault."""
+        recorded = dict(self.journal.state.clusters)
+        for name in recorded.keys() - self.journal.clusters_in_use() - self._open.keys():
+            if "gke" in recorded[name].locator and self.journal.records:
+                continue  # The vault goes with the cluster.
+            try:
+                found = (await self.recorded(name)).name
+            except KubewrightError as error:
+                self._warn(f"the stack's vault may remain in a cluster that it no longer uses: {error.message}")
+            else:
+                if self.journal.state.clusters[found] is not recorded.get(found):  # Another has taken its place.
+                    self.forget(found)
+
     def forget(self, name: str) -> None:
         """Drop a cluster that is gone, with the records of all that was in it."""
         self.journal.state.clusters.pop(name, None)

@@ -15,6 +15,7 @@ from kubewright.graph.nodes import Timeouts
 from kubewright.graph.secrets import Redactor
 from kubewright.providers.base import Provider, Resource, Step
 from kubewright.providers.clusters import Clusters
+from kubewright.state.finishing import uninterrupted
 from kubewright.state.journal import Journal
 
 T = TypeVar("T")
@@ -88,10 +89,16 @@ class Context:
         return lambda reason: self.emit(Waiting(key, reason))
 
     async def save(self) -> None:
-        """Write the vaults, then the state that refers to them."""
+        await uninterrupted(self._save())
+
+    async def _save(self) -> None:
+        """The vaults go before the state that refers to them. But none is made that state does not lead to."""
         self.clusters.before_write()
-        used = self.journal.clusters_in_use()
-        await gather_all(cluster.save_vault() for cluster in self.clusters.connected if cluster.name in used)
+        names = self.journal.clusters_in_use()
+        used = [cluster for cluster in self.clusters.connected if cluster.name in names]
+        if any(cluster.vault.is_new for cluster in used):
+            await self.journal.save()
+        await gather_all(cluster.save_vault() for cluster in used)
         await self.journal.save()
 
 

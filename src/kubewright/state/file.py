@@ -3,7 +3,6 @@
 import hashlib
 import os
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,6 +19,8 @@ from kubewright.state.store import Damaged, Stack, StateMoved, Stored
 class FileSlot:
     def __init__(self, path: Path) -> None:
         self._path = Path(os.path.realpath(path))
+        self._partial = self._path.with_name(f".{self._path.name}.partial")
+        """Always the same name, so that the next write clears what a killed one left."""
         self.location = f"file {path}"
 
     async def read(self) -> Stored | None:
@@ -42,6 +43,7 @@ class FileSlot:
                 with self._exclusively():
                     if (found := self._load()) and found.version != expected:
                         raise StateMoved(self.location)
+                    self._partial.unlink(missing_ok=True)
                     self._path.unlink(missing_ok=True)
 
     def _load(self) -> Stored | None:
@@ -53,15 +55,15 @@ class FileSlot:
 
     def _replace(self, data: bytes) -> None:
         """In one step, by a file that only its owner can read and that is whole on the disk already."""
-        descriptor, partial = tempfile.mkstemp(dir=self._path.parent, prefix=f".{self._path.name}.")
+        self._partial.unlink(missing_ok=True)
         try:
-            with open(descriptor, "wb") as file:
+            with open(self._partial, "xb", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
                 file.write(data)
                 file.flush()
-                os.fsync(descriptor)
-            os.replace(partial, self._path)
+                os.fsync(file.fileno())
+            os.replace(self._partial, self._path)
         finally:
-            Path(partial).unlink(missing_ok=True)
+            self._partial.unlink(missing_ok=True)
 
     @contextmanager
     def _exclusively(self) -> Iterator[None]:

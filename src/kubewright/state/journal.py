@@ -51,10 +51,6 @@ class Journal:
         return moved
 
     async def save(self) -> None:
-        # Shielded: a write that is abandoned half-way would leave its version unknown to the next one.
-        await asyncio.shield(self._save())
-
-    async def _save(self) -> None:
         async with self._saving:
             data = self._encode()
             if data != self._saved or not self.exists:

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from kubewright.graph.errors import KubewrightError
+from kubewright.state.finishing import uninterrupted
 from kubewright.state.holder import Holder
 from kubewright.state.store import Slot, StateMoved, Stored
 
@@ -21,6 +22,8 @@ _RELEASE_TIMEOUT = 3.0
 class Lock:
     def __init__(self, slot: Slot) -> None:
         self.lost = asyncio.Event()
+        self.contested = False
+        """Another run held it first, and may have died without saving what it did."""
         self._slot = slot
         self._holder = Holder.this_run()
         self._version = ""
@@ -38,15 +41,16 @@ class Lock:
         deadline = time.monotonic() + timeout
         seen: Stored | None = None
         seen_at, announced = 0.0, None
-        if await self._claim(None):
+        if await uninterrupted(self._claim(None)):
             return
+        self.contested = True
         while True:
             found = await self._slot.read()
             if found != seen:
                 seen, seen_at = found, time.monotonic()
             holder = Holder.decode(found.data) if found else Holder()
             if not found or holder.is_known_dead() or time.monotonic() - seen_at >= EXPIRY:
-                if await self._claim(found.version if found else None):
+                if await uninterrupted(self._claim(found.version if found else None)):
                     return
             elif holder.run != announced:
                 announced = holder.run
@@ -76,7 +80,8 @@ class Lock:
         with suppress(KubewrightError, TimeoutError):
             async with asyncio.timeout(_RELEASE_TIMEOUT):
                 try:
-                    await self._slot.remove(self._version)
+                    if self._version:
+                        await self._slot.remove(self._version)
                 except StateMoved:
                     if version := await self._version_if_ours():
                         await self._slot.remove(version)
@@ -115,13 +120,20 @@ class Lockable:
     @asynccontextmanager
     async def lock(self, waiting: Callable[[str], None], timeout: float) -> AsyncIterator[Lock]:
         lock = Lock(self._lock_slot)
-        await lock.acquire(waiting, timeout)
+        try:
+            await lock.acquire(waiting, timeout)
+        except asyncio.CancelledError:
+            await lock.release()
+            raise
         keeper = asyncio.create_task(lock.keep())
         try:
             yield lock
         finally:
             keeper.cancel()
             await lock.release()
+
+    async def is_locked(self) -> bool:
+        return await self._lock_slot.read() is not None
 
     async def unlock(self) -> str | None:
         while found := await self._lock_slot.read():

@@ -108,6 +108,8 @@ class Store(Slot, Protocol):
     def lock(self, waiting: Callable[[str], None], timeout: float) -> AbstractAsyncContextManager["Lock"]:
         """`waiting` is told of each holder that the run has to wait for."""
 
+    async def is_locked(self) -> bool: ...
+
     async def unlock(self) -> str | None:
         """Free the lock by force, and tell who held it."""
 

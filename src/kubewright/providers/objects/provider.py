@@ -3,13 +3,14 @@
 from collections.abc import Callable
 
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import CRD, JOB, STATEFUL_SET
+from kubewright.graph.kinds import CRD, JOB, SECRET, STATEFUL_SET
+from kubewright.graph.secrets import secret_paths
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.discovery import Api
 from kubewright.providers.base import Observed, Provider, Resource, Step, step_for
 from kubewright.providers.cluster import Cluster
 from kubewright.providers.context import Context, gather_all
-from kubewright.providers.objects import describing, digests, forms, orphans, removal, writing
+from kubewright.providers.objects import describing, digests, fields, forms, orphans, removal, writing
 from kubewright.providers.objects.checking import Check, has_failed
 from kubewright.providers.objects.definitions import DefinitionCheck
 from kubewright.providers.objects.observing import read_live
@@ -34,6 +35,7 @@ class Objects(Provider):
     async def plan(self, resources: list[Resource]) -> list[Step]:
         found = await self._read([resource.record for resource in resources])
         self._around.take_in(resources)
+        found = self._around.surviving(found)
         steps, checks = [], []
         for resource in resources:
             key, live = resource.key, found.get(resource.key)
@@ -146,12 +148,34 @@ class Objects(Provider):
     async def _read(self, records: list[Record]) -> dict[Key, Manifest]:
         names = list({record.key.cluster for record in records})
         clusters = dict(zip(names, await gather_all(map(self.context.clusters.recorded, names)), strict=True))
+        recorded = self.context.journal.records
+        unserved = {
+            (clusters[one.key.cluster], one.api_version, one.key.kind)
+            for one in records
+            if one.key in recorded and not clusters[one.key.cluster].served(one.key, one.api_version)
+        }
+        await gather_all(cluster.confirm_unserved(*kind) for cluster, *kind in unserved)
         wanted = {}
         for record in records:
             cluster = clusters[record.key.cluster]
             if api := cluster.served(record.key, record.api_version):
                 wanted[record.key] = cluster, api
-        return await read_live(wanted)
+        found = await read_live(wanted)
+        self._learn_secrets([(recorded[key], live) for key, live in found.items() if key in recorded])
+        return found
+
+    def _learn_secrets(self, written: list[tuple[Record, Manifest]]) -> None:
+        """Those of earlier runs, which the program may no longer have and a message or a log may still quote."""
+        own = [
+            fields.project(live, fields.owned_by(live, self.manager_of(record)) or {"f:kind": {}})
+            | {name: live[name] for name in ("apiVersion", "kind", "metadata")}
+            for record, live in written
+            if record.key.group_kind == SECRET
+        ]
+        self.context.secrets.learn(own)
+        for record, live in written:
+            if record.secret and record.key.group_kind != SECRET:
+                self.context.secrets.add([dig(live, *path) for path in secret_paths(live, record.secret)])
 
     def _place(self, record: Record) -> tuple[Cluster, Api]:
         cluster = self.context.clusters[record.key.cluster]

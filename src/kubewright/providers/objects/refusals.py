@@ -64,6 +64,11 @@ def names_removed_version(error: ApiError) -> bool:
     return "request to convert CR to an invalid group/version" in error.message
 
 
+def scope_is_going(error: ApiError) -> bool:
+    """Its Namespace or CRD is being deleted, or was a moment ago."""
+    return "because it is being terminated" in error.message or "definition is terminating" in error.message
+
+
 def cannot_be_checked(error: ApiError) -> str | None:
     if names_removed_version(error):
         return "its field ownership must first move out of a removed API version"

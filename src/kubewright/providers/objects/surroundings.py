@@ -3,7 +3,7 @@
 import asyncio
 
 from kubewright.graph.identity import Key, group_of
-from kubewright.graph.kinds import AUTOSCALER, CRD, is_built_in
+from kubewright.graph.kinds import AUTOSCALER, CRD, NAMESPACE, is_built_in
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.apis import CRDS
 from kubewright.kube.discovery import Api
@@ -18,6 +18,15 @@ from kubewright.providers.objects.schemas import schema_of
 
 def crd_key(api: Api, cluster: str) -> Key:
     return Key(*CRD, "", f"{api.plural}.{api.group}", cluster)
+
+
+def holds(scope: Key, live: Manifest | None, key: Key) -> bool:
+    """Whether deleting a Namespace or CRD takes this object along."""
+    if key.cluster != scope.cluster:
+        return False
+    if scope.group_kind == NAMESPACE:
+        return key.namespace == scope.name
+    return key.group_kind == (dig(live, "spec", "group"), dig(live, "spec", "names", "kind"))
 
 
 def _target(autoscaler: Manifest, cluster: str) -> Key:
@@ -43,6 +52,16 @@ class Surroundings:
         self.autoscaled.update(
             _target(one.body, one.key.cluster) for one in resources if one.key.group_kind == AUTOSCALER
         )
+
+    def surviving(self, found: dict[Key, Manifest]) -> dict[Key, Manifest]:
+        """Less what goes with a Namespace or CRD that is being deleted. That is made again, so it counts as absent."""
+        going = {
+            key: live
+            for key, live in found.items()
+            if key.group_kind in (NAMESPACE, CRD) and "deletionTimestamp" in live["metadata"]
+        }
+        self.absent.update(going)
+        return {key: live for key, live in found.items() if not any(holds(*scope, key) for scope in going.items())}
 
     def settle(self, key: Key) -> None:
         self.absent.discard(key)

@@ -62,8 +62,8 @@ async def _prepare_update(live: Manifest, preview: Manifest | None, check: Check
 
 
 async def _apply(check: Check) -> Manifest:
-    """A CRD that this run wrote takes a moment to reach every API server."""
-    pauses = iter(_PAUSES if check.follows_crd else ())
+    """A CRD or Namespace that this run wrote takes a moment to reach every API server."""
+    pauses = iter(_PAUSES)
     while True:
         try:
             return await check.client.apply(check.api, check.form, manager=check.manager, force=check.force)
@@ -71,7 +71,8 @@ async def _apply(check: Check) -> Manifest:
             if error.status == 409:
                 remedy = "Run again, to plan with what is there now."
                 raise KubewrightError(f"it changed after the plan was made: {error.message}", remedy=remedy) from None
-            lagging = error.status == 404 or "not declared in schema" in error.message
+            unknown = error.status == 404 or "not declared in schema" in error.message
+            lagging = (unknown and check.follows_crd) or refusals.scope_is_going(error)
             if not (lagging and (pause := next(pauses, None))):
                 raise Problems(refusals.explain(check.resource, error)) from None
         await asyncio.sleep(pause)
