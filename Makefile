@@ -6,6 +6,7 @@ BIN := .venv/bin
 $(BIN)/kubewright: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	$(BIN)/python -m compileall -q -x templates src
 	touch $@
 
 demo: $(BIN)/kubewright
