@@ -14,8 +14,9 @@ from kubewright.helm.hooks import is_kept
 from kubewright.helm.inputs import ChartInputs
 from kubewright.helm.rendering import Job, Rendered, post_render, render
 from kubewright.helm.settling import Memory, Settling
-from kubewright.helm.view import View, apis_defined_by
+from kubewright.helm.view import apis_defined_by
 from kubewright.kube.errors import ApiError
+from kubewright.providers.charts import view_of
 from kubewright.providers.cluster import Cluster
 from kubewright.providers.context import Context
 from kubewright.providers.hooks.phases import Adoption, Phases, Progress, hooks_key, memory_entry
@@ -55,7 +56,7 @@ async def _in_cluster(
     if not progress.installed:
         with suppress(ApiError):  # One who may not list Secrets has no release to adopt.
             stored = await records.latest(cluster.client, job.namespace, job.name)
-    view = View(cluster.client, [*cluster.discovery.apis, *cluster.promised.values()])
+    view = view_of(context, cluster)
     entry = memory_entry(job.name, job.namespace)
     remembered = cluster.vault.get(entry)
     memory = msgspec.json.decode(remembered, type=Memory) if remembered else None

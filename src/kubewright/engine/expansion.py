@@ -101,6 +101,10 @@ class Expansion:
         # A chart may ask which APIs there are, so what it depends on yields its CRDs first.
         if node.type == "chart" and (needs := [n for one in options.depends_on for n in self.catalog.unfinished(one)]):
             return needs
+        # A Release's CRDs show only once Helm has installed it.
+        releases = tuple(one for one in options.depends_on if self._tree.nodes[one].type == "release")
+        if node.type == "chart" and (needs := self.catalog.unsettled(releases)):
+            return needs
         origin = self._tree.origins[index]
         request = Request(node.name, inputs.value, origin, self._directory, placement.namespace, self._secrets)
         request.cluster, request.context = placement.cluster, self._context

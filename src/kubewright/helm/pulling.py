@@ -9,7 +9,7 @@ from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from urllib.parse import quote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from msgspec import Struct, structs
 
@@ -62,7 +62,7 @@ async def archive_of(remote: Remote, warn: Callable[[str], None]) -> Path:
         except KubewrightError as error:
             message = re.sub(r"(?<=://)[^/\s]*@", "", error.message)
             shown = describe_location(remote.chart)
-            if not cached or "provenance" in message or "openpgp" in message or "sha256" in message:
+            if not cached:
                 raise KubewrightError(f"cannot get the chart {shown}: {message}") from None
             warn(f"using the copy of {shown} that was downloaded before: {message}")
             return cached
@@ -96,7 +96,7 @@ async def _home_of(remote: Remote) -> str:
 
 
 async def _pull(remote: Remote, folder: Path) -> Path:
-    """Passwords reach Helm in files of this private folder, since it would take them on its command line."""
+    """Helm keeps a password in this private folder while it works: its other way is the command line."""
     repository, chart, variables = remote.repository, remote.chart, {}
     tls = {"ca-file": repository.ca_file, "cert-file": repository.cert_file, "key-file": repository.key_file}
     if is_url(chart) and not any(tls.values()):
@@ -108,20 +108,21 @@ async def _pull(remote: Remote, folder: Path) -> Path:
         (folder / "logins").write_bytes(to_json({"auths": {one: {"auth": login} for one in hosts}}))
         variables = {"HELM_REGISTRY_CONFIG": str(folder / "logins")}
     elif repository.repo:
-        entry = {"name": "repository", "url": repository.repo} | _camel(repository)
-        (folder / "repositories").write_bytes(to_json({"repositories": [entry]}))
         variables = {"HELM_REPOSITORY_CONFIG": str(folder / "repositories"), "HELM_REPOSITORY_CACHE": str(folder)}
-        await helm("repo update", variables=variables)
+        url = urlsplit(repository.repo)
+        user, password = (
+            repository.username or unquote(url.username or ""),
+            repository.password or unquote(url.password or ""),
+        )
+        address = url._replace(netloc=url.netloc.rpartition("@")[2]).geturl()
+        logging_in = {"username": user, "password-stdin": bool(user), **tls}
+        await helm("repo add", ["repository", address], logging_in, stdin=password.encode(), variables=variables)
         chart = chart if is_url(chart) else f"repository/{chart}"
     flags = {"version": remote.version, "destination": folder, "plain-http": remote.plain_http, **tls}
     await helm(
         "pull", [chart], flags | {"verify": bool(remote.keyring), "keyring": remote.keyring}, variables=variables
     )
     return next(folder.glob("*.tgz"))
-
-
-def _camel(repository: Repository) -> dict[str, str]:
-    return {one.encode_name: getattr(repository, one.name) for one in structs.fields(repository) if one.name != "repo"}
 
 
 async def _download(remote: Remote, archive: Path) -> Path:

@@ -22,7 +22,6 @@ from kubewright.manifest.writing import to_json, to_yaml
 from kubewright.tools.catalog import KUBERNETES
 from kubewright.tools.running import run
 
-_SOURCE = re.compile(r"^(?:---\n)?# Source: (.*)\n", re.MULTILINE)
 _IN_CRDS_FOLDER = re.compile(r"[^/]+(/charts/[^/]+)*/crds/")
 
 
@@ -107,7 +106,9 @@ async def crds_folder(chart: Path) -> list[Rendered]:
 
 
 def parse(output: str) -> list[Rendered]:
-    first, *rest = _SOURCE.split(output)
+    # A chart's own files may hold such comments too, of the chart that they were copied from.
+    root = re.search(r"^---\n# Source: ([^/\n]*/)", output, re.MULTILINE)
+    first, *rest = re.split(rf"^---\n# Source: ({re.escape(root[1]) if root else ''}.*)\n", output, flags=re.MULTILINE)
     objects, crds = [], set()
     for source, text in zip(["the chart", *rest[::2]], [first, *rest[1::2]], strict=True):
         origin = f"{source} (as rendered)"

@@ -2,18 +2,16 @@
 
 import asyncio
 import time
-from base64 import b64encode
 from collections.abc import Callable, Iterable
 
 import msgspec
 from msgspec import Struct, structs
 
-from kubewright.graph.secrets import strings_in
 from kubewright.graph.values import Json, Manifest
 from kubewright.helm.generated.keeping import Earlier, checksums, holds_pem, keep, keep_markers, split_markers
 from kubewright.helm.generated.spots import Spot, contents, find_spots
 from kubewright.helm.rendering import Job, Rendered, render
-from kubewright.helm.view import View, apis_defined_by
+from kubewright.helm.view import View, apis_defined_by, as_stored
 
 
 class Memory(Struct):
@@ -51,7 +49,7 @@ class Settling:
             )
             if same_inputs and await self._still_holds(memory, current):
                 return current, memory
-        self._view.stand_ins = {path: _as_stored(one) for path, one in self._by_path(current).items() if contents(one)}
+        self._view.stand_ins = {path: as_stored(one) for path, one in self._by_path(current).items() if contents(one)}
         objects, spots = await self._settled(current, upgrade, same_inputs)
         if memory and same_inputs and objects != current:
             # A timestamp differs between two renders only if a second lies between them.
@@ -91,7 +89,7 @@ class Settling:
         own = self._by_path(current) if memory.lookups else {}
         for path, digest in memory.lookups.items():
             found = await self._view.read(path)
-            if path not in own and digest != self._digest_of(found):
+            if path not in own and digest != await self._digest_of(path):
                 return False
             if path in own and found and contents(found) | contents(own[path]) != contents(found):
                 return False
@@ -122,7 +120,7 @@ class Settling:
         manifests, markers = keep_markers(manifests, markers, earlier)
         objects = _filled(objects, keep_markers(manifests, steady, earlier)[0])
         if same_inputs:  # An object that is rendered only while `lookup` misses it.
-            found = self._view.looked_up.keys() - self._by_path(objects).keys()
+            found = self._view.looked_up - self._by_path(objects).keys()
             objects += [one for one in current if self._view.path_of(one.manifest, self._job.namespace) in found]
         return objects, spots + markers
 
@@ -147,9 +145,7 @@ class Settling:
     async def _remember(self, objects: list[Rendered], spots: list[Spot], upgrade: bool, revision: str) -> Memory:
         own = self._by_path(objects)
         lookups = {
-            path: self._digest_of(found)
-            for path, found in self._view.looked_up.items()
-            if path not in own or contents(own[path])
+            path: await self._digest_of(path) for path in self._view.looked_up if path not in own or contents(own[path])
         }
         kubernetes, apis = await self._kubernetes(), sorted(self._apis(objects))
         memory = Memory(self._inputs, upgrade, kubernetes, apis, lookups, objects, spots, revision)
@@ -168,8 +164,11 @@ class Settling:
         own = apis_defined_by(one.manifest for one in objects)
         return self._view.apis.keys() | {(api.api_version, api.kind) for api in own}
 
-    def _digest_of(self, found: Manifest | None) -> str:
-        return self._digest(msgspec.json.encode(_essence(found), order="sorted"))
+    async def _digest_of(self, path: str) -> str:
+        """Of the program's own Secrets and ConfigMaps only the data counts, as their metadata comes later."""
+        found = await self._view.read(path)
+        essence = found["data"] if found and path in self._view.declared else _essence(found)
+        return self._digest(msgspec.json.encode(essence, order="sorted"))
 
 
 def _is_due(memory: Memory) -> bool:
@@ -187,10 +186,3 @@ def _essence(found: Json) -> Json:
     if "items" in found:
         return list(map(_essence, found["items"] or ()))
     return found | {"metadata": found.get("metadata", {}) | {"resourceVersion": "", "managedFields": []}}
-
-
-def _as_stored(manifest: Manifest) -> Manifest:
-    texts = {
-        name: b64encode(text.encode()).decode() for (name, *_), text in strings_in(manifest.get("stringData") or {})
-    }
-    return manifest | {"data": (manifest.get("data") or {}) | texts}

@@ -3,8 +3,10 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from kubewright.graph.values import Json, Manifest
+from kubewright.graph.secrets import strings_in
+from kubewright.graph.values import Json, Manifest, dig
 from kubewright.helm.gateway import Reply
+from kubewright.helm.generated.spots import encoded
 from kubewright.kube.client import Client
 from kubewright.kube.definitions import apis_of
 from kubewright.kube.discovery import AGGREGATED, Api
@@ -20,7 +22,8 @@ class View:
         """Those that are served, and those that will be by the time that the chart's objects are written."""
         self.stand_ins: dict[str, Manifest] = {}
         """By path: what `lookup` finds in place of an object that is missing."""
-        self.looked_up: dict[str, Manifest | None] = {}
+        self.looked_up: set[str] = set()
+        self.declared: dict[str, Manifest] = {}
         self._read: dict[str, Json] = {}
         self._uses_lookup = False
 
@@ -33,6 +36,10 @@ class View:
         known = len(self.apis)
         self.apis = self.apis | {(api.api_version, api.kind): api for api in apis} | self.apis
         return len(self.apis) > known
+
+    def declare(self, configuration: Iterable[Manifest]) -> None:
+        """Secrets and ConfigMaps that are about to be written, and are found as they will then be."""
+        self.declared |= {path: one for one in configuration if (path := self.path_of(one, ""))}
 
     def path_of(self, manifest: Manifest, namespace: str) -> str | None:
         api, metadata = self.apis.get((manifest["apiVersion"], manifest["kind"])), manifest["metadata"]
@@ -48,7 +55,7 @@ class View:
                     raise
                 self._read[path] = None
         found: Manifest | None = self._read[path]
-        return found
+        return as_stored(self.declared[path], found) if path in self.declared else found
 
     async def read_if_allowed(self, path: str) -> Manifest | None:
         try:
@@ -72,8 +79,8 @@ class View:
             resources = [{"name": api.plural, "kind": api.kind, "namespaced": api.namespaced} for api in apis]
             return Reply(to_json({"groupVersion": apis[0].api_version, "resources": resources}))
         if self._uses_lookup:
-            self.looked_up[path] = await self.read(path)
-            if found := self.looked_up[path] or self.stand_ins.get(path):
+            self.looked_up.add(path)
+            if found := await self.read(path) or self.stand_ins.get(path):
                 return Reply(to_json(found))
         raise ApiError(404, "NotFound", f"the cluster has no {path}")
 
@@ -95,6 +102,17 @@ class View:
             for group, versions in groups.items()
         ]
         return {"apiVersion": "apidiscovery.k8s.io/v2", "kind": "APIGroupDiscoveryList", "items": items}
+
+
+def as_stored(manifest: Manifest, live: Manifest | None = None) -> Manifest:
+    """A Secret or ConfigMap once it is applied."""
+    texts = {shape[0]: encoded(text) for shape, text in strings_in(manifest.get("stringData")) if shape}
+    data = (
+        (dig(live, "data") or {})
+        | {shape[0]: text for shape, text in strings_in(manifest.get("data")) if shape}
+        | texts
+    )
+    return manifest | {"metadata": manifest["metadata"] | (dig(live, "metadata") or {}), "data": data}
 
 
 def apis_defined_by(manifests: Iterable[Manifest]) -> list[Api]:

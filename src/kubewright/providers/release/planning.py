@@ -15,11 +15,11 @@ from kubewright.helm.charts import locate
 from kubewright.helm.inputs import ReleaseInputs
 from kubewright.helm.records import Stored
 from kubewright.helm.rendering import Job, post_render, render
-from kubewright.helm.view import View
 from kubewright.kube.apis import NAMESPACES
 from kubewright.kube.errors import ApiError
 from kubewright.manifest.writing import to_json
 from kubewright.providers.base import Resource, Step, step_for
+from kubewright.providers.charts import view_of
 from kubewright.providers.context import Context, gather_all
 from kubewright.providers.objects import ownership
 from kubewright.providers.objects.trying import try_creating
@@ -128,7 +128,7 @@ class Planning:
         cluster, contents, inputs = self._cluster, self._contents, self.inputs
         if inputs.lint:
             await operations.lint(self.job)
-        view = View(cluster.client, [*cluster.discovery.apis, *cluster.promised.values()])
+        view = view_of(self._context, cluster)
         objects = await render(self.job, view, upgrade=bool(self.stored))
         self._context.secrets.learn(view.found)
         objects = await post_render(objects, inputs.renderer, self._context.directory)

@@ -1,0 +1,38 @@
+import os
+
+import pytest
+from support.charts import Site
+from support.proxy import Proxy
+
+from kubewright.tools import programs
+from kubewright.tools.fetching import NotBuilt
+
+
+@pytest.fixture
+def site(tmp_path, namespace, kubeconfig, kw, kubectl):
+    return Site(tmp_path, namespace, kubeconfig, kw, kubectl)
+
+
+@pytest.fixture(params=["helm-3", "helm"])
+def either_helm(request, site):
+    """Runs the test with Helm 3 on PATH, and with the usual one."""
+    try:
+        site.helm_program = programs.find(request.param)
+    except NotBuilt as error:
+        pytest.skip(str(error))
+    site.env["PATH"] = f"{site.helm_program.parent}{os.pathsep}{os.environ['PATH']}"
+
+
+@pytest.fixture
+def proxy(site, kubeconfig):
+    """Sees all that the site's commands send, Helm's requests among them."""
+    with Proxy(kubeconfig) as proxy:
+        site.env["KUBECONFIG"] = proxy.kubeconfig
+        yield proxy
+
+
+@pytest.fixture
+def group(namespace, kubectl):
+    """An API group of this test's own."""
+    yield f"{namespace}.example.com"
+    kubectl("delete", "crd", f"widgets.{namespace}.example.com", "--ignore-not-found", "--wait=false")

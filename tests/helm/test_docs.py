@@ -1,0 +1,29 @@
+"""The examples of the pages on charts and kustomizations."""
+
+import re
+import shlex
+
+import pytest
+from support.yaml_programs import DOCS
+
+SERVICE = "apiVersion: v1\nkind: Service\nmetadata: {name: db}\nspec: {ports: [{port: 5432}]}\n"
+EXAMPLES = [
+    pytest.param(language, text, id=f"{page}-{language}")
+    for page in ("helm.md", "kustomize.md")
+    for language, text in re.findall(r"```(\w+)\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+]
+
+
+@pytest.mark.parametrize(("language", "text"), EXAMPLES)
+def test_an_example_deploys(site, kw, language, text):
+    site.chart({"service.yaml": SERVICE})
+    (overlay := site.folder / "overlays" / "prod").mkdir(parents=True)
+    (overlay / "kustomization.yaml").write_text("resources: [../../chart/templates/service.yaml]")
+    (site.folder / "prod.yaml").write_text("replicas: 3")
+    if language == "python":
+        (site.folder / "__main__.py").write_text(text)
+    if language != "sh":
+        (site.folder / "kubewright.yaml").write_text(text if language == "yaml" else "name: shop\nruntime: python\n")
+    command = shlex.split(text)[1:] if language == "sh" else ["up"]
+    kw(*command, "--yes", "-n", site.namespace, cwd=site.folder, env={"KUBEWRIGHT_SECRET_PASSWORD": "hunter2"})
+    assert site.get("service", "db")
