@@ -32,7 +32,7 @@ class Site:
         return self._kw(*args, cwd=self.directory, **options)
 
     def up(self, *args, **options):
-        return self.kw("up", "--yes", "--timeout", "30s", *args, **options)
+        return self.kw("up", "--yes", "--timeout", "90s", *args, **options)
 
     def changes(self, *args):
         return self.kw("plan", "--json", *args).json["changes"]

@@ -1,6 +1,8 @@
 from support.samples import claim_template, database, secret, workload
 from support.stacks import claim, config_map
 
+from kubewright.manifest.writing import to_yaml_all
+
 BROKEN = "Not An/Image"
 
 
@@ -30,6 +32,17 @@ def test_a_failed_run_is_undone_and_the_old_program_plans_nothing(site):
     assert site.kw("history", "--json").json[-1]["result"] == "rolled back"
     site.declare(*old, patches=old_patches)
     assert site.changes() == []
+
+
+def test_a_chart_that_was_rolled_back_runs_its_install_hooks_again(site):
+    (templates := site.directory / "chart" / "templates").mkdir(parents=True)
+    (templates.parent / "Chart.yaml").write_text("{apiVersion: v2, name: demo, version: 1.0.0}")
+    hook = config_map("hook", {"annotations": {"helm.sh/hook": "pre-install"}})
+    (templates / "all.yaml").write_text(to_yaml_all([hook, config_map("plain")]))
+    chart = {"demo": {"type": "kubernetes:helm.sh/v4:Chart", "properties": {"chart": "./chart"}}}
+    site.declare(workload(image=BROKEN) | {"options": {"dependsOn": ["${demo}"]}}, others=chart)
+    assert "(pre-install): it cannot be undone" in site.up("--rollback-on-failure", code=1).stderr
+    assert {one["name"]: one["action"] for one in site.changes()} == {"hook": "run", "plain": "create", "web": "create"}
 
 
 def test_a_new_claim_is_kept_and_named(site):

@@ -69,6 +69,14 @@ def test_a_replacement_that_was_deferred_needs_a_new_plan(site):
     assert site.get("configmap", "settings")["data"] == {"a": "1"}
 
 
+def test_a_key_from_the_environment_is_needed_again(site):
+    site.declare(secret(password="canary"))
+    key = {"KUBEWRIGHT_PLAN_KEY": "a long random text"}
+    site.kw("plan", "--out", "plan.json", env=key)
+    assert "another KUBEWRIGHT_PLAN_KEY" in refusal(site)
+    site.up("--plan", "plan.json", env=key)
+
+
 def test_a_file_that_is_no_plan_is_refused(site):
     site.declare(config_map("settings"))
     (site.directory / "plan.json").write_text('{"changes": []}')

@@ -16,6 +16,7 @@ from kubewright.graph.values import Manifest, dig
 from kubewright.kube.apis import PODS
 from kubewright.providers.base import Resource, Step
 from kubewright.providers.context import Context, gather_all
+from kubewright.providers.hooks.phases import Progress
 from kubewright.providers.objects import claims, fields, ownership
 from kubewright.providers.objects.describing import some
 from kubewright.readiness.rollouts import is_current
@@ -38,8 +39,10 @@ class Rollback:
         """Whether all was undone."""
         context = self._context
         steps = [step for key, step in context.steps.items() if key in attempted]
+        hooks = [step for step in context.steps.values() if step.record.type == "hooks"]
         context.emit(Notice("rolling back"))
         context.reset()
+        self._reopen_charts(hooks)
         made, changed = [], []
         for step in steps:
             record = step.record
@@ -61,6 +64,13 @@ class Rollback:
         self._whole &= not self._reporter.failed
         context.emit(Notice("rolled back" + ("" if self._whole else ", but for what is named above"), not self._whole))
         return self._whole
+
+    def _reopen_charts(self, hooks: list[Step]) -> None:
+        """A chart counts as installed or upgraded no longer, so its hooks run on the next try. An adoption stands."""
+        for step in hooks:
+            if all(line.action != "adopt" for line in step.extra):
+                before = Progress.of(self._before.get(step.key))
+                replace(before, left=Progress.of(step.record).left).write(step.record)
 
     def _give_up(self, keys: list[Key], why: str) -> None:
         if keys:

@@ -12,6 +12,7 @@ _PERMANENT = (
     "duplicate entries for key",
     "field not declared in schema",
     "denied the request",
+    "to an invalid group/version",
     "request is too large",
     "message larger than max",
 )

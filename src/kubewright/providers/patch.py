@@ -45,7 +45,7 @@ class Patches(Objects):
             made = self.context.steps.get(target)
             if live is None or (made and made.action in ("create", "replace") and not made.applied):
                 step.live, step.change.unchecked = None, "its target comes in this run"
-                self._describe(step, {"metadata": {}}, resource.body)
+                self._describe(step, {"metadata": {"name": target.name, "namespace": target.namespace}}, resource.body)
                 return step
             desired = digests.of_desired(vault, resource.body, record)
             as_before = previous is not None and previous.desired == desired
@@ -94,7 +94,7 @@ class Patches(Objects):
         step.change.diff = (
             describing.attributed(found, live, {patching.manager}, shapes)
             if drift
-            else [difference.shown(shapes) for difference in found if difference.path != ("metadata", "name")]
+            else [difference.shown(shapes) for difference in found]
         )
 
     async def plan_removal(self, records: list[Record]) -> list[Step]:
@@ -118,7 +118,8 @@ class Patches(Objects):
     async def apply(self, step: Step) -> None:
         assert step.resource
         patching: Patching = step.detail
-        if step.live is None:  # A controller may need a moment to make it, as with a new Namespace's ServiceAccount.
+        if step.live is None and target_of(step.key) not in self.context.desired:
+            # A controller may need a moment to make it, as with a new Namespace's ServiceAccount.
             self.context.reporter(step.key)("waiting for its target to exist")
             (cluster, api), key = self._place(step.record), step.key
             await existing(cluster.client, api, key.namespace, key.name, self.context.timeout(step))

@@ -3,6 +3,9 @@
 import re
 from decimal import Decimal
 
+from msgspec import UNSET
+
+from kubewright.graph.diff import Difference
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import CLAIM, STATEFUL_SET
 from kubewright.graph.values import Json, Manifest, dig
@@ -11,11 +14,11 @@ _UNITS = {f"{letter}i": Decimal(1024) ** power for power, letter in enumerate("K
     letter: Decimal(1000) ** power for power, letter in enumerate(["n", "u", "m", "", *"kMGTPE"], -3)
 }
 _ADDED = (
-    ("", "apiVersion", "v1"),
-    ("", "kind", "PersistentVolumeClaim"),
-    ("", "status", {"phase": "Pending"}),
-    ("metadata", "creationTimestamp", None),
-    ("spec", "volumeMode", "Filesystem"),
+    (("apiVersion",), "v1"),
+    (("kind",), "PersistentVolumeClaim"),
+    (("status",), {"phase": "Pending"}),
+    (("metadata", "creationTimestamp"), None),
+    (("spec", "volumeMode"), "Filesystem"),
 )
 
 
@@ -34,18 +37,10 @@ def size(claim: Manifest) -> Decimal:
     return Decimal(number or 0) * _UNITS[text[len(number) :]]
 
 
-def as_declared(live: Manifest, form: Manifest) -> Manifest:
-    """`live` without what the server adds to its templates, unless the form spells that out too."""
-
-    def bare(part: Json, declared: Json, name: str = "") -> Json:
-        if not isinstance(part, dict):
-            return part
-        kept = (field for field in part if dig(declared, field) is not None or (name, field, part[field]) not in _ADDED)
-        return {field: bare(part[field], dig(declared, field), field) for field in kept}
-
-    declared = templates(form)
-    found = [bare(one, declared.get(name)) for name, one in templates(live).items()]
-    return live | {"spec": live["spec"] | {"volumeClaimTemplates": found}} if found else live
+def is_servers(difference: Difference) -> bool:
+    """Whether it is only something that the server adds to every template."""
+    in_template = difference.path[:2] == ("spec", "volumeClaimTemplates") and difference.after is UNSET
+    return in_template and (difference.path[3:], difference.before) in _ADDED
 
 
 def made_from(template: str, key: Key, claim: Manifest) -> bool:

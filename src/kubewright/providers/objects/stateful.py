@@ -1,9 +1,10 @@
 """StatefulSets, which are replaced around their running Pods, and whose claims grow with their templates."""
 
-from kubewright.graph.diff import differences
+from kubewright.graph.diff import Difference
 from kubewright.graph.errors import KubewrightError
+from kubewright.graph.fieldpath import FieldPath
 from kubewright.graph.identity import key_of
-from kubewright.graph.plan import Change, FieldChange
+from kubewright.graph.plan import Action, Change, FieldChange
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.kube.apis import CLAIMS, PODS
 from kubewright.kube.errors import ApiError
@@ -54,9 +55,9 @@ class StatefulSetCheck(Check):
     async def _replace(self, live: Manifest, causes: list[str], why: str = "cannot be changed") -> Step:
         keeps_pods = _selector(self.form) == _selector(live) and why == "cannot be changed"
         self._old = live if keeps_pods else None
-        live = claims.as_declared(live, self.form)
+        found = describing.compare_locally(live, self.form, self.manager)
+        paths = [one.path for one in found if not claims.is_servers(one)]
         if causes == ["spec"]:  # The server does not say which.
-            paths = [one.path for one in describing.compare_locally(live, self.form, self.manager)]
             causes = [f"spec.{path[1]}" for path in paths if path[1:2] and path[1] in _IMMUTABLE] or causes
         step = await super()._replace(live, causes, why)
         old, new = claims.templates(live), claims.templates(self.form)
@@ -65,9 +66,12 @@ class StatefulSetCheck(Check):
         if keeps_pods:
             step.orphans = True
             step.change.notes.append("only the StatefulSet object is made again: its Pods and claims are kept")
-            step.change.notes += _caveats(live, self.form)
+            step.change.notes += _caveats(live, self.form, paths)
         await self._plan_growth(step, {name: (old[name], new[name]) for name in old if name in new})
         return step
+
+    def _changed(self, live: Manifest, found: list[Difference], action: Action = "update") -> Step:
+        return super()._changed(live, [one for one in found if not claims.is_servers(one)], action)
 
     async def _plan_growth(self, step: Step, pairs: dict[str, tuple[Manifest, Manifest]]) -> None:
         resized = {name: pair for name, pair in pairs.items() if claims.size(pair[0]) != claims.size(pair[1])}
@@ -149,7 +153,7 @@ def _restarts_for_volumes(old: Manifest, new: Manifest) -> bool:
     return bool(claims.templates(new).keys() - claims.templates(old).keys()) and not held_back
 
 
-def _caveats(live: Manifest, form: Manifest) -> list[str]:
+def _caveats(live: Manifest, form: Manifest, changed: list[FieldPath]) -> list[str]:
     old, new, notes = claims.templates(live), claims.templates(form), []
     if _restarts_for_volumes(live, form):
         notes.append("its Pods restart one by one to get the new volume")
@@ -157,7 +161,7 @@ def _caveats(live: Manifest, form: Manifest) -> list[str]:
         notes.append("delete its Pods, lowest ordinal first, to give them the new volume")
     if (dig(form, "spec", "serviceName") or "") != (dig(live, "spec", "serviceName") or ""):
         notes.append("running Pods keep their old DNS names until they restart")
-    for name in old.keys() & new.keys():
-        if any(one.path[-2:] != ("requests", "storage") for one in differences(old[name], new[name])):
-            notes.append(f"apart from its size, the changed template {name} holds only for new claims")
+    in_templates = (path for path in changed if path[:2] == ("spec", "volumeClaimTemplates") and path[3:])
+    if any(path[-2:] != ("requests", "storage") for path in in_templates):
+        notes.append("apart from its size, a changed template holds only for new claims")
     return notes
