@@ -143,17 +143,18 @@ class World:
         return run(self._command(args), (via or self).kubeconfig, cwd=self.folder, env=self.env, **options)
 
     @contextmanager
-    def started(self, *args, via=None):
+    def started(self, *args, via=None, **options):
         """The running command, whose stdout has its stderr too."""
         env = {**os.environ, **self.env, "KUBECONFIG": str((via or self).kubeconfig)}
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-        with subprocess.Popen(self._command(args), cwd=self.folder, env=env, text=True, **pipes) as process:
+        with subprocess.Popen(self._command(args), cwd=self.folder, env=env, text=True, **pipes, **options) as process:
             try:
                 yield process
             finally:
                 process.kill()
 
     def _command(self, args):
+        args = list(map(str, args))
         return [*KUBEWRIGHT, *args, *(["--yes", "--timeout", "120s"] if args[0] in ("up", "destroy") else [])]
 
     def interrupt(self, proxy, command, point, *, acted=False, by=signal.SIGKILL):

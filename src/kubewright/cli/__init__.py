@@ -70,6 +70,11 @@ def run() -> int:
 
         for one in error.errors if isinstance(error, Problems) else [error]:
             click.echo(f"error: {printable(str(one))}", err=True)
+    except OSError as error:  # Such as a full disk under the output.
+        with suppress(OSError):
+            click.echo(
+                f"error: {': '.join(map(str, filter(None, [error.filename, error.strerror]))) or error}", err=True
+            )
     return 1
 
 

@@ -86,7 +86,8 @@ def session(*, events: bool = False, **options: Any) -> Iterator[Session]:
             yield run
     except KubewrightError as error:
         errors = error.errors if isinstance(error, Problems) else [error]
-        raise Problems(KubewrightError(run.redact(str(one))) for one in errors) from None
+        redact = str if run.arguments.show_secrets else run.secrets.redact_lines
+        raise Problems(KubewrightError(redact(str(one))) for one in errors) from None
 
 
 def _stop_gently_on_signals() -> None:

@@ -4,6 +4,7 @@ import re
 from base64 import b64decode, b64encode
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
+from urllib.parse import unquote
 
 import msgspec
 
@@ -15,7 +16,10 @@ Shape = tuple[str, ...]
 
 _SHORTEST_DATA = 6
 SHORTEST = 4
-"""A shorter secret is masked where it stands but not by value, which would garble every message."""
+"""A shorter secret is masked where it stands and between quotes. Masking it anywhere would garble every message."""
+_QUOTED_SHORT = re.compile(rf"""(?<=["'])[^"']{{1,{SHORTEST - 1}}}(?=["'])""")
+_ESCAPE = re.compile(r"\\(?:x([0-9a-fA-F]{2})|u([0-9a-fA-F]{4})|U(000[0-9a-fA-F]{5})|(.))")
+_CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 _MANY = 200
 
 
@@ -83,6 +87,16 @@ def _spellings(text: str) -> Iterator[str]:
             yield core
 
 
+def _unescape(text: str) -> str:
+    """Go, JSON and Python each choose other characters to escape, and agree on what the escapes mean."""
+
+    def meaning(escape: re.Match[str]) -> str:
+        code = escape[1] or escape[2] or escape[3]
+        return chr(int(code, 16)) if code else _CONTROLS.get(escape[4], escape[4])
+
+    return _ESCAPE.sub(meaning, text).encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+
+
 def secret_texts(secret: Manifest) -> list[str]:
     """The values of a Secret, decoded."""
     texts = [text for _, text in strings_in(secret.get("stringData"))]
@@ -99,12 +113,15 @@ class Redactor:
 
     def __init__(self) -> None:
         self._texts: set[str] = set()
+        self._short: set[str] = set()
         self._spellings: set[str] | None = None
         self._by_start: dict[str, list[str]] = {}
 
     def add(self, value: Json) -> None:
         for _, text in strings_in(value):
-            if len(text.strip()) >= SHORTEST and text not in self._texts:
+            if len(text.strip()) < SHORTEST:
+                self._short.add(text)
+            elif text not in self._texts:
                 self._texts.add(text)
                 self._spellings = None
 
@@ -139,8 +156,23 @@ class Redactor:
         return bool(self._texts) and any(self._occurring(text))
 
     def redact(self, text: str) -> str:
-        if not self._texts:
-            return text
+        if self._texts:
+            text = self._redact_escaped(text, depth=2)
+        if self._short:
+            text = _QUOTED_SHORT.sub(lambda found: HIDDEN if found[0] in self._short else found[0], text)
+        return text
+
+    def _redact_escaped(self, text: str, depth: int) -> str:
+        """A text whose escapes hide a secret is shown without them."""
+        text = self._redact_plain(text)
+        for mark, undo in (("\\", _unescape), ("%", unquote)):
+            if depth and mark in text:
+                bare = undo(text)
+                if (hidden := self._redact_escaped(bare, depth - 1)) != bare:
+                    text = hidden
+        return text
+
+    def _redact_plain(self, text: str) -> str:
         spans = (
             match.span(1) for one in self._occurring(text) for match in re.finditer(f"(?=({re.escape(one)}))", text)
         )
@@ -154,7 +186,8 @@ class Redactor:
     def redact_lines(self, text: str) -> str:
         """Also each line of a longer secret, as a Pod's log may show it."""
         lines = Redactor()
-        lines.add([line.strip() for secret in self._texts if "\n" in secret for line in secret.splitlines()])
+        found = (line.strip() for secret in self._texts if "\n" in secret for line in secret.splitlines())
+        lines.add([line for line in found if len(line) >= SHORTEST])
         return lines.redact(self.redact(text))
 
     def shapes_in(self, value: Json) -> set[Shape]:

@@ -9,6 +9,7 @@ from kubewright.kube.client import Client
 from kubewright.kube.config import Connection, load_connection, parse_connection
 from kubewright.kube.discovery import Discovery
 from kubewright.providers.cluster import Cluster, fingerprint
+from kubewright.state import document
 from kubewright.state.document import ClusterRecord
 from kubewright.state.journal import Journal
 from kubewright.state.store import Stack
@@ -38,7 +39,7 @@ class Clusters:
         self._opening: dict[tuple[str, ...], asyncio.Future[Cluster]] = {}
         self._open: dict[str, Cluster] = {}
         self._home_client: Client | None = None
-        self.namespaces: dict[str, str | None] = {}
+        self._namespaces: dict[str, str | None] = {}
         """By the program's name for a cluster: the namespace of its kubeconfig context."""
         self.before_write: Callable[[], None] = lambda: None
 
@@ -67,14 +68,29 @@ class Clusters:
     async def declared(self, alias: str, locator: Locator) -> Cluster:
         """The cluster that the program calls `alias`."""
         if not locator and alias:
-            return await self.home()
+            home = await self.home()
+            self._recognise(alias, self.journal.state.clusters[home.name], home.client.connection.server)
+            return home
         return await self._once((alias, *locator.values()), lambda: self._open_cluster(alias, locator))
+
+    def default_namespace(self, alias: str, cluster: Cluster) -> str:
+        """That of its kubeconfig context, else the stack's. A switch of the context's must not move every object."""
+        recorded, now = self.journal.state.clusters[cluster.name].namespaces, self._namespaces[alias]
+        now = now or self._stack.namespace
+        if recorded.setdefault(alias, now) != now and cluster.name in self.journal.clusters_in_use():
+            raise KubewrightError(
+                f"the default namespace of the cluster {alias} was {recorded[alias]}, and its context now says {now}",
+                remedy="Give the Cluster the `namespace` that you mean. Nothing was changed.",
+            )
+        recorded[alias] = now
+        return now
 
     async def recorded(self, name: str) -> Cluster:
         """The cluster of a record's key."""
         if name in self._open:
             return self._open[name]
-        record = self.journal.state.clusters[name]
+        if (record := self.journal.state.clusters.get(name)) is None:
+            raise document.damaged(self.journal.store.location, "it has objects in a cluster that it does not record")
         if "" in record.known_as:
             return await self.home()
         if record.locator.get("kubeconfig") == INLINE:
@@ -143,7 +159,7 @@ class Clusters:
 
     async def _open_cluster(self, alias: str, locator: Locator) -> Cluster:
         client = self._client(await self._connection(locator)) if locator else self.home_client()
-        self.namespaces[alias] = client.connection.namespace
+        self._namespaces[alias] = client.connection.namespace
         marks, discovery, vault = await self.greet(client)
         name = self._recognise(alias, marks, client.connection.server)
         record = self.journal.state.clusters.setdefault(name, marks)
@@ -162,7 +178,7 @@ class Clusters:
                 continue
             if record.same_as(marks) is not False:
                 return name
-            if name in self.journal.clusters_in_use():
+            if name in self.journal.clusters_in_use() or name in self._open:
                 raise KubewrightError(
                     f"{server} is not the cluster that the state in {self.journal.store.location} records"
                     + (f" as {alias}" if alias else ""),

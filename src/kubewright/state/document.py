@@ -55,6 +55,8 @@ class ClusterRecord(Struct, omit_defaults=True, rename="camel"):
     """How to reach it again, with no credential; empty for the stack's own cluster."""
     known_as: list[str] = []
     """The program's names for it. The stack's own cluster has the empty one."""
+    namespaces: dict[str, str] = {}
+    """By those names: the default namespace, where the program leaves it to the kubeconfig."""
 
     def same_as(self, other: "ClusterRecord") -> bool | None:
         """By the strongest mark that both have; None if they share none."""
@@ -107,8 +109,12 @@ def decode(data: bytes, location: str) -> State:
             )
         return msgspec.json.decode(data, type=State)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
-        raise KubewrightError(
-            f"the state in {location} is damaged: {error}",
-            remedy="Restore a copy with `kubewright state import --force`, or delete it and run `up`, "
-            "which finds the program's objects again by their label. Nothing was changed.",
-        ) from None
+        raise damaged(location, str(error)) from None
+
+
+def damaged(location: str, cause: str) -> KubewrightError:
+    return KubewrightError(
+        f"the state in {location} is damaged: {cause}",
+        remedy="Restore a copy with `kubewright state import`, or delete it and run `up`, "
+        "which finds the program's objects again by their label. Nothing was changed.",
+    )

@@ -7,9 +7,9 @@ from contextlib import suppress
 from kubewright.graph import fieldpath
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.fieldpath import FieldPath, Item
-from kubewright.graph.kinds import RBAC
+from kubewright.graph.kinds import LIMIT_RANGE, NAMESPACE, QUOTA, RBAC, STORAGE_CLASS
 from kubewright.graph.values import Json, Path
-from kubewright.kube.errors import ApiError
+from kubewright.kube.errors import ApiError, Cause
 from kubewright.providers.base import Resource
 
 # Only these make an object be replaced: any other refusal may be a typo, which must not delete anything.
@@ -37,6 +37,12 @@ _IMMUTABLE = {
 _SAYS_IMMUTABLE = (
     "immutable|may not change|may not be changed|cannot change|updates to .* are forbidden|pod updates may not"
 )
+_LIMITS = {
+    QUOTA: "(exceeded|failed|status unknown for) quota",
+    LIMIT_RANGE: "(usage|request ratio) per ",
+    NAMESPACE: "violates PodSecurity",
+    STORAGE_CLASS: "must support resize",
+}
 _UNKNOWN_FIELD = r"(\.\S+): field not declared in schema"
 
 
@@ -69,6 +75,12 @@ def scope_is_going(error: ApiError) -> bool:
     return "because it is being terminated" in error.message or "definition is terminating" in error.message
 
 
+def limit_behind(error: ApiError) -> tuple[str, str] | None:
+    """The kind of the object whose limit was hit."""
+    hit = (kind for kind, words in _LIMITS.items() if error.status == 403 and re.search(words, error.message))
+    return next(hit, None)
+
+
 def cannot_be_checked(error: ApiError) -> str | None:
     if names_removed_version(error):
         return "its field ownership must first move out of a removed API version"
@@ -90,17 +102,15 @@ def explain(resource: Resource, error: ApiError) -> list[KubewrightError]:
     faults: list[tuple[str, str, str | None]] = []
     if "typed patch object" in error.message:
         detail = error.message.partition("): ")[2].removeprefix("errors:")
-        for line in filter(None, map(str.strip, detail.splitlines())):
+        for line in filter(None, map(str.strip, re.split(r"\n(?=  \.)", detail))):
             field, _, what = line.partition(": ")
             if re.fullmatch(_UNKNOWN_FIELD, line):
                 faults.append((field, f"unknown field {field[1:]}", "Check its spelling and indentation."))
             else:
                 # The server prints the value in Go's own syntax, which helps no one and may be a secret.
-                faults.append((field, f"{field.lstrip('.')}: {re.sub(', got [&{].*', '', what)}", _quoting(what)))
+                faults.append((field, f"{field.lstrip('.')}: {re.sub('(?s), got [&{].*', '', what)}", _quoting(what)))
     elif error.status == 422 and "admission webhook" not in error.message:
-        faults = [
-            (one.field, f"{one.field}: {_brief(one.message)}", _remedy(one.field)) for one in error.causes if one.field
-        ]
+        faults = [(one.field, f"{one.field}: {_brief(one.message)}", _remedy(one)) for one in error.causes if one.field]
     return [
         KubewrightError(
             message, remedy=remedy, subject=resource.key, source=resource.source_of(_place(resource, field))
@@ -118,8 +128,10 @@ def _quoting(fault: str) -> str | None:
     return "Quote the value." if fault.startswith("expected string") else None
 
 
-def _remedy(field: str) -> str | None:
-    if field.startswith("status.storedVersions"):
+def _remedy(cause: Cause) -> str | None:
+    if "already allocated" in cause.message:
+        return "Another Service has it. If that one is leaving the stack, delete it first: `up --target Service/NAME`."
+    if cause.field.startswith("status.storedVersions"):
         return "Objects may still be stored in that version. Keep it in the CRD, with `served: false` if you wish."
     return None
 
