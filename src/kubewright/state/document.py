@@ -115,6 +115,6 @@ def decode(data: bytes, location: str) -> State:
 def damaged(location: str, cause: str) -> KubewrightError:
     return KubewrightError(
         f"the state in {location} is damaged: {cause}",
-        remedy="Restore a copy with `kubewright state import`, or delete it and run `up`, "
+        remedy="Restore a copy with `kubewright state import --force`, or delete it and run `up`, "
         "which finds the program's objects again by their label. Nothing was changed.",
     )
