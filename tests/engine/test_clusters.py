@@ -62,3 +62,25 @@ def test_two_clusters_hold_the_same_name_and_a_rename_deletes_nothing(stack, oth
     assert len(stack.run("status", "--json").json["objects"]) == 2
     stack.destroy("--no-wait")
     assert not stack.kubectl("get", "configmap/a", "--ignore-not-found", "--kubeconfig", other)
+
+
+def test_a_cluster_is_never_mistaken_for_another(stack, other, kubeconfig, kubectl):
+    def program(far):
+        body = f"""
+            for name, path in (("near", {str(kubeconfig)!r}), ("far", {far!r})):
+                with kw.Component(name):
+                    core.ConfigMap(name, opts=kw.Options(cluster=kw.Cluster("target", kubeconfig=path)))
+            """
+        write_project(stack.folder, body, stack.namespace)
+        return stack
+
+    stack.inputs = []
+    assert "kubeconfig is empty" in program("").plan(code=1).stderr
+    own = stack.folder / "far.kubeconfig"
+    own.write_text(other.read_text())
+    program(str(own)).up()
+    assert stack.live("configmap/near") and not stack.live("configmap/far")
+    assert stack.kubectl("get", "configmap/far", "-o", "name", "--kubeconfig", other)
+    kubectl("config", "set-context", "--current", "--namespace", "kube-public", "--kubeconfig", own)
+    assert "kube-public" in stack.plan(code=1).stderr
+    assert "is not the cluster that the state" in program(None).plan(code=1).stderr

@@ -1,27 +1,6 @@
 """References, deferral and options, which only a program can express."""
 
-import pytest
-from support.programs import write_project
-from support.stacks import events_of
-
-WEB = """
-def web(name, env=None, **options):
-    pod = {"containers": [{"name": "app", "image": "nginx:1", **(env or {})}]}
-    spec = {"replicas": 1, "selector": {"matchLabels": {"app": name}}, "template": {"metadata": {"labels": {"app": name}}, "spec": pod}}
-    return apps.Deployment(name, spec=spec, opts=kw.Options(**options))
-def service(name, **spec):
-    return core.Service(name, spec={"selector": {"app": name}, "ports": [{"port": 80}], **spec})
-"""
-
-
-@pytest.fixture
-def program(stack):
-    def write(*lines):
-        write_project(stack.folder, WEB + "\n".join(lines), stack.namespace)
-        return stack
-
-    stack.inputs = []
-    return write
+from support.stacks import claim, events_of
 
 
 def test_a_literal_input_adds_no_wait_and_an_allocated_value_defers(program):
@@ -56,7 +35,8 @@ def test_a_workload_may_use_the_address_of_its_own_service(program):
 
 
 def test_a_deferred_component_keeps_its_children(program):
-    group = "kw.ConfigGroup('g', yaml=kw.format('{{apiVersion: v1, kind: ConfigMap, metadata: {{name: %s}}, data: {{ip: {}}}}}', db.spec.cluster_ip))"
+    text = "{{apiVersion: v1, kind: ConfigMap, metadata: {{name: %s}}, data: {{ip: {}}}}}"
+    group = f"kw.ConfigGroup('g', yaml=kw.format({text!r}, db.spec.cluster_ip))"
     stack = program("db = service('one')", group % "child")
     stack.up()
     program("db = service('two')", group % "renamed")
@@ -71,8 +51,7 @@ def test_a_deferred_component_keeps_its_children(program):
 
 
 def test_a_late_plan_never_loses_data_on_yes_alone(program):
-    claim = "{'apiVersion': 'v1', 'kind': 'PersistentVolumeClaim', 'metadata': {'name': 'data'}, 'spec': {'accessModes': ['ReadWriteOnce'], 'resources': {'requests': {'storage': '1Gi'}}}}"
-    stack = program(f"kw.ConfigGroup('g', objs=[{claim}])")
+    stack = program(f"kw.ConfigGroup('g', objs=[{claim('data')}])")
     stack.up()
     program("kw.ConfigGroup('g', objs=service('db').spec.cluster_ip.apply(lambda _: []))")
     assert "--allow-data-loss" in stack.up(code=1).stderr

@@ -99,9 +99,14 @@ class Catalog:
             return part_of(self.read[index], path, self.tree.name(index))
         if keys := self.keys.get(index):
             return self._field(keys[0], path, optional)
-        if node.type not in ("read", "child") and not self.tree.options[index].transforms:
+        options = self.tree.options[index]
+        if options.transforms and node.type == "object" and not self.unfinished(index):
+            raise KubewrightError(f"it refers to {self.tree.name(index)}, which a transform has dropped")
+        if node.type not in ("read", "child") and not options.transforms:
             declared = self._input(index, path, optional)
-            if declared and not declared.needs and references.is_literal(path, declared.value):
+            # Until the object is whole, a field that is ignored or left to the cluster cannot be told from others.
+            may_differ = declared and (options.ignore_changes or not declared.value) and path != ("metadata", "name")
+            if declared and not (declared.needs or may_differ) and references.is_literal(path, declared.value):
                 is_data = node.inputs.get("kind") == "Secret" and path[0] in ("data", "stringData")
                 return Evaluated(declared.value, [], [()] if is_data else declared.secret, declared.reads)
             if not declared and path == ("metadata", "name"):

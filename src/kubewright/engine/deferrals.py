@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
+from kubewright.components import MODULES as COMPONENTS
 from kubewright.engine.catalog import Catalog
 from kubewright.engine.evaluation import UNKNOWN, Need
 from kubewright.engine.tree import label
@@ -11,7 +12,7 @@ from kubewright.graph.kinds import is_namespaced
 from kubewright.graph.plan import Change
 from kubewright.graph.values import dig
 from kubewright.providers.objects.describing import some
-from kubewright.state.document import Record
+from kubewright.state.document import Origin, Record
 
 Name = tuple[str, str, str]
 """Group, kind and name."""
@@ -34,13 +35,17 @@ def _expected(catalog: Catalog, index: int, namespace: str) -> tuple[Key, str]:
     return Key(group, label(node), _text(catalog, index, "metadata", "namespace") or namespace, name), api_version
 
 
-def known_keys(catalog: Catalog) -> Iterator[tuple[int, Name]]:
+def expected(catalog: Catalog, namespace: str) -> Iterator[tuple[int, Key]]:
+    """The objects that wait, each with its node. Their namespace and cluster may yet turn out otherwise."""
     for node in catalog.waiting:
         if catalog.tree.nodes[node].type == "object":
-            key, _ = _expected(catalog, node, "")
-            yield node, (key.group, key.kind, key.name)
+            yield node, _expected(catalog, node, namespace)[0]
     for node, drafts in catalog.drafts.items():
-        yield from ((node, (*draft.group_kind, draft.child.body["metadata"]["name"])) for draft in drafts)
+        yield from ((node, draft.key(is_namespaced(*draft.group_kind) is not False)) for draft in drafts)
+
+
+def known_keys(catalog: Catalog) -> Iterator[tuple[int, Name]]:
+    return ((node, (*key.group_kind, key.name)) for node, key in expected(catalog, ""))
 
 
 def kept(catalog: Catalog, records: Iterable[Record]) -> dict[Key, int]:
@@ -49,13 +54,27 @@ def kept(catalog: Catalog, records: Iterable[Record]) -> dict[Key, int]:
         catalog.tree.origins[node]: node for node in catalog.waiting if catalog.tree.nodes[node].type != "child"
     }
     by_name = {name: node for node, name in known_keys(catalog)}
+    records = list(records)
+    recorded, declared = {record.origin for record in records}, set(catalog.tree.origins.values())
+    # A component that is new may be one that has left, under another name or parent.
+    newcomers = {
+        _type_of(origin): node
+        for origin, node in by_origin.items()
+        if origin not in recorded and catalog.tree.nodes[node].type in COMPONENTS
+    }
     found = {}
     for record in records:
         key = record.key
         node = by_name.get((key.group, key.kind, key.name), by_origin.get(record.origin))
+        if node is None and record.origin and record.origin not in declared:
+            node = newcomers.get(_type_of(record.origin))
         if node is not None and key not in catalog.resources:
             found[key] = node
     return found
+
+
+def _type_of(origin: Origin) -> str:
+    return origin[-1].partition(":")[0]
 
 
 def changes(catalog: Catalog, nodes: set[int], records: dict[Key, Record], namespace: str) -> list[Change]:
@@ -67,7 +86,7 @@ def changes(catalog: Catalog, nodes: set[int], records: dict[Key, Record], names
     for node, needs in catalog.waiting.items():
         if node in nodes and tree.nodes[node].type not in ("child", "read"):
             entries = [(key, records[key].api_version) for key in held.get(node, ())]
-            if not entries or tree.nodes[node].type in ("configFile", "configGroup", "directory", "chart"):
+            if not entries or tree.nodes[node].type in COMPONENTS:
                 entries.insert(0, _expected(catalog, node, namespace))
             notes, source = [_reason(catalog, needs)], tree.nodes[node].source
             found += [Change("deferred", key, version, notes=notes[:], source=source) for key, version in entries]

@@ -4,6 +4,8 @@ from collections.abc import Iterable, Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import TypeVar
 
+from kubewright.components import MODULES as COMPONENTS
+from kubewright.engine import deferrals
 from kubewright.engine.catalog import Catalog
 from kubewright.engine.evaluation import Need
 from kubewright.graph.errors import KubewrightError
@@ -28,6 +30,12 @@ def user_edges(catalog: Catalog) -> dict[Vertex, list[Vertex]]:
     for key, resource in catalog.resources.items():
         if resource.options.depends_on or resource.waits_for:
             edges[key] = [*resource.options.depends_on, *resource.waits_for]
+    if missing := {key for one in catalog.resources.values() for key in one.waits_for} - catalog.resources.keys():
+        named = {name: node for node, name in deferrals.known_keys(catalog)}
+        components = [node for node in catalog.waiting if tree.nodes[node].type in COMPONENTS]
+        for key in missing:
+            node = named.get((*key.group_kind, key.name))
+            edges[key] = [*components] if node is None else [node]
     for node, needs in needs_of(catalog):
         edges.setdefault(node, list(tree.options[node].depends_on)).extend(need.key or need.node for need in needs)
     if edges:

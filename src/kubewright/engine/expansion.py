@@ -232,7 +232,7 @@ class Expansion:
         context, alias, locator, namespace = self._context, "", {}, None
         if index is not None:
             node = self._tree.nodes[index]
-            alias = node.name
+            alias = "/".join(step.partition(":")[2] for step in self._tree.origins[index])
             made = index if node.type == gke.CLUSTER else gke.behind_kubeconfig(self._tree.nodes, node)
             if made is not None:
                 given = self.catalog.evaluate(dig(node.inputs, "namespace"))
@@ -247,7 +247,11 @@ class Expansion:
                 inputs = self.catalog.evaluate(node.inputs)
                 if inputs.needs and context:
                     return inputs.needs
-                namespace = inputs.value.get("namespace")
+                if empty := [name for name in ("kubeconfig", "context") if inputs.value.get(name) == ""]:
+                    remedy = "Give it a value, or leave it out to use the stack's own."
+                    raise KubewrightError(f"the {empty[0]} is empty for {self._tree.name(index)}", remedy=remedy)
+                if not isinstance(namespace := inputs.value.get("namespace"), str | None):
+                    raise KubewrightError(f"the namespace of {self._tree.name(index)} must be text")
                 locator = {name: str(text) for name in ("kubeconfig", "context") if (text := inputs.value.get(name))}
             else:
                 raise KubewrightError(f"its cluster option names {self._tree.name(index)}, which is no cluster")
@@ -261,5 +265,6 @@ class Expansion:
                     f"To put it on a GKE cluster of the stack, give it the `cluster` option. {error.remedy or ''}"
                 )
             raise
-        of_context = context.clusters.namespaces.get(alias) if locator else None
-        return Placement(cluster, cluster.name, namespace or of_context or self._namespace)
+        if locator and not namespace:
+            namespace = context.clusters.default_namespace(alias, cluster)
+        return Placement(cluster, cluster.name, namespace or self._namespace)

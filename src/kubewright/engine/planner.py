@@ -3,7 +3,8 @@
 from kubewright.components import MODULES as COMPONENTS
 from kubewright.engine import deferrals, patches, relations, targets
 from kubewright.engine.drafts import unknown_kind
-from kubewright.engine.edges import refuse_cycles, user_edges
+from kubewright.engine.edges import Vertex, needs_of, reach, refuse_cycles, user_edges
+from kubewright.engine.evaluation import Need
 from kubewright.engine.expansion import Expansion
 from kubewright.engine.removals import by_type, guard, plan_removals
 from kubewright.engine.session import plan_of
@@ -14,6 +15,7 @@ from kubewright.graph.kinds import CRD
 from kubewright.graph.plan import Change, Plan
 from kubewright.providers.base import Resource, Step, step_for
 from kubewright.providers.context import Context, gather_all
+from kubewright.state.document import Record
 
 
 class Planner:
@@ -30,8 +32,21 @@ class Planner:
     @property
     def deferred(self) -> set[int]:
         """The targeted nodes that still wait."""
-        nodes = (*self.catalog.waiting, *self.catalog.drafts)
-        return {node for node in nodes if targets.selects(self._targets, self.catalog.tree.origins[node])}
+        nodes, origins = {*self.catalog.waiting, *self.catalog.drafts}, self.catalog.tree.origins
+        if self._targets is None:
+            return nodes
+        chosen = {node for node in nodes if targets.selects(self._targets, origins[node])}
+        return chosen | {node for node, key in self._expected() if targets.selects(self._targets, (), key)}
+
+    def _expected(self) -> list[tuple[int, Key]]:
+        """What the waiting nodes are known to yield."""
+        kept = deferrals.kept(self.catalog, self.context.journal.records.values())
+        return [*deferrals.expected(self.catalog, self.context.stack.namespace), *((n, key) for key, n in kept.items())]
+
+    def needs(self) -> list[list[Need]]:
+        """What the deferred nodes wait for, and the nodes that these wait for in turn."""
+        awaited = reach(user_edges(self.catalog), list[Vertex](self.deferred))
+        return [needs for node, needs in needs_of(self.catalog) if node in awaited]
 
     async def plan(self) -> Plan:
         """The whole first plan."""
@@ -41,6 +56,7 @@ class Planner:
                 "the program has no objects", remedy="Check its inputs. To delete the stack, run `kubewright destroy`."
             )
         records = [*self.context.journal.records.values(), *(step.record for step in steps)]
+        records += [Record(key, "") for _, key in self._expected()] if self._targets else []
         targets.require_matches(self._targets, records, catalog.tree.origins.values())
         await self.plan_removals(steps)
         return await plan_of(self.context, steps + self.removals, self.deferrals())
@@ -67,9 +83,9 @@ class Planner:
             except KubewrightError as error:
                 raise Problems([error, *self._unmet()]) from None
         edges = user_edges(self.catalog)
+        raise_all(self._unmet() + self._left_out(edges, steps) + patches.missing_targets(self.catalog, steps))
         refuse_cycles(self.catalog, edges)
-        raise_all(self._unmet() + patches.missing_targets(self.catalog, steps))
-        relations.mark_services_with_endpoints(self.context.steps, edges)
+        relations.mark_services_with_endpoints(self.catalog, edges)
         relations.note_stale_readers(steps, self.context.steps)
         return steps
 
@@ -89,6 +105,19 @@ class Planner:
             for observed in found:
                 context.steps[observed.record.key].live = observed.live
         return [context.steps[resource.key] for resource in chosen]
+
+    def _left_out(self, edges: dict[Vertex, list[Vertex]], steps: list[Step]) -> list[KubewrightError]:
+        """What the targets wait for, where it neither exists nor is targeted."""
+        if not self.untargeted:
+            return []
+        awaited = reach(edges, [*self.deferred, *(step.key for step in steps if step.action != "unchanged")])
+        missing = (key for key in self.untargeted if key in awaited and not self.context.steps[key].live)
+        message = "a target waits for it, and it does not exist yet"
+        return [
+            KubewrightError(message, subject=key, remedy="Add it to --target.")
+            for key in sorted(missing)
+            if key not in self.context.journal.records and self.context.steps[key].record.type != "hooks"
+        ]
 
     def _unmet(self) -> list[KubewrightError]:
         """Kinds, namespaces and dependencies that nothing is left to bring."""

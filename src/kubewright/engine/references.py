@@ -1,10 +1,12 @@
 """What a reference to a declared resource yields: its literal input, else its live value, else a need."""
 
 from kubewright.engine.evaluation import UNKNOWN, Absent, Evaluated, Need, locate
+from kubewright.graph import fieldpath
 from kubewright.graph.secrets import secret_paths, secret_shapes, shape_of
 from kubewright.graph.values import Json, Manifest, Path, dig
 from kubewright.providers.base import Resource, Step
 from kubewright.providers.cluster import PART_OF
+from kubewright.providers.objects.forms import left_to_cluster
 from kubewright.readiness.rules import assess
 from kubewright.readiness.verdict import Ready
 from kubewright.state.document import Record
@@ -32,10 +34,12 @@ def has_value(live: Manifest | None, path: Path) -> bool:
 def field_of(resource: Resource, step: Step | None, path: Path, optional: bool) -> Evaluated:
     key, node = resource.key, resource.node
     declared = locate(resource.body, path)
-    if declared and is_literal(path, dig(resource.body, *declared)) and not resource.record.ignored:
+    if declared and is_literal(path, dig(resource.body, *declared)) and not _is_left_open(resource, declared):
         return take(resource.record, resource.body, declared)
     if step is None:
         return Evaluated(UNKNOWN, [Need(node)])
+    if step.action == "unchanged" and not (step.live or step.record.uid):  # It is missing, and not targeted.
+        return Evaluated(UNKNOWN, [Need(node, key, ())])
     if step.applied or step.action == "unchanged":
         if step.live and has_value(step.live, path):
             return _read(resource, step.live, path)
@@ -53,6 +57,13 @@ def field_of(resource: Resource, step: Step | None, path: Path, optional: bool) 
         if found and found != ("metadata",) and dig(step.live, *found) == dig(step.preview, *found):
             return _read(resource, step.live, path)
     return Evaluated(UNKNOWN, [Need(node, key, ())])
+
+
+def _is_left_open(resource: Resource, path: Path) -> bool:
+    """Whether others decide the live value, or a part of it."""
+    ignored = (fieldpath.find(resource.body, fieldpath.parse(text)) for text in resource.record.ignored)
+    places = [*(place for found in ignored for place, _ in found), *left_to_cluster(resource.key, resource.body)]
+    return any(place[: len(path)] == path[: len(place)] for place in places)
 
 
 def take(record: Record, manifest: Manifest, path: Path) -> Evaluated:

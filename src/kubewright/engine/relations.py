@@ -3,6 +3,8 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
+from kubewright.engine import deferrals
+from kubewright.engine.catalog import Catalog
 from kubewright.engine.edges import Vertex, reach
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import REPLICATED, SERVICE, pod_template
@@ -61,8 +63,14 @@ def note_stale_readers(new: list[Step], steps: dict[Key, Step]) -> None:
         edited[key].change.notes.append(f"running Pods may keep the old values (see restart_on): {some(workloads)}")
 
 
-def mark_services_with_endpoints(steps: dict[Key, Step], edges: dict[Vertex, list[Vertex]]) -> None:
+def mark_services_with_endpoints(catalog: Catalog, edges: dict[Vertex, list[Vertex]]) -> None:
     """A Service waits for an endpoint if it selects a workload that will have Pods and does not wait for it."""
+    steps, deferred = catalog.steps, {name: node for node, name in deferrals.known_keys(catalog)}
+
+    def awaited_by(workload: Key) -> set[Vertex]:
+        used = uses(catalog.resources[workload]) if edges else ()
+        return reach(edges, [workload, *(deferred.get((*key.group_kind, key.name), key) for key in used)])
+
     by_label: dict[tuple[str, str, str, str], list[tuple[Key, dict[str, str]]]] = defaultdict(list)
     services = []
     for key, step in steps.items():
@@ -81,4 +89,4 @@ def mark_services_with_endpoints(steps: dict[Key, Step], edges: dict[Vertex, lis
             place = step.key.cluster, step.key.namespace
             fewest = min((by_label.get((*place, name, str(value)), []) for name, value in selector.items()), key=len)
             selected = (key for key, labels in fewest if all(labels.get(n) == v for n, v in selector.items()))
-            step.record.needs_endpoints = any(step.key not in reach(edges, [key]) for key in selected)
+            step.record.needs_endpoints = any(step.key not in awaited_by(key) for key in selected)

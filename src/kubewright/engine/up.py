@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from kubewright.engine import outputs
 from kubewright.engine.consent import Approve, Consent
-from kubewright.engine.edges import needs_of
 from kubewright.engine.evaluation import Need
 from kubewright.engine.executor import Executor, Outcome, all_of
 from kubewright.engine.order import arrange
@@ -84,7 +83,7 @@ class _Rollout:
         was_deferred = bool(planner.deferred)
         try:
             await self._start()
-            while planner.deferred and await self._some_value_arrives([needs for _, needs in needs_of(self._catalog)]):
+            while planner.deferred and await self._some_value_arrives(planner.needs()):
                 await self._plan_late()
                 await self._start()
             await self._executor.finish()

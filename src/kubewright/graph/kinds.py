@@ -13,6 +13,10 @@ SECRET = ("", "Secret")
 SERVICE = ("", "Service")
 CLAIM = ("", "PersistentVolumeClaim")
 VOLUME = ("", "PersistentVolume")
+POD = ("", "Pod")
+QUOTA = ("", "ResourceQuota")
+LIMIT_RANGE = ("", "LimitRange")
+STORAGE_CLASS = ("storage.k8s.io", "StorageClass")
 JOB = ("batch", "Job")
 STATEFUL_SET = ("apps", "StatefulSet")
 AUTOSCALER = ("autoscaling", "HorizontalPodAutoscaler")
@@ -57,7 +61,20 @@ REPLICATED = {("apps", "Deployment"), ("apps", "ReplicaSet"), STATEFUL_SET, ("",
 POD_TEMPLATES: dict[tuple[str, str], Path] = {
     **dict.fromkeys((*REPLICATED, ("apps", "DaemonSet"), JOB), ("spec", "template")),
     ("batch", "CronJob"): ("spec", "jobTemplate", "spec", "template"),
-    ("", "Pod"): (),
+    POD: (),
+}
+
+ALLOCATED = {
+    SERVICE: ("spec.clusterIP", "spec.healthCheckNodePort", "spec.ports[*].nodePort"),
+    CLAIM: ("spec.volumeName",),
+    POD: ("spec.nodeName",),
+}
+"""Fields that the cluster fills in when they are empty or 0, as charts often leave them."""
+
+# What other configuration is admitted against, or takes its defaults from.
+_POLICIES = {
+    *((RBAC, "Role"), (RBAC, "ClusterRole"), ("", "ServiceAccount")),
+    *(QUOTA, LIMIT_RANGE, STORAGE_CLASS, ("networking.k8s.io", "IngressClass")),
 }
 
 
@@ -67,7 +84,7 @@ class Phase(IntEnum):
     CLUSTER = 0
     NODE_POOL = 1
     SCOPE = 2
-    ROLE = 3
+    POLICY = 3
     CONFIGURATION = 4
     WORKLOAD = 5
     ADMISSION = 6
@@ -87,8 +104,8 @@ def phase_of(key: Key) -> Phase:
     kind = key.group_kind
     if kind in (NAMESPACE, CRD):
         return Phase.SCOPE
-    if kind in ((RBAC, "Role"), (RBAC, "ClusterRole")):
-        return Phase.ROLE
+    if kind in _POLICIES:
+        return Phase.POLICY
     if kind in POD_TEMPLATES:
         return Phase.WORKLOAD
     if key.group == ADMISSION or kind == API_SERVICE:

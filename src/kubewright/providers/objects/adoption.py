@@ -36,14 +36,14 @@ async def preview(
 ) -> Manifest:
     """From a forced dry-run, the object once the fields that only its former owners set are gone, or defaulted."""
     bare = _overlaid(_bare(applied, former), _empty_lists(form))
-    return applied if bare == applied else await _tried(client, api, applied, bare, manager)
+    return applied if bare == applied else await tried(client, api, applied, bare, manager)
 
 
 async def preview_unmerged(
     client: Client, api: Api, live: Manifest, form: Manifest, former: Collection[str], manager: str
 ) -> Manifest:
     """For a form that is invalid beside the old fields, as is one kind of probe in place of another."""
-    return await _tried(client, api, live, _overlaid(_bare(live, former), form), manager)
+    return await tried(client, api, live, _overlaid(_bare(live, former), form), manager)
 
 
 def _empty_lists(form: Manifest) -> Manifest:
@@ -58,7 +58,7 @@ def _overlaid(below: Json, above: Json) -> Json:
     return above
 
 
-async def _tried(client: Client, api: Api, before: Manifest, after: Manifest, manager: str) -> Manifest:
+async def tried(client: Client, api: Api, before: Manifest, after: Manifest, manager: str) -> Manifest:
     """A dry-run of an update that holds no resourceVersion, which a busy object would outrun."""
     metadata = before["metadata"]
     parts = {name: after.get(name) for name in {**before, **after} if name not in ("metadata", "status")}

@@ -5,7 +5,7 @@ import msgspec
 from kubewright.graph import fieldpath
 from kubewright.graph.diff import Difference
 from kubewright.graph.errors import KubewrightError, Problems, did_you_mean, raise_all
-from kubewright.graph.kinds import JOB, NAMESPACE, SECRET, namespace_key
+from kubewright.graph.kinds import JOB, NAMESPACE, SECRET, SERVICE, namespace_key
 from kubewright.graph.plan import Action, FieldChange
 from kubewright.graph.secrets import secret_shapes
 from kubewright.graph.values import Manifest, dig
@@ -14,7 +14,8 @@ from kubewright.kube.errors import ApiError
 from kubewright.providers.base import Resource, Step, step_for
 from kubewright.providers.cluster import PART_OF
 from kubewright.providers.context import Context
-from kubewright.providers.objects import adoption, describing, digests, fields, forms, ownership, refusals
+from kubewright.providers.objects import adoption, describing, digests, edits, fields, forms, ownership, refusals
+from kubewright.providers.objects.lending import Leaf
 from kubewright.providers.objects.schemas import unknown_fields
 from kubewright.providers.objects.surroundings import Surroundings, crd_key
 from kubewright.readiness.rules import assess
@@ -43,6 +44,8 @@ class Check:
         self.force = False
         self.drops_rolling_update = False
         self.follows_crd = False
+        self.follows_limit = False
+        self.edits_in_the_way: set[Leaf] = set()
         self.in_removed_version = False
 
     async def decide(self) -> Step:
@@ -120,7 +123,7 @@ class Check:
         self._claim(live)
         await self.shape(live)
         try:
-            preview = await self._preview(live)
+            preview = await self._preview_past_edits(live)
         except ApiError as error:
             if immutable := refusals.immutable_fields(self.key.group_kind, error):
                 return await self._replace(live, immutable)
@@ -136,6 +139,8 @@ class Check:
         found = describing.compare(live, preview, self.form)
         if triggers := self._replace_triggers(live, preview):
             return await self._replace(live, triggers, "asks for replacement when it changes")
+        if self._stays_headless(live, preview):
+            return await self._replace(live, ["spec.clusterIP"])
         if has_failed(self.resource, live):
             return await self._replace(live, [], "it failed, so it runs again")
         step = self._changed(live, found)
@@ -170,6 +175,25 @@ class Check:
             self.around.leavers.expect(self.key, live)
         if not self.adopting:
             self.record.uid = live["metadata"]["uid"]
+
+    def _stays_headless(self, live: Manifest, preview: Manifest) -> bool:
+        """The server keeps a `clusterIP: None` that an apply drops, and says nothing."""
+        dropped = self.key.group_kind == SERVICE and not dig(self.form, "spec", "clusterIP")
+        declared_before = dropped and self.manager in fields.managers_of(live, ("spec", "clusterIP"))
+        return declared_before and dig(preview, "spec", "clusterIP") == "None"
+
+    async def _preview_past_edits(self, live: Manifest) -> Manifest:
+        try:
+            return await self._preview(live)
+        except ApiError as error:
+            taken = edits.in_the_way(live, error)
+            if not taken or self.adopting or refusals.immutable_fields(self.key.group_kind, error):
+                raise
+        after = edits.applied_without(live, self.form, taken, self.manager)
+        preview = await adoption.tried(self.client, self.api, live, after, self.manager)
+        preview["metadata"]["managedFields"] = edits.handed_over(live, taken, self.manager)
+        self.edits_in_the_way, self.force = taken, True
+        return preview
 
     async def _preview(self, live: Manifest) -> Manifest:
         """Fields that others took by an update are taken back; those that others apply stop the plan."""
@@ -253,6 +277,9 @@ class Check:
             return "you may not write it"
         if reason := refusals.cannot_be_checked(error):
             return reason
+        if (limit := refusals.limit_behind(error)) and self.around.changes_limit(limit, self.key):
+            self.follows_limit = True
+            return f"its {limit[1]} changes in this run"
         if crd_key(self.api, self.key.cluster) in self.around.unsettled and error.status != 403:
             return await self._check_against_crd()
         made_anew = self.key.namespace == self.cluster.state_namespace and not self.context.journal.records

@@ -9,7 +9,7 @@ from kubewright.graph.diff import keyed
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.fieldpath import find
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import ADMISSION, API_SERVICE, CRD, RBAC, SECRET, is_built_in
+from kubewright.graph.kinds import ADMISSION, ALLOCATED, API_SERVICE, CRD, RBAC, SECRET, is_built_in
 from kubewright.graph.values import Json, Manifest, Path, dig
 from kubewright.providers.objects import fields
 
@@ -26,16 +26,25 @@ def tidy(key: Key, body: Manifest, schema: Manifest | None) -> Manifest:
         texts = form.pop("stringData")
         if wrong := [name for name, text in texts.items() if not isinstance(text, str)]:
             raise KubewrightError(f"stringData.{wrong[0]} must be text", remedy="Quote it.")
-        form["data"] = form.get("data", {}) | {name: b64encode(text.encode()).decode() for name, text in texts.items()}
+        if not isinstance(data := form.get("data", {}), dict):
+            raise KubewrightError("data must be a mapping")
+        form["data"] = data | {name: b64encode(text.encode()).decode() for name, text in texts.items()}
     if key.group_kind == (RBAC, "ClusterRole") and "aggregationRule" in form:
         form.pop("rules", None)
+    for place in left_to_cluster(key, form):
+        del dig(form, *place[:-1])[place[-1]]
     return form
+
+
+def left_to_cluster(key: Key, body: Manifest) -> list[Path]:
+    paths = map(fieldpath.parse, ALLOCATED.get(key.group_kind, ()))
+    return [place for path in paths for place, value in find(body, path) if value in ("", 0)]
 
 
 def _without_nulls(value: Json, schema: Manifest | None) -> Json:
     """With no schema every null goes. With one, only those that it knows not to be nullable."""
     if isinstance(value, list):
-        return [_without_nulls(item, schema and schema.get("items", {})) for item in value]
+        return [_without_nulls(item, schema and part_of(schema, "items")) for item in value]
     if not isinstance(value, dict):
         return value
     kept = {}
@@ -48,8 +57,14 @@ def _without_nulls(value: Json, schema: Manifest | None) -> Json:
 
 def field_schema(schema: Manifest, name: str) -> Manifest:
     """Empty where the schema says nothing of the field."""
-    own = schema.get("properties", {}).get(name, schema.get("additionalProperties"))
-    return own if isinstance(own, dict) else {}
+    known = part_of(schema, "properties")
+    return part_of(known, name) if name in known else part_of(schema, "additionalProperties")
+
+
+def part_of(schema: Json, *path: str) -> Manifest:
+    """Empty unless it is a mapping: a declared schema is read before the server has judged it."""
+    part = dig(schema, *path)
+    return part if isinstance(part, dict) else {}
 
 
 def leave_bundles(key: Key, form: Manifest, live: Manifest | None) -> None:

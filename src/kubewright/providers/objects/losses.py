@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 
-from kubewright.graph.identity import Key, key_of
-from kubewright.graph.kinds import AUTOMATIC, CLAIM, CRD, NAMESPACE, STATEFUL_SET, VOLUME, is_built_in
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key, group_of, key_of
+from kubewright.graph.kinds import AUTOMATIC, CLAIM, CRD, NAMESPACE, POD, VOLUME, is_built_in
 from kubewright.graph.values import Manifest, dig
-from kubewright.kube.apis import CLAIMS
+from kubewright.kube.apis import CLAIMS, PODS
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.providers.base import Step
-from kubewright.providers.cluster import Cluster
+from kubewright.providers.cluster import Cluster, get_if_allowed
 from kubewright.providers.context import Context, gather_all
+from kubewright.providers.objects.describing import some
 from kubewright.providers.objects.observing import list_in
 from kubewright.state.labels import OWNER, is_bookkeeping
 
@@ -43,28 +45,56 @@ class _Survey:
             if step.key.group_kind in (CLAIM, VOLUME):
                 step.change.data_loss.append(str(step.key))
         scopes = [step for step in self._steps if step.key.group_kind in (NAMESPACE, CRD)]
-        await gather_all([self._cascading_claims(), *map(self._contents, scopes)])
+        replaced = [step for step in self._steps if step.action == "replace"]
+        await gather_all([self._cascading_claims(), *map(self._contents, scopes), *map(self._require_unused, replaced)])
+
+    async def _require_unused(self, step: Step) -> None:
+        """The deletion of a claim or volume in use waits for its user, and cannot be taken back meanwhile."""
+        key, users = step.key, []
+        if key.group_kind == VOLUME and dig(step.live, "status", "phase") == "Bound":
+            users = [f"PersistentVolumeClaim {dig(step.live, 'spec', 'claimRef', 'name')}"]
+        elif key.group_kind == CLAIM:
+            for pod in await list_in(self._cluster.client, PODS, [key.namespace]) or ():
+                claims = [dig(one, "persistentVolumeClaim", "claimName") for one in pod["spec"].get("volumes", ())]
+                if key.name in claims and pod["spec"].get("nodeName") and "deletionTimestamp" not in pod["metadata"]:
+                    users.append(f"Pod {pod['metadata']['name']}")
+        if users:
+            raise KubewrightError(
+                f"it would be replaced ({'; '.join(step.change.notes)}), but is in use by {some(users)}",
+                remedy="Give the new one another name, or first remove what uses it.",
+                subject=key,
+                source=step.change.source,
+            )
 
     async def _cascading_claims(self) -> None:
-        """Claims that the garbage collector would take: owned by what goes, or by a StatefulSet that it owns."""
-        owners = [one for one in self._steps if one.key.group_kind == STATEFUL_SET or not is_built_in(one.key.group)]
+        """Claims that the garbage collector would take with what goes."""
+        owners = [step for step in self._steps if step.key.namespace or not is_built_in(step.key.group)]
         namespaces = {step.key.namespace for step in owners}
         namespaces = {""} if "" in namespaces else namespaces
-        client, sets = self._cluster.client, self._cluster.discovery.preferred(*STATEFUL_SET)
-        claims = await list_in(client, CLAIMS, namespaces, metadata_only=True)
+        claims = await list_in(self._cluster.client, CLAIMS, namespaces, metadata_only=True)
         if claims is None:
             for step in owners:
                 if dig(step.live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
                     step.change.data_loss.append("its claims, which you may not list")
             return
-        claims = [claim for claim in claims if _owners(claim)]
-        by_uid = dict(self._by_uid)
-        for one in (claims and sets and await list_in(client, sets, namespaces, metadata_only=True)) or ():
-            for uid in _owners(one) & self._by_uid.keys():
-                by_uid[one["metadata"]["uid"]] = self._by_uid[uid]
+        known: dict[str, Manifest | None] = {}
         for claim in claims:
-            for uid in _owners(claim) & by_uid.keys():
-                by_uid[uid].change.data_loss.append(str(key_of(claim, self._cluster.name)))
+            for uid in await self._ancestors(claim, known) & self._by_uid.keys():
+                self._by_uid[uid].change.data_loss.append(str(key_of(claim, self._cluster.name)))
+
+    async def _ancestors(self, claim: Manifest, known: dict[str, Manifest | None]) -> set[str]:
+        """Not those beyond a Pod, whose own claims are scratch space."""
+        found, frontier = set[str](), list(claim["metadata"].get("ownerReferences", ()))
+        while frontier:
+            uid, kind, name, api_version = map(frontier.pop().get, ("uid", "kind", "name", "apiVersion"))
+            api = self._cluster.discovery.preferred(group_of(api_version, kind), kind)
+            if api and (api.group, kind) != POD and not (uid in found or uid in self._by_uid):
+                if uid not in known:
+                    namespace = claim["metadata"]["namespace"] if api.namespaced else ""
+                    known[uid] = await get_if_allowed(self._cluster.client, api, namespace, name)
+                frontier += dig(known[uid], "metadata", "ownerReferences") or ()
+            found.add(uid)
+        return found
 
     async def _contents(self, step: Step) -> None:
         discovery, lost = self._cluster.discovery, step.change.data_loss

@@ -33,13 +33,13 @@ async def read_live(wanted: dict[Key, tuple[Cluster, Api]], likely: str = "") ->
 async def list_in(
     client: Client, api: Api, namespaces: Collection[str], *, labels: str | None = None, metadata_only: bool = False
 ) -> list[Manifest] | None:
-    """The objects in these namespaces, and maybe in others. None if listing them is forbidden."""
+    """The objects in these namespaces, and maybe in others. None if they cannot be listed."""
 
     async def listed(namespace: str) -> list[Manifest] | None:
         try:
             return (await client.list(api, namespace, labels=labels, metadata_only=metadata_only)).items
         except ApiError as error:
-            if error.status == 403:
+            if error.status in (403, 405):
                 return None
             raise
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import CRD, JOB, SECRET, STATEFUL_SET
+from kubewright.graph.kinds import CRD, JOB, RBAC, SECRET, STATEFUL_SET
 from kubewright.graph.secrets import secret_paths
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.discovery import Api
@@ -11,6 +11,7 @@ from kubewright.providers.base import Observed, Provider, Resource, Step, step_f
 from kubewright.providers.cluster import Cluster
 from kubewright.providers.context import Context, gather_all
 from kubewright.providers.objects import describing, digests, fields, forms, orphans, removal, writing
+from kubewright.providers.objects.bindings import BindingCheck
 from kubewright.providers.objects.checking import Check, has_failed
 from kubewright.providers.objects.definitions import DefinitionCheck
 from kubewright.providers.objects.observing import read_live
@@ -20,7 +21,12 @@ from kubewright.readiness.conditions import Condition, parse_wait_for
 from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
 from kubewright.state.document import Record
 
-_CHECKS: dict[tuple[str, str], type[Check]] = {CRD: DefinitionCheck, STATEFUL_SET: StatefulSetCheck}
+_CHECKS: dict[tuple[str, str], type[Check]] = {
+    CRD: DefinitionCheck,
+    STATEFUL_SET: StatefulSetCheck,
+    (RBAC, "RoleBinding"): BindingCheck,
+    (RBAC, "ClusterRoleBinding"): BindingCheck,
+}
 
 
 class Objects(Provider):

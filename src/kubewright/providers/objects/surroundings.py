@@ -63,6 +63,14 @@ class Surroundings:
         self.absent.update(going)
         return {key: live for key, live in found.items() if not any(holds(*scope, key) for scope in going.items())}
 
+    def changes_limit(self, kind: tuple[str, str], key: Key) -> bool:
+        """Whether this run changes a limit of this kind that may bear on the object."""
+        return any(
+            (one.group_kind, one.cluster) == (kind, key.cluster)
+            and (one.name if kind == NAMESPACE else one.namespace) in ("", key.namespace)
+            for one in self.unsettled - self.absent
+        )
+
     def settle(self, key: Key) -> None:
         self.absent.discard(key)
         self.unsettled.discard(key)

@@ -9,7 +9,7 @@ from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.providers.base import Step
 from kubewright.providers.context import Context
-from kubewright.providers.objects import adoption, fields, ownership, refusals
+from kubewright.providers.objects import adoption, edits, fields, ownership, refusals
 from kubewright.providers.objects.checking import Check
 
 _PAUSES = (0.2, 0.5, 1, 2, 4)
@@ -56,13 +56,17 @@ async def _prepare_update(live: Manifest, preview: Manifest | None, check: Check
     if check.adopting:
         declared = fields.owned_by(preview, check.manager) if preview else None
         await adoption.take_over(client, api, live, check.manager, declared or {})
+    if taken := check.edits_in_the_way:
+        await ownership.rewrite(
+            client, api, live, check.manager, lambda now: edits.handed_over(now, taken, check.manager)
+        )
     if check.drops_rolling_update:
         patch = {"spec": {"strategy": {"type": "Recreate", "rollingUpdate": None}}}
         await client.patch(api, key.namespace, key.name, patch, manager=check.manager)
 
 
 async def _apply(check: Check) -> Manifest:
-    """A CRD or Namespace that this run wrote takes a moment to reach every API server."""
+    """A CRD, Namespace or quota that this run wrote takes a moment to reach every API server."""
     pauses = iter(_PAUSES)
     while True:
         try:
@@ -73,6 +77,8 @@ async def _apply(check: Check) -> Manifest:
                 raise KubewrightError(f"it changed after the plan was made: {error.message}", remedy=remedy) from None
             unknown = error.status == 404 or "not declared in schema" in error.message
             lagging = (unknown and check.follows_crd) or refusals.scope_is_going(error)
+            lagging |= "status unknown for quota" in error.message
+            lagging |= check.follows_limit and refusals.limit_behind(error) is not None
             if not (lagging and (pause := next(pauses, None))):
                 raise Problems(refusals.explain(check.resource, error)) from None
         await asyncio.sleep(pause)

@@ -1,0 +1,68 @@
+"""Where references, targets, deferral and the built-in order meet."""
+
+from support.stacks import claim
+
+CLAIM = claim("data")
+
+
+def test_a_target_leaves_alone_what_refers_to_objects_that_do_not_exist(program):
+    stack = program(
+        "idle = service('idle')",
+        "core.ConfigMap('other', data={'ip': idle.spec.cluster_ip, 'lb': idle.status.load_balancer.ingress[0].ip})",
+        "core.ConfigMap('fallback', data={'ip': idle.spec.cluster_ip.or_else('none')})",
+        "core.ConfigMap('after', opts=kw.Options(depends_on=[idle]))",
+        "core.ConfigMap('late', metadata={'name': 'real'}, data={'ip': service('db').spec.cluster_ip})",
+    )
+    for target in ("fallback", "after"):
+        assert "--target" in stack.up("--target", target, code=1).stderr
+        assert not stack.live(f"configmap/{target}")
+    stack.up("--target", "db", "--target", "ConfigMap/real")
+    assert stack.live("configmap/real") and not stack.live("service/idle")
+
+
+def test_the_depends_on_annotation_may_name_what_is_deferred(program, stack):
+    annotations = {"config.kubernetes.io/depends-on": f"/namespaces/{stack.namespace}/ConfigMap/late"}
+    program(
+        "core.ConfigMap('late', data={'ip': service('db').spec.cluster_ip})",
+        f"core.ConfigMap('last', metadata={{'annotations': {annotations}}})",
+    ).up()
+    late, last = (int(stack.live(f"configmap/{name}")["metadata"]["resourceVersion"]) for name in ("late", "last"))
+    assert late < last
+
+
+def test_a_service_does_not_wait_for_pods_whose_configuration_waits_for_it(program):
+    program(
+        "core.ConfigMap('a', opts=kw.Options(depends_on=[service('web')]))",
+        "web('web', {'envFrom': [{'configMapRef': {'name': 'a'}}]})",
+    ).up("--timeout", "20s")
+
+
+def test_an_empty_field_that_the_cluster_fills_is_no_value(program):
+    stack = program(
+        "db = service('db', clusterIP='', type='NodePort', ports=[{'port': 80, 'nodePort': 0}])",
+        "core.ConfigMap('a', data={'at': kw.format('{}:{}', db.spec.cluster_ip, db.spec.ports[0].node_port)})",
+        f"core.PersistentVolumeClaim('data', spec={claim('data', volumeName='')['spec']})",
+        "pod = {'containers': [{'name': 'app', 'image': 'nginx:1'}], 'nodeName': ''}",
+        "core.Pod('user', spec=pod | {'volumes': [{'name': 'v', 'persistentVolumeClaim': {'claimName': 'data'}}]})",
+    )
+    stack.up()
+    spec = stack.live("service/db")["spec"]
+    assert stack.live("configmap/a")["data"]["at"] == f"{spec['clusterIP']}:{spec['ports'][0]['nodePort']}"
+    assert stack.actions() == {}
+
+
+def test_only_an_ignored_field_is_no_literal(program):
+    stack = program(
+        "a = core.ConfigMap('a', data={'x': '1', 'y': '2'}, opts=kw.Options(ignore_changes=['data.x']))",
+        "core.ConfigMap('known', data={'name': a.metadata.name, 'y': a.data['y']})",
+        "core.ConfigMap('live', data=a.data)",
+    )
+    assert stack.actions() == {"ConfigMap/a": "create", "ConfigMap/known": "create", "ConfigMap/live": "deferred"}
+
+
+def test_renaming_a_deferred_component_plans_no_delete(program):
+    stack = program(f"kw.ConfigGroup('old', objs=[{CLAIM}])")
+    stack.up()
+    uid = stack.uid("pvc/data")
+    program(f"kw.ConfigGroup('new', objs=service('db').spec.cluster_ip.apply(lambda _: [{CLAIM}]))").up()
+    assert stack.uid("pvc/data") == uid
