@@ -14,6 +14,8 @@ from support.proxy import DROP, LOSE_REPLY, Answer, Proxy
 from support.stacks import ManifestStack, config_map, kubeconfig_with_rights, thing
 from support.waiting import eventually
 
+from kubewright.state import lock
+
 PASSING = {
     "dropped": DROP,
     "lost reply": LOSE_REPLY,
@@ -191,10 +193,10 @@ def test_a_run_outlasts_a_restart_and_an_outage_costs_nothing(slow, new_sandbox,
         with world.started("up", via=proxy) as process:
             proxy.inject(lambda _: sandbox.kill("kube-apiserver"), path="/services/", when=lambda seen: seen.writes)
             eventually(lambda: not sandbox.is_running())
-            began = time.monotonic()
+            time.sleep(lock.VALIDITY)
             sandbox.up()
             said = process.communicate()[0]
-        assert process.returncode == 0, f"after {time.monotonic() - began:.0f} s: {said}"
+        assert process.returncode == 0, said
         world.assert_converged()
 
         with world.write(settings=1).started("up", via=proxy) as process:

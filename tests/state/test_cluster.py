@@ -158,6 +158,7 @@ asyncio.run(main())"""
 @in_loop
 async def test_a_lock_that_cannot_be_renewed_is_lost(proxy, stack, quick_locks, monkeypatch):
     monkeypatch.setattr(lock, "VALIDITY", 0.3)
+    monkeypatch.setattr(lock, "PATIENCE", 0.1)
     proxy.inject(DROP, method="PUT", times=None)
     async with connect(proxy.kubeconfig) as client, ClusterStore(client, stack).lock(print, timeout=0) as held:
         time.sleep(0.35)

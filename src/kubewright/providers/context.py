@@ -15,6 +15,7 @@ from kubewright.graph.nodes import Timeouts
 from kubewright.graph.secrets import Redactor
 from kubewright.providers.base import Provider, Resource, Step
 from kubewright.providers.clusters import Clusters
+from kubewright.state.cluster import ClusterStore
 from kubewright.state.finishing import uninterrupted
 from kubewright.state.journal import Journal
 
@@ -93,7 +94,8 @@ class Context:
 
     async def _save(self) -> None:
         """The vaults go before the state that refers to them. But none is made that state does not lead to."""
-        self.clusters.before_write()
+        if not isinstance(self.journal.store, ClusterStore):  # A cluster's client asks for itself.
+            self.clusters.before_write()
         names = self.journal.clusters_in_use()
         used = [cluster for cluster in self.clusters.connected if cluster.name in names]
         if any(cluster.vault.is_new for cluster in used):

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 
 from kubewright.graph.errors import KubewrightError
+from kubewright.kube.errors import Unreachable
 from kubewright.state.finishing import uninterrupted
 from kubewright.state.holder import Holder
 from kubewright.state.store import Slot, StateMoved, Stored
@@ -14,6 +15,8 @@ EXPIRY = 16.0
 """Others take a lock over once they have seen it unchanged for this many seconds, so no two clocks need agree."""
 VALIDITY = 13.0
 """Its holder stops writing this long after the last renewal."""
+PATIENCE = 45.0
+"""For this much longer it tries to renew. If that wins, nobody else had the lock in between, and the run goes on."""
 RENEWAL = 2.0
 POLL = 0.5
 _RELEASE_TIMEOUT = 3.0
@@ -33,9 +36,9 @@ class Lock:
     def check(self) -> None:
         """Raise unless the lock is surely still held. Unlike `lost`, this is right at once after a suspension."""
         if self.lost.is_set() or time.time() > self._valid_until:
-            raise KubewrightError(
-                "this run lost its lock on the stack, so it stopped writing", remedy="Run the command again."
-            )
+            # A client holds a write back after Unreachable, and asks again.
+            error = KubewrightError if self.lost.is_set() else Unreachable
+            raise error("this run lost its lock on the stack, so it stopped writing", remedy="Run the command again.")
 
     async def acquire(self, waiting: Callable[[str], None], timeout: float) -> None:
         deadline = time.monotonic() + timeout
@@ -67,8 +70,8 @@ class Lock:
         try:
             while True:
                 await asyncio.sleep(RENEWAL)
-                # After a suspension one try is still due: if it wins, nobody else had the lock in between.
-                async with asyncio.timeout(max(self._valid_until - time.time(), RENEWAL)):
+                # After a suspension one try is still due.
+                async with asyncio.timeout(max(self._valid_until + PATIENCE - time.time(), RENEWAL)):
                     if not await self._renew():
                         break
         except TimeoutError:
