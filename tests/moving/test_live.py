@@ -49,7 +49,6 @@ def zoo():
 def test_what_was_written_comes_back_and_nothing_else(origin, verb):
     origin.by_kubectl(zoo(), *verb.split())
     origin.kubectl("rollout", "restart", "deploy/pinned")
-    origin.kubectl("rollout", "status", "deploy/pinned")
     before = origin.settled()
     project = origin.imported("-n", origin.namespace)
     expected = {f"{one['kind']}/{one['metadata']['name']}": one for one in zoo()}

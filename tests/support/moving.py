@@ -55,7 +55,7 @@ class Origin(ManifestStack):
         self.terraform("apply", "-auto-approve")
 
     def identities(self):
-        """The UID of everything, with the generation of what has one. A rollout adds a ReplicaSet or a revision."""
+        """The UID of everything, with the Pod template of what has one. A rollout adds a ReplicaSet or a revision."""
         items = json.loads(self.kubectl("get", _KINDS, "-o", "json"))["items"]
         return {
             f"{one['kind']}/{name}": (one["metadata"]["uid"], one.get("spec", {}).get("template"))
@@ -65,9 +65,7 @@ class Origin(ManifestStack):
 
     def settled(self):
         """The identities, once the controllers have made what they make."""
-        for name in self.kubectl("get", "deploy,sts,ds", "-o", "name").split()[-1:]:
-            self.kubectl("rollout", "status", name, "--timeout=60s")
-        self.kubectl("wait", "--for=condition=Available", "deploy", "--all", "--timeout=60s")
+        self.kubectl("rollout", "status", "deploy,sts,ds", "--timeout=120s")
         return self.identities()
 
     def imported(self, *sources, lang="yaml", out=None, **options):
