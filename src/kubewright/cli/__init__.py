@@ -9,7 +9,8 @@ from typing import NoReturn
 
 import click
 
-from kubewright.graph.errors import KubewrightError, Problems
+from kubewright.cli import streams
+from kubewright.graph.errors import KubewrightError, Problems, did_you_mean
 
 # Listed here so that `--help` loads no command.
 COMMANDS = {
@@ -30,6 +31,14 @@ COMMANDS = {
     "state": "Inspect, repair and move the stack's state.",
     "sandbox": "Run a local control plane, with no containers.",
 }
+_IN_OTHER_TOOLS = {
+    "apply": "up",
+    "install": "up",
+    "preview": "plan",
+    "diff": "plan",
+    "delete": "destroy",
+    "init": "new",
+}
 
 
 class Commands(click.Group):
@@ -42,7 +51,8 @@ class Commands(click.Group):
         from importlib import import_module
 
         if cmd_name not in COMMANDS:
-            return None
+            hint = did_you_mean(_IN_OTHER_TOOLS.get(cmd_name, cmd_name), COMMANDS)
+            ctx.fail(f"No such command {cmd_name!r}. {hint or ''}".rstrip())
         module = "import_" if cmd_name == "import" else cmd_name
         command: click.Command = import_module(f"kubewright.cli.commands.{module}").command
         return command
@@ -65,6 +75,8 @@ def run() -> int:
         error.show()
     except (click.Abort, KeyboardInterrupt):
         click.echo("Interrupted.", err=True)
+    except UnicodeEncodeError:
+        click.echo("error: an argument, a variable or a file's name is not valid text in this locale", err=True)
     except KubewrightError as error:
         from kubewright.cli.views.safety import printable
 
@@ -80,6 +92,7 @@ def run() -> int:
 
 def main() -> NoReturn:
     gc.set_threshold(200_000, 20, 20)  # A run builds large trees of JSON, and few cycles.
+    streams.prepare()
     code = run()
     # Tearing the interpreter down is slow, and aborts if the HTTP library's threads are still closing a watch.
     atexit._run_exitfuncs()

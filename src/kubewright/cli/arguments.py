@@ -15,8 +15,10 @@ from kubewright.engine.tree import Program
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph, Node
 from kubewright.kube.config import Connection, load_connection
+from kubewright.manifest.sources import read_location
 from kubewright.project.files import Project, bare_project, has_project, load_project
 from kubewright.project.live import LiveValues
+from kubewright.project.stacks import check_namespace
 from kubewright.providers.context import Settings
 
 
@@ -74,7 +76,8 @@ class Arguments(Struct):
             return load_connection(self.kubeconfig, context or self.context or project.context)
 
         directory = project.directory if self.has_inputs else project.invocation().directory
-        namespace = self.namespace or project.namespace
+        if namespace := self.namespace or project.namespace:
+            check_namespace(namespace)
         return Place(project.name, project.stack, connect, namespace, directory, project.state, project.directory)
 
     def settings(self, writing: bool) -> Settings:
@@ -98,6 +101,14 @@ class Arguments(Struct):
     @contextmanager
     def program(self, project: Project) -> Iterator[Program]:
         if self.has_inputs:
+            if project.runtime and self.project is None:
+                raise KubewrightError(
+                    f"-f, -k and --chart would take the place of the {project.runtime} program of {project.name}, "
+                    "and delete its objects",
+                    remedy=f"Add them to the program, or name a project with --project: {project.name} to replace it.",
+                )
+            if "-" in self.files:
+                read_location("-", self.directory)  # Before the run, where Ctrl-C can end the wait.
             yield Program(Graph(self._nodes(project.name)))
         elif project.runtime:
             with hosts.run(project.runtime, project.invocation()) as graph:

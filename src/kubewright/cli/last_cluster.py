@@ -20,7 +20,7 @@ async def guarding(context: Context, place: Place, chosen: bool) -> AsyncIterato
     if not isinstance(context.journal.store, ClusterStore):
         yield
         return
-    identity = msgspec.json.encode([str(place.project_directory), place.project, place.stack, place.namespace])
+    identity = msgspec.json.encode([bytes(place.project_directory), place.project, place.stack, place.namespace])
     memory = platformdirs.user_state_path("kubewright") / "last-cluster" / sha256(identity).hexdigest()
     client = context.clusters.home_client()
     marks, last = (await context.clusters.greet(client))[0], None

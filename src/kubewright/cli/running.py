@@ -66,7 +66,7 @@ class Session:
             return
         if self.arguments.json or not sys.stdin.isatty():
             raise KubewrightError(
-                "there is no terminal to ask, so nothing more was changed", remedy="Pass --yes to go ahead."
+                "there is no terminal to ask, so this plan was not applied", remedy="Pass --yes to go ahead."
             )
         await self.confirm("Go ahead?")
 
@@ -93,17 +93,17 @@ def session(*, events: bool = False, **options: Any) -> Iterator[Session]:
 def _stop_gently_on_signals() -> None:
     """On the first, the run saves its state and frees its lock. A second signal ends it at once."""
     loop, task = asyncio.get_running_loop(), asyncio.current_task()
+    assert task
 
-    def stop() -> None:
-        assert task
-        task.cancel()
+    def give_way(*_: object) -> None:
+        """Runs even while something, such as a program's callback, holds up the loop."""
         for one in (signal.SIGINT, signal.SIGTERM):
-            loop.remove_signal_handler(one)
             signal.signal(one, signal.SIG_DFL)
 
     with suppress(NotImplementedError):  # On Windows, asyncio's own handling of Ctrl-C stays.
         for number in (signal.SIGINT, signal.SIGTERM):
-            loop.add_signal_handler(number, stop)
+            loop.add_signal_handler(number, task.cancel)
+            signal.signal(number, give_way)
 
 
 async def _in_background(ask: Callable[[], bool]) -> bool:

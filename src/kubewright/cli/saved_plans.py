@@ -14,6 +14,7 @@ from kubewright.engine.planner import Planner
 from kubewright.engine.tree import Program
 from kubewright.engine.up import Verify
 from kubewright.graph.plan import Plan
+from kubewright.manifest.limits import MAX_BYTES
 from kubewright.providers.context import Context
 
 
@@ -35,7 +36,7 @@ def save_plan(run: Session, program: Program, out: Path) -> Plan:
 
 def hold_to(run: Session, file: BinaryIO) -> tuple[Approve, Verify]:
     """The run takes on the options that shaped the plan. Consent to data loss is never taken from a file."""
-    saved, arguments = sealing.read(file.read(), file.name), run.arguments
+    saved, arguments = sealing.read(file.read(MAX_BYTES + 1), file.name), run.arguments
     arguments.targets = arguments.targets or saved.targets
     arguments.adopt, arguments.force_conflicts = saved.adopt, saved.force_conflicts
     arguments.no_hooks |= saved.no_hooks

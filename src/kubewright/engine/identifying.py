@@ -9,6 +9,7 @@ from kubewright.graph.identity import Key
 from kubewright.graph.kinds import CRD, is_namespaced, pod_template
 from kubewright.graph.values import Json
 from kubewright.kube.definitions import apis_of
+from kubewright.kube.discovery import check_name
 from kubewright.providers.objects.digests import digest
 
 RESTART_ANNOTATION = "kubewright.dev/restart-on"
@@ -65,6 +66,8 @@ class Identifier:
         if draft.needs:
             return False
         try:
+            for part in filter(None, (key.namespace, key.name)):
+                check_name(part)
             origin = catalog.tree.origins[draft.node]
             resource = drafts.resource_of(
                 key, body["apiVersion"], child, draft.node, origin, draft.options, draft.secret

@@ -179,8 +179,12 @@ def _root(group: str, version: str) -> str:
     return f"/apis/{group}/{version}" if group else f"/api/{version}"
 
 
-def _segment(name: str) -> str:
+def check_name(name: str) -> str:
     """Escaping is not enough for these: the server or the URL parser would read another object's path."""
     if name in ("", ".", "..") or "/" in name or "%" in name:
         raise KubewrightError(f"{name!r} is not a valid name", remedy="No name is empty, . or .., or holds / or %.")
-    return quote(name, safe=":")
+    return name
+
+
+def _segment(name: str) -> str:
+    return quote(check_name(name), safe=":")

@@ -9,6 +9,7 @@ from msgspec import Struct, field
 
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.values import Json
+from kubewright.manifest.limits import MAX_BYTES
 from kubewright.manifest.reading import read_yaml
 
 
@@ -110,7 +111,8 @@ def merge(paths: Iterable[Path]) -> Kubeconfig:
     merged = Kubeconfig()
     for path in paths:
         try:
-            config = parse(path.read_bytes(), str(path))
+            with path.open("rb") as file:
+                config = parse(file.read(MAX_BYTES + 1), str(path))
         except OSError as error:
             raise KubewrightError(f"cannot read the kubeconfig: {error.strerror}", source=Source(str(path))) from None
         merged.clusters += config.clusters

@@ -43,6 +43,13 @@ def check_name(name: str, what: str) -> str:
     return name
 
 
+def check_namespace(name: str) -> str:
+    if not re.fullmatch(r"[a-z0-9](?:[a-z0-9-]{0,61}[a-z0-9])?", name):
+        remedy = "Use up to 63 lowercase ASCII letters and digits, with hyphens between them."
+        raise KubewrightError(f"{name!r} cannot be the name of a namespace", remedy=remedy)
+    return name
+
+
 def read_stack(directory: Path, stack: str) -> Settings:
     if not (path := find_file(directory, f"kubewright.{check_name(stack, 'stack')}")):
         return Settings()

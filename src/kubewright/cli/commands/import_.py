@@ -24,7 +24,13 @@ from kubewright.project.files import Project
 @click.option(
     "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The new project's folder."
 )
-@click.option("-n", "--namespace", metavar="NAME", help="Where to look. With nothing else, all that it holds.")
+@click.option(
+    "-n",
+    "--namespace",
+    type=options.filled,
+    metavar="NAME",
+    help="Where to look. With nothing else, all that it holds.",
+)
 @click.option("-l", "--selector", metavar="K=V", help="Only objects with these labels.")
 @click.option("-f", "--file", "files", multiple=True, metavar="FILE|DIR|GLOB|URL|-", help="Manifests. Repeatable.")
 @click.option("--helm", "releases", multiple=True, metavar="RELEASE", help="A Helm release. Repeatable.")

@@ -20,6 +20,7 @@ from kubewright.providers.context import Context
 
 @click.command()
 @click.argument("name", required=False)
+@options.unused_inputs
 @options.stack
 @options.show_secrets
 @options.json

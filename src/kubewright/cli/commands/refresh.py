@@ -15,6 +15,7 @@ from kubewright.engine.inspection import refresh
 @options.unused_inputs
 @options.stack
 @options.target
+@options.timeout
 @options.json
 @options.unused_yes
 @options.flag("--detailed-exitcode", "Exit with 2 if something has drifted.")

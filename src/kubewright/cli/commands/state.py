@@ -15,6 +15,7 @@ from kubewright.cli.views.safety import json_safe, one_line
 from kubewright.cli.views.tables import table
 from kubewright.engine import upkeep
 from kubewright.engine.session import require_state
+from kubewright.manifest.limits import MAX_BYTES
 from kubewright.providers.context import Context
 from kubewright.state import document
 from kubewright.state.document import Record, State
@@ -114,7 +115,7 @@ def export(file: Path, force: bool, **given: Any) -> None:
 @_force
 def import_(file: BinaryIO, force: bool, **given: Any) -> None:
     """Make a copy, from FILE or -, the stack's state. With --force it also replaces damaged state."""
-    state = upkeep.read_copy(file.read(), file.name)
+    state = upkeep.read_copy(file.read(MAX_BYTES + 1), file.name)
 
     async def work(context: Context) -> str:
         await upkeep.put(context, context.journal.store, state, force=force)

@@ -62,7 +62,7 @@ class DefinitionCheck(Check):
         ]
 
     async def _preview(self, live: Manifest) -> Manifest:
-        names = {one.get("name") for one in versions_of(self.form)}
+        names = [one.get("name") for one in versions_of(self.form)]
         dropped = [one | {"storage": False} for one in versions_of(live) if one["name"] not in names]
         if not dropped or not apis_of(self.form):
             return await super()._preview(live)
@@ -81,6 +81,12 @@ class DefinitionCheck(Check):
 
     async def _check_migration(self, live: Manifest, dropped: list[str]) -> None:
         stored = [name for name in dropped if name in (dig(live, "status", "storedVersions") or ())]
+        # A chart's author may count on an operator to convert the objects, and its user did not write the change.
+        if stored and self.record.origin[-1].startswith("Chart:") and not self.context.settings.allow_data_loss:
+            raise KubewrightError(
+                f"the chart drops the stored version {some(stored)}",
+                remedy="Follow the chart's upgrade notes, or pass --allow-data-loss to have its objects rewritten.",
+            )
         try:
             items, obstacle = await self._survey(live, bool(stored))
         except ApiError as error:

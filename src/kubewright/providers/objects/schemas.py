@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from kubewright.graph.values import Json, Manifest, Path, dig
+from kubewright.graph.values import Json, Manifest, Path
 from kubewright.kube.definitions import versions_of
-from kubewright.providers.objects.forms import field_schema
+from kubewright.providers.objects.forms import field_schema, part_of
 
 _IMPLIED = ("apiVersion", "kind", "metadata")
 
 
 def schema_of(crd: Manifest | None, version: str) -> Manifest | None:
-    found = (dig(one, "schema", "openAPIV3Schema") for one in versions_of(crd or {}) if one.get("name") == version)
+    found = (part_of(one, "schema", "openAPIV3Schema") for one in versions_of(crd or {}) if one.get("name") == version)
     return next(found, None)
 
 
@@ -18,9 +18,9 @@ def unknown_fields(value: Json, schema: Manifest, path: Path = ()) -> Iterator[t
     """Each field that the schema does not allow, with the names that it does allow there."""
     if isinstance(value, list):
         for index, item in enumerate(value):
-            yield from unknown_fields(item, schema.get("items", {}), (*path, index))
+            yield from unknown_fields(item, part_of(schema, "items"), (*path, index))
     elif isinstance(value, dict):
-        known = schema.get("properties", {})
+        known = part_of(schema, "properties")
         closed = known and not (
             schema.get("x-kubernetes-preserve-unknown-fields") or schema.get("additionalProperties")
         )

@@ -1,0 +1,32 @@
+"""The standard streams, made fit for a run whatever they were given as."""
+
+import io
+import os
+import sys
+from typing import Any, TextIO
+
+
+class _Outlet(io.FileIO):
+    """A reader that leaves, as `head` does, must not stop a run halfway through its changes."""
+
+    def write(self, data: Any, /) -> int:
+        try:
+            return super().write(data)
+        except BrokenPipeError:
+            return memoryview(data).nbytes
+
+
+def prepare() -> None:
+    """A closed stream leads nowhere, and text is UTF-8 in any locale."""
+    sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_RDONLY))
+    sys.stdout = _writer(sys.stdout, "surrogateescape")
+    sys.stderr = _writer(sys.stderr, "backslashreplace")
+
+
+def _writer(stream: TextIO | None, errors: str) -> TextIO:
+    if stream and stream.isatty():
+        binary = stream.buffer
+    else:
+        number = stream.fileno() if stream else os.open(os.devnull, os.O_WRONLY)
+        binary = io.BufferedWriter(_Outlet(number, "w", closefd=False))
+    return io.TextIOWrapper(binary, "utf-8", errors, line_buffering=True)

@@ -1,0 +1,1 @@
+from support.stacks import stack  # noqa: F401
