@@ -69,12 +69,13 @@ def test_crds_come_first_are_upgraded_and_keep_their_stored_versions(site, group
     assert site.get(f"widgets.{group}", "first")
     assert site.plan() == []
 
-    site.chart({"crds/widget.yaml": crd(group, ("v2",))})
-    assert "stored" in site.up(code=1).stderr
-
     site.chart({"crds/widget.yaml": crd(group, description="Better")})
     [change] = site.changes()
     assert (change["action"], change["diff"][0]["after"]) == ("update", "Better")
+
+    site.chart({"crds/widget.yaml": crd(group, ("v2",)), "widget.yaml": widget(group, "v2")})
+    assert "the chart drops the stored version v1" in site.up(code=1).stderr
+    assert "storage migration" in site.kw("plan", "--allow-data-loss").stdout
 
 
 def test_a_kind_may_come_from_elsewhere_in_the_program_and_is_otherwise_named(site, group):
