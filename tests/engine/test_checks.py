@@ -104,6 +104,8 @@ def test_a_change_to_recreate_is_an_update(stack):
     }
     stack.up()
     assert stack.uid("deployment/web") == uid and stack.actions() == {}
+    change = stack.write(deployment("web")).changes()["Deployment/web"]
+    assert {"path": "spec.strategy.type", "before": "Recreate", "after": "RollingUpdate"} in change["diff"]
 
 
 def test_a_reader_gets_a_plan_marked_unchecked(stack, kubeconfig):

@@ -1,6 +1,7 @@
 """Where references, targets, deferral and the built-in order meet."""
 
-from support.stacks import claim
+import pytest
+from support.stacks import claim, events_of
 
 CLAIM = claim("data")
 
@@ -66,3 +67,23 @@ def test_renaming_a_deferred_component_plans_no_delete(program):
     uid = stack.uid("pvc/data")
     program(f"kw.ConfigGroup('new', objs=service('db').spec.cluster_ip.apply(lambda _: [{CLAIM}]))").up()
     assert stack.uid("pvc/data") == uid
+
+
+@pytest.mark.parametrize("backend", ["{'args': [hook.spec.cluster_ip]}", "depends_on=[web('first')]"])
+def test_a_webhook_comes_after_a_backend_that_has_to_wait(program, stack, backend):
+    webhook = {
+        "name": "guard.example.com",
+        "clientConfig": {"service": {"name": "hook", "namespace": stack.namespace}},
+        "sideEffects": "None",
+        "admissionReviewVersions": ["v1"],
+    }
+    kind = "api_version='admissionregistration.k8s.io/v1', kind='ValidatingWebhookConfiguration'"
+    program(
+        "hook = service('hook')",
+        f"web('hook', {backend})",
+        f"kw.CustomResource('{stack.namespace}', {kind}, webhooks=[{webhook}])",
+    )
+    events = [(one["event"], one.get("kind"), one.get("name")) for one in events_of(stack.up("--json", "--no-wait"))]
+    stack.destroy("--no-wait")
+    started = events.index(("started", "ValidatingWebhookConfiguration", stack.namespace))
+    assert events.index(("applied", "Deployment", "hook")) < started

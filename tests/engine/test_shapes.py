@@ -95,3 +95,19 @@ def test_a_user_who_may_not_escalate_binds_a_role_of_the_same_run(stack, kubecon
     for name in ("first", "second"):
         stack.write(*bound(name, "get")).up("--kubeconfig", limited)
     assert "not currently held" in stack.write(*bound("third", "*")).plan("--kubeconfig", limited, code=1).stderr
+
+
+def test_what_the_server_defaulted_does_not_outlive_its_cause(stack):
+    def workloads(probe, volume, strategy, **account):
+        web = deployment("web", livenessProbe=probe, volumeMounts=[{"name": "v", "mountPath": "/v"}])
+        web["spec"]["template"]["spec"] |= {"volumes": [{"name": "v", **volume}], **account}
+        return web, deployment("db", spec=strategy) | {"kind": "StatefulSet"}
+
+    before = workloads({"httpGet": {"port": 80}}, {"secret": {"secretName": "a"}}, {}, serviceAccountName="admin")
+    stack.write(*before).up("--no-wait")
+    stack.write(*workloads({"tcpSocket": {"port": 80}}, {"emptyDir": {}}, {"updateStrategy": {"type": "OnDelete"}}))
+    assert stack.actions() == {"Deployment/web": "update", "StatefulSet/db": "update"}
+    stack.up("--no-wait")
+    assert "serviceAccountName" not in stack.live("deployment/web")["spec"]["template"]["spec"]
+    assert stack.live("statefulset/db")["spec"]["updateStrategy"] == {"type": "OnDelete"}
+    assert stack.actions() == {}

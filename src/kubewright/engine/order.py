@@ -9,9 +9,9 @@ from kubewright.components import MODULES as COMPONENTS
 from kubewright.engine import deferrals, gke
 from kubewright.engine.catalog import Catalog
 from kubewright.engine.edges import Vertex, find_cycle, reach, reverse, user_edges
-from kubewright.engine.relations import uses
+from kubewright.engine.relations import backends, uses
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import Phase, is_built_in, namespace_key
+from kubewright.graph.kinds import Phase, is_built_in, namespace_key, phase_of
 from kubewright.providers.base import Resource, Step
 from kubewright.providers.context import Context
 from kubewright.providers.objects.surroundings import crd_key
@@ -87,6 +87,11 @@ def _built_in_edges(context: Context, catalog: Catalog, steps: list[Step]) -> di
         for step in (step for step in steps if step.record.origin == hooks.record.origin and step is not hooks):
             first, then = sorted((step, hooks), key=lambda one: one.record.stage)
             edges[then.key].append(first.key)
+
+    # A webhook that came first might refuse its own backend, which may be behind a gate or deferred.
+    admitting = [step.resource for step in steps if step.resource and phase_of(step.key) == Phase.ADMISSION]
+    for hook, backend in backends(catalog, admitting) if admitting else ():
+        edges[hook].append(backend)
 
     deferred = {key: node for node, key in deferrals.known_keys(catalog)}
     components = [node for node in catalog.waiting if catalog.tree.nodes[node].type in COMPONENTS]

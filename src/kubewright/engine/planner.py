@@ -59,6 +59,9 @@ class Planner:
         records += [Record(key, "") for _, key in self._expected()] if self._targets else []
         targets.require_matches(self._targets, records, catalog.tree.origins.values())
         await self.plan_removals(steps)
+        if any(catalog.tree.nodes[node].type in COMPONENTS for node in self.deferred):
+            for step in self.removals:
+                step.change.notes += ["unless a deferred component turns out to hold it"] * (step.action == "delete")
         return await plan_of(self.context, steps + self.removals, self.deferrals())
 
     def deferrals(self) -> list[Change]:
@@ -110,7 +113,8 @@ class Planner:
         """What the targets wait for, where it neither exists nor is targeted."""
         if not self.untargeted:
             return []
-        awaited = reach(edges, [*self.deferred, *(step.key for step in steps if step.action != "unchanged")])
+        starts: list[Vertex] = [*self.deferred, *(step.key for step in steps if step.action != "unchanged")]
+        awaited = reach(edges, starts)
         missing = (key for key in self.untargeted if key in awaited and not self.context.steps[key].live)
         message = "a target waits for it, and it does not exist yet"
         return [

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from kubewright.engine import deferrals
 from kubewright.engine.catalog import Catalog
 from kubewright.engine.edges import Vertex, reach
+from kubewright.graph import fieldpath
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import REPLICATED, SERVICE, pod_template
 from kubewright.graph.values import Json, dig
@@ -23,6 +24,7 @@ _USES = {
     "imagePullSecrets": ("Secret", "name"),
     "persistentVolumeClaim": ("PersistentVolumeClaim", "claimName"),
 }
+_SERVICES = ("webhooks[*].clientConfig.service", "spec.service")
 
 
 def uses(resource: Resource) -> set[Key]:
@@ -43,6 +45,26 @@ def _named_in(value: Json, field: str) -> Iterator[tuple[str, Json]]:
         else:
             for name, item in value.items():
                 yield from _named_in(item, name)
+
+
+def backends(catalog: Catalog, hooks: list[Resource]) -> Iterator[tuple[Key, Vertex]]:
+    """For each webhook configuration or APIService: its Services and their workloads, or the nodes that yield them."""
+    objects: list[tuple[Vertex, Key, Json]] = [(key, key, one.body) for key, one in catalog.resources.items()]
+    for node, drafts in catalog.drafts.items():
+        objects += [(node, draft.key(True), draft.child.body) for draft in drafts]
+    for node, key in deferrals.expected(catalog, ""):
+        objects += [(node, key, catalog.evaluate(catalog.tree.nodes[node].inputs).value)] * (node in catalog.waiting)
+    for hook in hooks:
+        places = (fieldpath.find(hook.body, fieldpath.parse(path)) for path in _SERVICES)
+        for namespace, name in {(str(dig(at, "namespace")), str(dig(at, "name"))) for one in places for _, at in one}:
+            near = [one for one in objects if one[1].namespace in ("", namespace)]
+            for service, _, body in (one for one in near if (one[1].group_kind, one[1].name) == (SERVICE, name)):
+                yield hook.key, service
+                selector = dig(body, "spec", "selector")
+                for vertex, key, workload in near if selector and isinstance(selector, dict) else ():
+                    labels = dig(pod_template(key, workload), "metadata", "labels")
+                    if all(dig(labels, label) == value for label, value in selector.items()):
+                        yield hook.key, vertex
 
 
 def note_stale_readers(new: list[Step], steps: dict[Key, Step]) -> None:

@@ -42,7 +42,6 @@ class Check:
         self.former: set[str] = set()
         """The managers that an adoption takes the place of."""
         self.force = False
-        self.drops_rolling_update = False
         self.follows_crd = False
         self.follows_limit = False
         self.edits_in_the_way: set[Leaf] = set()
@@ -70,6 +69,7 @@ class Check:
         if live:
             forms.keep_live_values(self.form, live, self.record.ignored, self.manager, *self.former)
             self.form["metadata"]["uid"] = live["metadata"]["uid"]
+        forms.own_account_alias(self.key, self.form)
         if not self.record.data.get("borrowed"):
             self.form["metadata"].setdefault("labels", {})[PART_OF] = self.context.stack.applyset_id
 
@@ -187,9 +187,9 @@ class Check:
             return await self._preview(live)
         except ApiError as error:
             taken = edits.in_the_way(live, error)
-            if not taken or self.adopting or refusals.immutable_fields(self.key.group_kind, error):
+            if not taken or refusals.immutable_fields(self.key.group_kind, error):
                 raise
-        after = edits.applied_without(live, self.form, taken, self.manager)
+        after = edits.applied_without(live, self.form, taken, {self.manager, *self.former})
         preview = await adoption.tried(self.client, self.api, live, after, self.manager)
         preview["metadata"]["managedFields"] = edits.handed_over(live, taken, self.manager)
         self.edits_in_the_way, self.force = taken, True
@@ -201,10 +201,6 @@ class Check:
         rivals -= self.former
         self.force = not rivals or self.context.settings.force_conflicts or bool(self.resource.options.force_conflicts)
         form = self.form
-        if dig(form, "spec", "strategy", "type") == "Recreate" and dig(live, "spec", "strategy", "rollingUpdate"):
-            # The server keeps the defaulted rollingUpdate, and then refuses it. `apply` clears it first.
-            self.drops_rolling_update = self.key.group_kind == ("apps", "Deployment")
-            form = forms.drop(form, ["spec.strategy"]) if self.drops_rolling_update else form
         try:
             preview = await self.client.apply(self.api, form, manager=self.manager, force=self.force, dry_run=True)
         except ApiError as error:
@@ -221,8 +217,6 @@ class Check:
             preview = await self.client.apply(self.api, form, manager=self.manager, force=True, dry_run=True)
         if self.adopting:
             preview = await adoption.preview(self.client, self.api, preview, form, self.former, self.manager)
-        if self.drops_rolling_update:
-            preview["spec"]["strategy"] = self.form["spec"]["strategy"]
         return preview
 
     def _replace_triggers(self, live: Manifest, preview: Manifest) -> list[str]:

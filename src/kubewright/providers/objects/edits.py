@@ -1,9 +1,10 @@
-"""Edits by hand that cannot stand beside what is declared, such as a `value` in place of a `valueFrom`.
+"""Edits by hand, and defaults, that cannot stand beside what is declared, as a `value` beside a `valueFrom`.
 
 An apply would keep both and be refused, so the stack first takes those fields, and its apply then drops them.
 """
 
 import re
+from collections.abc import Collection
 
 from kubewright.graph.diff import keyed
 from kubewright.graph.values import Json, Manifest
@@ -18,13 +19,17 @@ def _is_edit(entry: Manifest) -> bool:
 
 
 def in_the_way(live: Manifest, error: ApiError) -> set[Leaf]:
-    """What people set next to the fields that a refusal blames."""
-    blamed = (re.sub(r"\[.*?\]", "", cause.field).split(".")[:-1] for cause in error.causes if error.status == 422)
-    parents = [[f"f:{name}" for name in names] for names in blamed if names[1:]]
+    """What people set next to the fields that a refusal blames, and a `rollingUpdate` that it blames."""
+    blamed = [re.sub(r"\[.*?\]", "", cause.field) for cause in error.causes if error.status == 422]
+    paths = [tuple(f"f:{name}" for name in field.split(".")) for field in blamed]
+    parents = {path[:-1] for path in paths if path[2:]}
+
+    def is_near(leaf: Leaf) -> bool:
+        names = tuple(step for step in leaf if step[0] == "f")
+        return any(names[: len(parent)] == parent for parent in parents)
+
     edited = (leaf for entry in fields.entries(live) if _is_edit(entry) for leaf in leaves(entry.get("fieldsV1")))
-    return {
-        leaf for leaf in edited if any([step for step in leaf if step[0] == "f"][: len(one)] == one for one in parents)
-    }
+    return {*filter(is_near, edited), *((*path, ".") for path in paths if path[-1] == "f:rollingUpdate")}
 
 
 def handed_over(live: Manifest, taken: set[Leaf], manager: str) -> list[Manifest]:
@@ -40,11 +45,11 @@ def handed_over(live: Manifest, taken: set[Leaf], manager: str) -> list[Manifest
     return entries
 
 
-def applied_without(live: Manifest, form: Manifest, taken: set[Leaf], manager: str) -> Manifest:
+def applied_without(live: Manifest, form: Manifest, taken: set[Leaf], owners: Collection[str]) -> Manifest:
     """What the apply will make of the object, less the server's defaults."""
-    trees = [(entry.get("manager"), entry["fieldsV1"]) for entry in handed_over(live, taken, manager)]
-    ours = fields.union(tree for name, tree in trees if name == manager)
-    theirs = fields.union(tree for name, tree in trees if name != manager)
+    trees = [(entry.get("manager"), entry.get("fieldsV1", {})) for entry in fields.entries(live)]
+    ours = fields.union([tree_of(taken), *(tree for name, tree in trees if name in owners)])
+    theirs = tree_of({leaf for name, tree in trees if name not in owners for leaf in leaves(tree)} - taken)
     merged: Manifest = _merged(fields.without(live, ours, theirs), form)
     return merged
 

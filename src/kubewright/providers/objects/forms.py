@@ -9,7 +9,7 @@ from kubewright.graph.diff import keyed
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.fieldpath import find
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import ADMISSION, ALLOCATED, API_SERVICE, CRD, RBAC, SECRET, is_built_in
+from kubewright.graph.kinds import ADMISSION, ALLOCATED, API_SERVICE, CRD, RBAC, SECRET, is_built_in, pod_template
 from kubewright.graph.values import Json, Manifest, Path, dig
 from kubewright.providers.objects import fields
 
@@ -34,6 +34,13 @@ def tidy(key: Key, body: Manifest, schema: Manifest | None) -> Manifest:
     for place in left_to_cluster(key, form):
         del dig(form, *place[:-1])[place[-1]]
     return form
+
+
+def own_account_alias(key: Key, form: Manifest) -> None:
+    """The server fills either spelling from the other, so one that is not ours would bring back an old account."""
+    spec = dig(pod_template(key, form), "spec")
+    if account := dig(spec, "serviceAccountName") or dig(spec, "serviceAccount"):
+        spec["serviceAccountName"] = spec["serviceAccount"] = account
 
 
 def left_to_cluster(key: Key, body: Manifest) -> list[Path]:

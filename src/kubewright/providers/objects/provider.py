@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 
+from kubewright.graph.errors import KubewrightError, Problems
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import CRD, JOB, RBAC, SECRET, STATEFUL_SET
 from kubewright.graph.secrets import secret_paths
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.discovery import Api
+from kubewright.kube.errors import ApiError
 from kubewright.providers.base import Observed, Provider, Resource, Step, step_for
 from kubewright.providers.cluster import Cluster
 from kubewright.providers.context import Context, gather_all
@@ -52,7 +54,8 @@ class Objects(Provider):
             if live is None:
                 self._around.absent.add(key)
             api = self.context.clusters[key.cluster].api(resource.record.api_version, key.kind)
-            assert api
+            if api is None:
+                raise KubewrightError("its CRD has just been deleted", subject=key, source=resource.source)
             checks.append(_CHECKS.get(key.group_kind, Check)(self.context, self._around, resource, api, live))
         return steps + await gather_all(check.decide() for check in checks)
 
@@ -166,7 +169,12 @@ class Objects(Provider):
             cluster = clusters[record.key.cluster]
             if api := cluster.served(record.key, record.api_version):
                 wanted[record.key] = cluster, api
-        found = await read_live(wanted)
+        try:
+            found = await read_live(wanted)
+        except KubewrightError as error:
+            if not (_is_unknown_path(error) and any(await gather_all(one.rediscover() for one in clusters.values()))):
+                raise
+            return await self._read(records)
         self._learn_secrets([(recorded[key], live) for key, live in found.items() if key in recorded])
         return found
 
@@ -188,6 +196,12 @@ class Objects(Provider):
         api = cluster.api(record.api_version, record.key.kind) or cluster.served(record.key, record.api_version)
         assert api
         return cluster, api
+
+
+def _is_unknown_path(error: KubewrightError) -> bool:
+    """The answer for a kind whose CRD has gone since discovery."""
+    errors = error.errors if isinstance(error, Problems) else [error]
+    return any(isinstance(one, ApiError) and one.status == 404 for one in errors)
 
 
 def _conditions(record: Record) -> list[Condition]:

@@ -60,9 +60,6 @@ async def _prepare_update(live: Manifest, preview: Manifest | None, check: Check
         await ownership.rewrite(
             client, api, live, check.manager, lambda now: edits.handed_over(now, taken, check.manager)
         )
-    if check.drops_rolling_update:
-        patch = {"spec": {"strategy": {"type": "Recreate", "rollingUpdate": None}}}
-        await client.patch(api, key.namespace, key.name, patch, manager=check.manager)
 
 
 async def _apply(check: Check) -> Manifest:
