@@ -3,6 +3,7 @@
 import json
 import signal
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -121,6 +122,28 @@ def test_ten_concurrent_ups_of_a_new_stack_make_it_once(new_world, store, whole)
         list(pool.map(lambda _: world.kw("up"), range(10)))
     world.assert_converged()
     assert [run["changes"] for run in world.kw("history", "--json").json] == [{"create": 5}]
+
+
+def test_ten_concurrent_ups_replace_prune_and_run_hooks_once(slow, world):
+    world.write(frozen=1, task=1, chart=1, release=1, web=1, patch=1).kw("up")
+    world.write(frozen=2, task=2, chart=2, release=2)
+
+    def up(number):
+        time.sleep(number / 2)  # So that some plan while another writes.
+        world.kw("up")
+
+    with ThreadPoolExecutor(10) as pool:
+        list(pool.map(up, range(10)))
+    world.assert_converged()
+    assert len(world.kw("history", "--json").json) == 2
+
+
+def test_a_plan_that_another_run_spoils_is_made_again(world, proxy):
+    """The other replaces the object between this run's reading it and its dry-run."""
+    world.write(frozen=1).kw("up")
+    proxy.inject(lambda _: world.kw("up") and None, method="PATCH", path="/configmaps/")
+    world.write(frozen=2).kw("up", via=proxy)
+    world.assert_converged()
 
 
 @pytest.mark.parametrize(

@@ -18,6 +18,9 @@ SCENARIOS = {
     "replace": ({"frozen": 1, "task": 1}, {"frozen": 2, "task": 2}),
     "prune": (WIDE, {"settings": 1}),
     "hook": ({"chart": 1}, {"chart": 2}),
+    "install": (None, {"chart": 1, "release": 1}),
+    "release": ({"release": 1}, {"release": 2}),
+    "uninstall": ({"release": 1}, None),
     "destroy": (WIDE | {"chart": 1}, None),
 }
 QUICK_POINTS = 6
@@ -39,7 +42,9 @@ def kill_and_recover(new_world, proxy, scenario, chance, lengths):
     """`lengths` learns how many requests each kind of run makes, so that few points fall after the end."""
     before, wanted = SCENARIOS[scenario]
     makes_namespace, acted, place = chance.random() < 0.5, chance.random() < 0.5, chance.random()
-    other = {part: chance.randint(1, 3) for part in WIDE | (before or {}) if chance.random() < 0.6} | {"settings": 3}
+    other = {part: chance.randint(1, 3) for part in WIDE | (before or wanted) if chance.random() < 0.6} | {
+        "settings": 3
+    }
     rerun, parts = chance.choice(
         [("same", wanted), ("same", wanted), ("other", other), ("other", other), ("destroy", None)]
     )

@@ -127,6 +127,18 @@ def test_a_kind_that_discovery_lacks_for_a_moment_is_not_gone(world, proxy):
     world.assert_nothing_remains()
 
 
+def test_a_crd_that_goes_just_after_discovery_is_made_again(world, proxy):
+    world.write(widget=1).kw("up")
+
+    def delete(_):
+        world.admin(world.crd, "DELETE")
+        eventually(lambda: not world.admin(world.places["widget"][0].rpartition("/")[0]))
+
+    proxy.inject(delete, path="/widgets/")
+    world.kw("up", via=proxy)
+    world.assert_converged()
+
+
 def test_damaged_or_newer_state_stops_every_command_and_stays(new_world, proxy):
     world = new_world("file").write(settings=1)
     world.kw("up")

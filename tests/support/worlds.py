@@ -33,6 +33,10 @@ _CHART = {
     "announce.yaml": charts.hook("announce", "post-install,post-upgrade", kind="Pod", policy="hook-succeeded"),
     "farewell.yaml": charts.hook("farewell", "pre-delete,post-delete"),
 }
+_RELEASE = {
+    "page.yaml": charts.config_map("released", "{version: '{{ .Values.version }}'}"),
+    "secret.yaml": json.dumps(stacks.thing("v1", "Secret", "released-{{ .Values.version }}")),
+}
 
 
 class Admin:
@@ -76,6 +80,7 @@ class World:
             "password": (f"{self.core}/secrets/password", "data", "version"),
             "address": (f"{self.core}/configmaps/address", "data", "version"),
             "chart": (f"{self.core}/configmaps/page", "data", "version"),
+            "release": (f"{self.core}/configmaps/released", "data", "version"),
             "web": (f"/apis/apps/v1/namespaces/{name}/deployments/web", *image),
             "task": (f"/apis/batch/v1/namespaces/{name}/jobs/task", *image),
             "role": (f"/apis/rbac.authorization.k8s.io/v1/clusterroles/{name}", "metadata", "labels", "version"),
@@ -84,6 +89,7 @@ class World:
             "patch": (self._outside, "data", "version"),
         }
         charts.write_chart(self.folder / "chart", _CHART)
+        charts.write_chart(self.folder / "release", _RELEASE)
 
     def __enter__(self):
         if not self.makes_namespace:
@@ -115,6 +121,9 @@ class World:
             case "chart":
                 properties = {"chart": "./chart", "values": {"version": text}}
                 yield {"type": "kubernetes:helm.sh/v4:Chart", "properties": properties}
+            case "release":
+                properties = {"chart": "./release", "values": {"version": text}}
+                yield {"type": "kubernetes:helm.sh/v3:Release", "properties": properties}
             case "web":
                 yield _declared(stacks.deployment(part, image=f"web:{text}"))
             case "task":

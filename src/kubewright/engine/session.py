@@ -3,9 +3,10 @@
 import asyncio
 import getpass
 import time
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec import Struct
 
@@ -15,6 +16,7 @@ from kubewright.graph.events import Emit, Notice
 from kubewright.graph.plan import Change, Plan
 from kubewright.graph.secrets import Redactor
 from kubewright.kube.config import Connection
+from kubewright.kube.errors import Unreachable
 from kubewright.providers.base import Step
 from kubewright.providers.clusters import INLINE, Clusters
 from kubewright.providers.context import DEFAULT_TIMEOUT, Context, Settings, gather_all
@@ -23,6 +25,8 @@ from kubewright.state.document import Run
 from kubewright.state.journal import Journal
 from kubewright.state.lock import Lock
 from kubewright.state.store import Stack, Store
+
+T = TypeVar("T")
 
 _HISTORY = 50
 
@@ -157,6 +161,19 @@ async def _ending_with(lock: Lock) -> AsyncIterator[None]:
                 watching.cancel()
     except TimeoutError:
         lock.check()
+        raise
+
+
+async def unless_overtaken(context: Context, planning: Awaitable[T]) -> T | None:
+    """None if planning failed while another run was at work. Errors then count only if they recur under the lock."""
+    try:
+        return await planning
+    except Unreachable:
+        raise
+    except KubewrightError:
+        with suppress(KubewrightError):
+            if await context.journal.store.is_locked() or await context.journal.has_moved():
+                return None
         raise
 
 

@@ -14,7 +14,7 @@ from kubewright.engine.planner import Planner
 from kubewright.engine.pruning import remove_all
 from kubewright.engine.removals import guard
 from kubewright.engine.reporting import Reporter
-from kubewright.engine.session import locked, outlast_destroy, plan_of, recording
+from kubewright.engine.session import locked, outlast_destroy, plan_of, recording, unless_overtaken
 from kubewright.engine.tree import Program
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Notice, Skipped
@@ -39,9 +39,11 @@ async def up(
 ) -> bool:
     consent = Consent(context, approve)
 
-    async def agreed() -> Planner:
+    async def planned() -> tuple[Planner, Plan]:
         planner = Planner(context, program)
-        plan = await planner.plan()
+        return planner, await planner.plan()
+
+    async def agreed(planner: Planner, plan: Plan) -> Planner:
         if verify:
             await verify(planner, plan)
         await consent.ask(plan)
@@ -49,10 +51,11 @@ async def up(
 
     if context.journal.exists:
         await outlast_destroy(context)
-    planner = await agreed()
+    first = await unless_overtaken(context, planned())
+    planner = await agreed(*first) if first else None
     async with locked(context) as moved:
-        if moved:
-            planner = await agreed()
+        if moved or not planner:
+            planner = await agreed(*await planned())
         reporter = Reporter(context)
         async with recording(context, "up", reporter.counts) as run:
             rollout = _Rollout(context, program, planner, consent, reporter)

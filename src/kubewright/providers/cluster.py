@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 PART_OF = "applyset.kubernetes.io/part-of"
 MADE_FOR_STATE = "kubewright.dev/made-for-state"
+_INDEX_LAG = 0.5
 _CATCHING_UP = 10
 
 
@@ -72,6 +73,12 @@ class Cluster:
             self.require_group(key.group)
         return api
 
+    async def rediscover(self) -> bool:
+        """Whether the served kinds have changed. Their index is given a moment to follow."""
+        await asyncio.sleep(_INDEX_LAG)
+        before, self.discovery = self.discovery, await self.client.discover(refresh=True)
+        return set(before.apis) != set(self.discovery.apis)
+
     async def confirm_unserved(self, api_version: str, kind: str) -> None:
         """A server that has just started leaves custom kinds out of its index, which must not read as deleted."""
         for _ in range(_CATCHING_UP):
@@ -83,10 +90,9 @@ class Cluster:
                 resources = ()
             if not any(one["kind"] == kind for one in resources):
                 return
-            self.discovery = await self.client.discover(refresh=True)
+            await self.rediscover()
             if self.discovery.find(api_version, kind):
                 return
-            await asyncio.sleep(0.5)
         raise KubewrightError(
             f"the cluster serves {kind} in {api_version}, and its index of kinds does not say so",
             remedy="Its API server may be starting. Run the command again.",

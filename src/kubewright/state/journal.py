@@ -45,10 +45,15 @@ class Journal:
     async def reload(self) -> bool:
         """Take up what another run has written since, and say whether there was any."""
         stored = await self.store.read()
-        moved = (stored and stored.version) != (self._stored and self._stored.version)
-        if moved:
+        if moved := self._differs(stored):
             self._take(stored)
         return moved
+
+    async def has_moved(self) -> bool:
+        return self._differs(await self.store.read())
+
+    def _differs(self, stored: Stored | None) -> bool:
+        return (stored and stored.version) != (self._stored and self._stored.version)
 
     async def save(self) -> None:
         async with self._saving:
