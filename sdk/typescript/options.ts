@@ -71,6 +71,11 @@ export function indexOf(resource: AnyResource): number {
 }
 
 export function encodeOptions({ parent: _, dependsOn, restartOn, cluster, transforms, ...plain }: Options): unknown {
+  for (const [name, list] of Object.entries({ dependsOn, restartOn, transforms })) {
+    if (list && !Array.isArray(list)) {
+      throw new TypeError(`${name} takes a list: write ${name}: [...]`);
+    }
+  }
   return encode({
     ...plain,
     dependsOn: dependsOn?.map(indexOf),

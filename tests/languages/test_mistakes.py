@@ -133,6 +133,8 @@ def test_types_are_checked_again_after_an_edit(workspace):
         ('new core.Pod("a", {}, { protct: true });', "no option 'protct'\\s+Did you mean protect"),
         ('new core.Pod("a", {}, { timeouts: { creat: 1 } });', "no option 'creat'"),
         ('new core.Pod("a", {}, { protect: "yes" });', "an option is wrong"),
+        ('new core.Pod("a", {}, { timeouts: "5m" });', "timeouts takes seconds"),
+        ('new core.Pod("a", {}, { dependsOn: new core.Pod("b") });', "dependsOn takes a list"),
         ('new core.Pod("");', "needs a name"),
         ('import "left-pad";', "npm install"),
         ('import "./absent";', "cannot find the module"),

@@ -87,7 +87,9 @@ class Conversation:
 
     def _options(self, fields: Json) -> Options:
         """A program that no compiler has checked may hold any mistake here."""
-        for given, known in ((fields, Options), (dig(fields, "timeouts") or (), Timeouts)):
+        if not isinstance(timeouts := dig(fields, "timeouts") or {}, dict):
+            raise KubewrightError("timeouts takes seconds for each step", remedy="Write it like { create: 90 }.")
+        for given, known in ((fields, Options), (timeouts, Timeouts)):
             for name in set(given) - set(known.__struct_encode_fields__):
                 remedy = did_you_mean(name, known.__struct_encode_fields__)
                 raise KubewrightError(f"there is no option {name!r}", remedy=remedy)
