@@ -87,3 +87,28 @@ def test_a_webhook_comes_after_a_backend_that_has_to_wait(program, stack, backen
     stack.destroy("--no-wait")
     started = events.index(("started", "ValidatingWebhookConfiguration", stack.namespace))
     assert events.index(("applied", "Deployment", "hook")) < started
+
+
+def test_a_protected_claim_does_not_go_with_its_owner(program):
+    owner = "{'apiVersion': 'v1', 'kind': 'ConfigMap', 'name': 'root', 'uid': core.ConfigMap('root').metadata.uid}"
+    options = f"metadata={{'ownerReferences': [{owner}]}}, opts=kw.Options(protect=True)"
+    stack = program(f"core.PersistentVolumeClaim('data', spec={CLAIM['spec']}, {options})")
+    stack.up()
+    assert "which is protected" in stack.destroy("--target", "root", "--allow-data-loss", code=1).stderr
+
+
+def test_an_ingress_address_is_awaited_only_where_it_is_used(program):
+    ingress = "kw.CustomResource('a', api_version='networking.k8s.io/v1', kind='Ingress', spec={'rules': [{}]})"
+    stack = program(ingress)
+    stack.up()
+    program(f"core.ConfigMap('a', data={{'ip': {ingress}.status['loadBalancer']['ingress'][0]['ip']}})")
+    assert "status.loadBalancer.ingress[0].ip" in stack.up("--timeout", "1s", code=1).stderr
+    address = '{"status": {"loadBalancer": {"ingress": [{"ip": "127.0.0.9"}]}}}'
+    stack.kubectl("patch", "ingress/a", "--subresource", "status", "--type", "merge", "-p", address)
+    stack.up()
+    assert stack.live("configmap/a")["data"] == {"ip": "127.0.0.9"}
+
+
+def test_a_reference_to_what_a_transform_drops_fails_the_plan(program):
+    dropped = "core.ConfigMap('a', opts=kw.Options(transforms=[lambda child: child.drop()]))"
+    assert "has dropped" in program(f"core.ConfigMap('b', data={{'uid': {dropped}.metadata.uid}})").plan(code=1).stderr

@@ -71,7 +71,8 @@ def test_restart_on_rolls_the_pods_and_keeps_both_uids(program):
     stack = program(lines[0] % "info", lines[1])
     stack.up()
     uids = stack.uid("configmap/a"), stack.uid("deployment/web")
-    program(lines[0] % "debug", lines[1]).up()
+    assert "restarts on it" in program(lines[0] % "debug", lines[1]).plan("--target", "web", code=1).stderr
+    stack.up("--target", "web", "--target", f"ConfigMap/{stack.namespace}/a")
     assert (stack.uid("configmap/a"), stack.uid("deployment/web")) == uids
     assert len(stack.kubectl("get", "replicasets", "-o", "name").split()) == 2
 

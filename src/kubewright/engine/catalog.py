@@ -30,6 +30,7 @@ class Catalog:
         self.keys: dict[int, list[Key]] = defaultdict(list)
         """By node: its own resources, or the one that it looks up."""
         self.read: dict[int, Evaluated] = {}
+        self._named: dict[tuple[str, str, str], list[Resource]] = defaultdict(list)
         self._following: set[Ref] = set()
 
     def add(self, resource: Resource) -> None:
@@ -37,6 +38,7 @@ class Catalog:
             where = f" at {first.source}" if first.source else ""
             raise KubewrightError(f"it is declared twice, first{where}", remedy="Remove one, or rename it.")
         self.keys[resource.node].append(resource.key)
+        self._named[*resource.key.group_kind, resource.key.name].append(resource)
 
     def unfinished(self, node: int) -> list[Need]:
         """The nodes at or below this one that have more to yield."""
@@ -62,8 +64,8 @@ class Catalog:
         assert parent is not None
         kind, (namespace, _, name) = wanted["kind"], wanted["name"].rpartition("/")
         group_kind = group_of(wanted["apiVersion"], kind), kind
-        keys = self.keys_under(parent)
-        named = [key for key in keys if key.group_kind == group_kind and key.name == name]
+        above = self.tree.origins[parent]
+        named = [one.key for one in self._named[*group_kind, name] if one.record.origin[: len(above)] == above]
         found = [key for key in named if key.namespace == (namespace or default_namespace)]
         if not found and (needs := self.unfinished(parent)):
             return needs
@@ -74,6 +76,7 @@ class Catalog:
         if found:
             remedy: str | None = f"Write {' or '.join(f'{key.namespace}/{key.name}' for key in found)}."
             raise KubewrightError(f"{self.tree.name(parent)} has more than one {kind} {name}", remedy=remedy)
+        keys = self.keys_under(parent)
         alike = [key for key in keys if key.group_kind == group_kind]
         spellings = [f"{key.namespace}/{key.name}" if namespace else key.name for key in alike]
         others = [str(key) for key in keys if key.name == name] or spellings

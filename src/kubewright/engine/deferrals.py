@@ -19,7 +19,10 @@ Name = tuple[str, str, str]
 
 
 def _text(catalog: Catalog, node: int, *path: str) -> str:
-    found = dig(catalog.evaluate(catalog.tree.nodes[node].inputs).value, *path)
+    value = catalog.tree.nodes[node].inputs
+    while path and isinstance(value, dict):
+        value, path = value.get(path[0]), path[1:]
+    found = dig(catalog.evaluate(value).value, *path)
     return found if isinstance(found, str) and found != UNKNOWN else ""
 
 

@@ -68,6 +68,7 @@ class Identifier:
         try:
             for part in filter(None, (key.namespace, key.name)):
                 check_name(part)
+            _require_stored(draft)
             origin = catalog.tree.origins[draft.node]
             resource = drafts.resource_of(
                 key, body["apiVersion"], child, draft.node, origin, draft.options, draft.secret
@@ -94,3 +95,12 @@ class Identifier:
         mark = digest(cluster.vault, sorted(digest(cluster.vault, content) for content in contents))
         metadata["annotations"] = (metadata.get("annotations") or {}) | {RESTART_ANNOTATION: mark}
         return []
+
+
+def _require_stored(draft: Draft) -> None:
+    """Some kinds, such as Binding or TokenReview, are requests rather than objects."""
+    body, cluster = draft.child.body, draft.placement.cluster
+    api = cluster and draft.child.type == "object" and cluster.discovery.find(body["apiVersion"], body["kind"])
+    if api and (lacking := [verb for verb in ("get", "patch") if verb not in api.verbs]):
+        message = f"its kind has no {' or '.join(lacking)}, so it cannot be kept as declared"
+        raise KubewrightError(message, remedy="Send it with `kubectl create`.")

@@ -15,6 +15,7 @@ from kubewright.graph.kinds import CRD
 from kubewright.graph.plan import Change, Plan
 from kubewright.providers.base import Resource, Step, step_for
 from kubewright.providers.context import Context, gather_all
+from kubewright.providers.objects.digests import of_desired
 from kubewright.state.document import Record
 
 
@@ -110,18 +111,26 @@ class Planner:
         return [context.steps[resource.key] for resource in chosen]
 
     def _left_out(self, edges: dict[Vertex, list[Vertex]], steps: list[Step]) -> list[KubewrightError]:
-        """What the targets wait for, where it neither exists nor is targeted."""
+        """What the targets cannot do without, and is no target."""
         if not self.untargeted:
             return []
         starts: list[Vertex] = [*self.deferred, *(step.key for step in steps if step.action != "unchanged")]
         awaited = reach(edges, starts)
         missing = (key for key in self.untargeted if key in awaited and not self.context.steps[key].live)
-        message = "a target waits for it, and it does not exist yet"
-        return [
-            KubewrightError(message, subject=key, remedy="Add it to --target.")
-            for key in sorted(missing)
-            if key not in self.context.journal.records and self.context.steps[key].record.type != "hooks"
-        ]
+        records, resources = self.context.journal.records, self.catalog.resources
+        why = {
+            key: "a target waits for it, and it does not exist yet"
+            for key in missing
+            if key not in records and resources[key].record.type != "hooks"
+        }
+        # Pods that restart before the change would not restart after it.
+        watched = {node for step in steps if step.resource for node in step.resource.options.restart_on}
+        for key in self.untargeted.intersection(key for node in watched for key in self.catalog.keys_under(node)):
+            if key in records and records[key].type == "object":
+                vault = self.context.clusters[key.cluster].vault
+                if not vault.is_new and records[key].desired != of_desired(vault, resources[key].body, records[key]):
+                    why[key] = "it has changed, and a target restarts on it"
+        return [KubewrightError(why[key], subject=key, remedy="Add it to --target.") for key in sorted(why)]
 
     def _unmet(self) -> list[KubewrightError]:
         """Kinds, namespaces and dependencies that nothing is left to bring."""

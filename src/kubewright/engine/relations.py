@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import cache
 
 from kubewright.engine import deferrals
 from kubewright.engine.catalog import Catalog
@@ -89,9 +90,12 @@ def mark_services_with_endpoints(catalog: Catalog, edges: dict[Vertex, list[Vert
     """A Service waits for an endpoint if it selects a workload that will have Pods and does not wait for it."""
     steps, deferred = catalog.steps, {name: node for node, name in deferrals.known_keys(catalog)}
 
-    def awaited_by(workload: Key) -> set[Vertex]:
+    beyond = cache(lambda vertex: reach(edges, [vertex]))
+
+    def waits(workload: Key, service: Key) -> bool:
         used = uses(catalog.resources[workload]) if edges else ()
-        return reach(edges, [workload, *(deferred.get((*key.group_kind, key.name), key) for key in used)])
+        starts = [workload, *(deferred.get((*key.group_kind, key.name), key) for key in used)]
+        return any(service in beyond(vertex) for start in starts for vertex in edges.get(start, ()))
 
     by_label: dict[tuple[str, str, str, str], list[tuple[Key, dict[str, str]]]] = defaultdict(list)
     services = []
@@ -111,4 +115,4 @@ def mark_services_with_endpoints(catalog: Catalog, edges: dict[Vertex, list[Vert
             place = step.key.cluster, step.key.namespace
             fewest = min((by_label.get((*place, name, str(value)), []) for name, value in selector.items()), key=len)
             selected = (key for key, labels in fewest if all(labels.get(n) == v for n, v in selector.items()))
-            step.record.needs_endpoints = any(step.key not in awaited_by(key) for key in selected)
+            step.record.needs_endpoints = any(not waits(key, step.key) for key in selected)

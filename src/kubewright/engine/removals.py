@@ -68,3 +68,11 @@ async def guard(context: Context, steps: list[Step]) -> None:
     from kubewright.providers.objects.losses import find_losses
 
     await find_losses(context, steps)
+    names = set(map(str, protected))
+    raise_all(
+        [
+            KubewrightError(f"it would take {lost} with it, which is protected", subject=step.key, remedy=remedy)
+            for step in steps
+            for lost in names.intersection(step.change.data_loss)
+        ]
+    )
