@@ -84,3 +84,11 @@ def test_a_cluster_is_never_mistaken_for_another(stack, other, kubeconfig, kubec
     kubectl("config", "set-context", "--current", "--namespace", "kube-public", "--kubeconfig", own)
     assert "kube-public" in stack.plan(code=1).stderr
     assert "is not the cluster that the state" in program(None).plan(code=1).stderr
+
+
+def test_an_object_that_moves_to_another_cluster_leaves_the_first(program, other):
+    stack = program("core.ConfigMap('a')")
+    stack.up()
+    program(f"core.ConfigMap('a', opts=kw.Options(cluster=kw.Cluster('far', kubeconfig={str(other)!r})))").up()
+    assert stack.kubectl("get", "configmap/a", "-o", "name", "--kubeconfig", other) and not stack.live("configmap/a")
+    assert stack.actions() == {}
