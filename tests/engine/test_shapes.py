@@ -2,6 +2,7 @@
 
 import json
 
+from support.proxy import Answer
 from support.stacks import claim, config_map, deployment, kubeconfig_with_rights, pod_template, service, thing
 
 RBAC = "rbac.authorization.k8s.io"
@@ -111,3 +112,11 @@ def test_what_the_server_defaulted_does_not_outlive_its_cause(stack):
     assert "serviceAccountName" not in stack.live("deployment/web")["spec"]["template"]["spec"]
     assert stack.live("statefulset/db")["spec"]["updateStrategy"] == {"type": "OnDelete"}
     assert stack.actions() == {}
+
+
+def test_a_webhook_may_miss_what_comes_in_the_same_run(stack, proxy):
+    denial = 'admission webhook "guard.example.com" denied the request: ConfigMap "needed" does not exist'
+    proxy.inject(Answer(400, denial), method="PATCH", path="/deployments/", times=None)
+    assert "does not exist" in stack.write(deployment("web")).plan("--kubeconfig", proxy.kubeconfig, code=1).stderr
+    changes = stack.write(deployment("web"), config_map("needed")).changes("--kubeconfig", proxy.kubeconfig)
+    assert changes["Deployment/web"]["unchecked"] == "its ConfigMap comes in this run"

@@ -284,7 +284,7 @@ class Check:
                 namespace_key(self.key.namespace, self.key.cluster), self.resource
             )
             return await self._check_elsewhere()
-        if error.status in (403, 404) and any(word in error.message for word in ("not found", "was found")):
+        if refusals.misses_something(error):
             for key in self.around.absent:
                 if key != self.key and key.kind.lower() in error.message.lower() and key.name in error.message:
                     return f"its {key.kind} comes in this run"

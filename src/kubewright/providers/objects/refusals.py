@@ -75,6 +75,12 @@ def scope_is_going(error: ApiError) -> bool:
     return "because it is being terminated" in error.message or "definition is terminating" in error.message
 
 
+def misses_something(error: ApiError) -> bool:
+    """A webhook chooses its own status."""
+    refused = error.status in (403, 404) or "denied the request" in error.message
+    return refused and bool(re.search("not found|was found|does not exist", error.message))
+
+
 def limit_behind(error: ApiError) -> tuple[str, str] | None:
     """The kind of the object whose limit was hit."""
     hit = (kind for kind, words in _LIMITS.items() if error.status == 403 and re.search(words, error.message))
