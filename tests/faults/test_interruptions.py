@@ -163,6 +163,17 @@ def test_destroy_clears_what_a_run_left_without_state(new_world, proxy, command,
     assert "deletionTimestamp" in world.admin(world.core)["metadata"] if makes_namespace else not world.remains()
 
 
+@pytest.mark.parametrize("then", ["up", "destroy"])
+def test_what_a_killed_upgrade_of_a_release_made_does_not_stay(new_world, proxy, then):
+    world = new_world(makes_namespace=then == "destroy").write(release=1)
+    world.kw("up")
+    world.write(release=2)
+    kill_at(world, proxy, "up", method="DELETE", path="/secrets/released-1")
+    said = world.write(release=3).kw(then, "--no-wait").stdout
+    assert all(f"- Secret {world.namespace}/released-{version}" in said for version in (1, 2)), said
+    assert [name for name in world.remains() if "released-" in name] == ["secrets/released-3"] * (then == "up")
+
+
 def test_an_emptied_state_file_still_leads_to_the_vault(new_world, proxy):
     world = new_world("file").write(settings=1)
     world.kw("up")

@@ -16,6 +16,8 @@ from kubewright.kube.apis import SECRETS
 from kubewright.kube.client import Client
 
 UNFINISHED = ("pending-install", "pending-upgrade", "pending-rollback", "uninstalling")
+STACK_LABEL, INPUTS_LABEL = "kubewright.dev/stack", "kubewright.dev/inputs"
+"""On Helm's own record, so that they are true whenever a run is killed."""
 
 
 class Stored(Struct):

@@ -38,6 +38,9 @@ def _owners(item: Manifest) -> set[str]:
 class _Survey:
     def __init__(self, context: Context, cluster: Cluster, going: set[Key], steps: list[Step]) -> None:
         self._context, self._cluster, self._going, self._steps = context, cluster, going, steps
+        self._releases = [
+            key for key in going if (key.cluster, *key.group_kind) == (cluster.name, "helm.sh", "Release")
+        ]
         self._by_uid = {step.live["metadata"]["uid"]: step for step in steps if step.live}
 
     async def run(self) -> None:
@@ -128,10 +131,18 @@ class _Survey:
         for item in items:
             key = key_of(item, self._cluster.name)
             made = _owners(item) if namespace else _owners(item) & ours
-            excused = made or (key.kind, key.name) in AUTOMATIC or self._is_own_state(item)
+            excused = made or (key.kind, key.name) in AUTOMATIC or self._is_own_state(item) or self._is_helms(item)
             if key not in self._going and (key.group_kind == CLAIM or not excused):
                 lost.append(str(key))
         return lost
+
+    def _is_helms(self, item: Manifest) -> bool:
+        """Helm's record of a release that goes, or what one of its hooks left."""
+        metadata = item["metadata"]
+        releases = {key.name for key in self._releases if key.namespace == metadata.get("namespace")}
+        if item["kind"] == "Secret" and dig(metadata, "labels", "owner") == "helm":
+            return dig(metadata, "labels", "name") in releases
+        return bool(releases and dig(metadata, "annotations", "helm.sh/hook"))
 
     def _is_own_state(self, item: Manifest) -> bool:
         stack, metadata = self._context.stack, item["metadata"]

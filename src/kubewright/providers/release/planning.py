@@ -13,7 +13,7 @@ from kubewright.graph.values import Manifest, dig
 from kubewright.helm import operations, records
 from kubewright.helm.charts import locate
 from kubewright.helm.inputs import ReleaseInputs
-from kubewright.helm.records import Stored
+from kubewright.helm.records import INPUTS_LABEL, STACK_LABEL, Stored
 from kubewright.helm.rendering import Job, post_render, render
 from kubewright.kube.apis import NAMESPACES
 from kubewright.kube.errors import ApiError
@@ -24,11 +24,9 @@ from kubewright.providers.context import Context, gather_all
 from kubewright.providers.objects import ownership
 from kubewright.providers.objects.trying import try_creating
 from kubewright.providers.release.contents import Contents
+from kubewright.providers.release.strays import Strays
 from kubewright.state.document import Record
 from kubewright.state.store import Stack
-
-STACK_LABEL, INPUTS_LABEL = "kubewright.dev/stack", "kubewright.dev/inputs"
-"""On Helm's own record, so that they are true whenever a run is killed."""
 
 
 def is_ours(stored: Stored, record: Record | None, stack: Stack) -> bool:
@@ -59,6 +57,7 @@ class Planning:
         self.may_adopt = bool(context.settings.adopt or resource.options.adopt)
         self.runs_hooks = context.settings.hooks and not self.inputs.disable_webhooks
         self.only_drift = False
+        self.strays = Strays(context, resource.key)
 
     async def decide(self) -> Step:
         try:
@@ -103,6 +102,7 @@ class Planning:
         elif not self.inputs.create_namespace:
             await self._need_namespace()
         lines = await contents.changes(old, old) if self.only_drift else await self._rendered_changes(old)
+        lines += await self.strays.plan(lines) if stored else []
         if self.only_drift and all(line.action == "unchanged" for line in lines):
             action = "unchanged"
         step = step_for(action, self._resource, note=note)

@@ -8,13 +8,14 @@ from kubewright.graph.values import Json, Manifest
 from kubewright.helm import operations, records
 from kubewright.helm.hooks import TIMEOUT
 from kubewright.helm.inputs import ReleaseInputs
-from kubewright.helm.records import Stored
+from kubewright.helm.records import INPUTS_LABEL, STACK_LABEL, Stored
 from kubewright.providers.base import Observed, Provider, Resource, Step, step_for
 from kubewright.providers.cluster import Cluster
 from kubewright.providers.context import gather_all
 from kubewright.providers.objects.describing import some
 from kubewright.providers.release.contents import Contents
-from kubewright.providers.release.planning import INPUTS_LABEL, STACK_LABEL, Planning, is_ours, outside_change
+from kubewright.providers.release.planning import Planning, is_ours, outside_change
+from kubewright.providers.release.strays import Strays
 from kubewright.readiness.verdict import Broken, Ready
 from kubewright.state.document import Record
 
@@ -64,6 +65,7 @@ class Releases(Provider):
             ):
                 error.message += f"\n{verdict.reason}"
             raise
+        await plan.strays.delete()
         plan.stored, _ = await self._read(step.key)
         plan.remember(step)
         cluster.discovery = await cluster.client.discover(refresh=True)
@@ -101,11 +103,11 @@ class Releases(Provider):
             return step_for("forget", record, note="it is not this stack's" if stored else "it is gone already")
         objects, step = contents.keyed(stored.objects()), step_for("delete", record)
         # Uninstalling would delete what another part of the program has taken over.
-        step.detail = any(line.key in objects for other in self.context.steps.values() for line in other.lines)
-        if step.detail:
+        if any(line.key in objects for other in self.context.steps.values() for line in other.lines):
             step.change.notes.append("only Helm's record of it, since its objects are in the program")
         else:
-            step.extra = await contents.changes(objects, {})
+            step.detail, step.extra = Strays(self.context, record.key), await contents.changes(objects, {})
+            step.extra += await step.detail.plan(step.extra, uninstalling=True)
             step.extra += contents.hook_lines(stored.hooks(), "pre-delete", "post-delete") * self._runs_hooks(record)
         return step
 
@@ -114,9 +116,10 @@ class Releases(Provider):
 
     async def remove(self, step: Step, *, wait: bool) -> None:
         client, key = self.context.clusters[step.key.cluster].client, step.key
-        if step.detail:
+        if step.detail is None:
             await records.retire(client, key.namespace, key.name)
         else:
+            await step.detail.delete()
             flags = self._waiting(step, wait) | {"no-hooks": not self._runs_hooks(step.record)}
             await operations.uninstall(client, key.namespace, key.name, flags)
 
