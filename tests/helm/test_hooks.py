@@ -124,6 +124,18 @@ def test_what_depends_on_a_chart_waits_for_its_children_and_post_hooks(site):
     assert site.get("pod", "seed")["spec"]["containers"][0]["image"] == "mirror/task:1"
 
 
+def test_a_post_hook_runs_although_the_objects_are_not_ready_without_it(site, proxy):
+    waits = '{pulumi.com/waitFor: "jsonpath={.data.migrated}"}'
+    site.chart({"main.yaml": config_map("main", annotations=waits), "hook.yaml": hook("migrate", "post-install")})
+
+    def migrate(_):
+        site.kubectl("patch", "configmap", "main", "-p", '{"data": {"migrated": "yes"}}')
+
+    proxy.inject(migrate, method="PATCH", path="/configmaps/migrate", when=lambda seen: seen.writes)
+    site.up("--timeout", "12s")
+    assert site.get("configmap", "main")["data"] == {"migrated": "yes"}
+
+
 def test_a_faulty_hook_or_one_that_would_take_anothers_object_stops_the_plan(site):
     site.kubectl("create", "configmap", "theirs")
     typo = hook("typo", "post-install", kind="Pod").replace("restartPolicy", "restartPolcy")

@@ -20,6 +20,7 @@ Outcome = asyncio.Future[bool]
 
 _GRACE = 1.0
 """Seconds that other waits go on after a failure, so that those about to fail too can say why."""
+_HEAD_START = 60.0
 
 
 def all_of(outcomes: Iterable[Outcome]) -> Outcome:
@@ -101,9 +102,9 @@ class Executor:
     async def _write(self, step: Step, after: dict[Hashable, list[Hashable]]) -> bool:
         assert step.resource
         gates = [*map(self._node_ready, step.resource.options.depends_on), *map(self._ready, step.resource.waits_for)]
-        if step.follows_ready and self._context.settings.wait:
-            gates += [self._ready(key) for key in self._catalog.keys[step.resource.node] if key != step.key]
-        if not await all_of([*gates, self._all_written(after.get(step.key, ()), after)]):
+        if not (
+            await all_of([*gates, self._all_written(after.get(step.key, ()), after)]) and await self._settled(step)
+        ):
             if step.action != "unchanged":
                 self._reporter.skip(step, "something that comes before it failed")
             return False
@@ -120,6 +121,16 @@ class Executor:
         if not self._context.settings.wait:
             self._reporter.done(step)
         return True
+
+    async def _settled(self, step: Step) -> bool:
+        """Give the rest of the step's component a while to become ready. Some of it may need this very step."""
+        assert step.resource
+        if not (step.follows_ready and self._context.settings.wait):
+            return True
+        rest = all_of(self._ready(key) for key in self._catalog.keys[step.resource.node] if key != step.key)
+        if step.action != "unchanged":
+            await asyncio.wait([rest], timeout=min(_HEAD_START, self._context.timeout(step) / 4))
+        return not rest.done() or rest.result()
 
     async def _await_ready(self, step: Step) -> bool:
         provider, note = self._context.provider(step.record.type), None

@@ -60,7 +60,7 @@ class Step(Struct, eq=False):
     hidden: bool = False
     """Only its `extra` lines are shown, and its provider tells when each starts and ends."""
     follows_ready: bool = False
-    """In a run that waits, it is written only once the rest of its component is ready."""
+    """In a run that waits, the rest of its component gets a while to become ready before it is written."""
     orphans: bool = False
     """For a replacement: what the old object owns stays, and the new one takes it up."""
     detail: Any = None
