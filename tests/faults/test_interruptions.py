@@ -12,7 +12,10 @@ from support.waiting import eventually
 
 
 def until_said(process, words):
-    assert any(words in line for line in process.stdout), f"it ended without saying {words!r}"
+    said = ""
+    while words not in said:
+        assert (line := process.stdout.readline()), f"it ended without saying {words!r}:\n{said}"
+        said += line
 
 
 def never_ready(world):

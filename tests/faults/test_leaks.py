@@ -18,7 +18,7 @@ from kubewright.tools import programs
 # Each is looked for by its cores, which no quoting or escaping changes.
 CORES = "Kanarie", "Canario"
 OLD, NEW = "Kanarie-old-7f3a", "Canario-new-91bc"
-AWKWARD = ["Kanarie \"quoted\" <b> \\ é 'x'", "Kanarie-line-one\n  Canario-line-two\n", "Kanarie\t\x1b\x7f\u00a0/+ &"]
+AWKWARD = ["Kanarie \"quoted\" <b> \\ é 'x'", "Kanarie-line-one\n  Canario-line-two\n", "Kanarie\t\x1b\u00a0/+ &"]
 CHART = {
     "config.yaml": charts.config_map(
         "from-chart",

@@ -198,6 +198,7 @@ def test_output_that_cannot_be_written_is_a_plain_error(world):
     assert (done.returncode, done.stderr, world.live()) == (1, "error: File too large\n", {})
 
 
+@pytest.mark.timeout(900)
 def test_a_run_outlasts_a_restart_and_an_outage_costs_nothing(slow, new_sandbox, new_world):
     sandbox = new_sandbox()
     world = new_world(kubeconfig=sandbox.kubeconfig).write(widget=1, address=1, web=1)

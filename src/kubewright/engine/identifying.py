@@ -101,6 +101,7 @@ def _require_stored(draft: Draft) -> None:
     """Some kinds, such as Binding or TokenReview, are requests rather than objects."""
     body, cluster = draft.child.body, draft.placement.cluster
     api = cluster and draft.child.type == "object" and cluster.discovery.find(body["apiVersion"], body["kind"])
-    if api and (lacking := [verb for verb in ("get", "patch") if verb not in api.verbs]):
+    # A kind whose CRD is being deleted loses patch until that is made again, and keeps delete.
+    if api and "delete" not in api.verbs and (lacking := [verb for verb in ("get", "patch") if verb not in api.verbs]):
         message = f"its kind has no {' or '.join(lacking)}, so it cannot be kept as declared"
         raise KubewrightError(message, remedy="Send it with `kubectl create`.")

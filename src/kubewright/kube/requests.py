@@ -57,7 +57,7 @@ def patience(request: Request, error: ApiError | Unreachable, *, server_seen: bo
     if not request.repeatable and may_have_landed(error):
         return 0
     if isinstance(error, Unreachable):
-        return 60 if server_seen else 1
+        return 60 if server_seen else 10 if error.sent else 1
     if error.status in (401, 403):  # A server that has just started refuses everyone until it has loaded its roles.
         return _WARM_UP if since_outage < _WARM_UP else 0
     if error.status < 500 and error.status != 429:
