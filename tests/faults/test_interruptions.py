@@ -14,7 +14,8 @@ from support.waiting import eventually
 def until_said(process, words):
     said = ""
     while words not in said:
-        assert (line := process.stdout.readline()), f"it ended without saying {words!r}:\n{said}"
+        line = process.stdout.readline()
+        assert line, f"it ended without saying {words!r}:\n{said}"
         said += line
 
 

@@ -136,6 +136,7 @@ def test_the_servers_refusal_does_not_quote_a_secret(watch, word):
     """)
     said = watch.kw("plan", word=word, code=1)
     assert "metadata.labels" in said and "spec.type" in said
+    assert sum(seen.path.endswith("/secrets/raw") and seen.method == "PATCH" for seen in watch.proxy.requests) == 1
     watch.assert_clean(word)
 
 

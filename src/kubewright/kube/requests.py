@@ -9,6 +9,7 @@ from kubewright.kube.errors import ApiError, Unreachable
 
 _PERMANENT = (
     "failed to create typed",
+    "error decoding from json",
     "duplicate entries for key",
     "field not declared in schema",
     "denied the request",
