@@ -47,6 +47,9 @@ class Catalog:
     def keys_under(self, node: int) -> list[Key]:
         return [key for one in self.tree.subtree(node) for key in self.keys.get(one, ())]
 
+    def step_of(self, index: int) -> Step | None:
+        return next((self.steps.get(key) for key in self.keys.get(index, ())), None)
+
     def unsettled(self, nodes: tuple[int, ...]) -> list[Need]:
         """What keeps these nodes from being as the program wants them, and ready."""
         needs = [need for node in nodes for need in self.unfinished(node)]

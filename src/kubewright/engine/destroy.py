@@ -5,10 +5,11 @@ from contextlib import suppress
 from kubewright.engine import targets
 from kubewright.engine.consent import Approve, Consent
 from kubewright.engine.inspection import evaluate_only
+from kubewright.engine.locking import locked, outlast_destroy, recording
 from kubewright.engine.pruning import remove_all
 from kubewright.engine.removals import guard, plan_removals
 from kubewright.engine.reporting import Reporter
-from kubewright.engine.session import locked, outlast_destroy, plan_of, recording, require_state
+from kubewright.engine.session import plan_of, require_state
 from kubewright.engine.tree import Program
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Started

@@ -10,14 +10,16 @@ from kubewright.engine.catalog import Catalog
 from kubewright.engine.drafts import Draft, Placement
 from kubewright.engine.evaluation import Evaluated, Need
 from kubewright.engine.identifying import Identifier
+from kubewright.engine.placing import Placer
+from kubewright.engine.transforming import transform, transform_hooks
 from kubewright.engine.tree import Program
 from kubewright.graph.errors import KubewrightError, raise_all
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import SECRET
 from kubewright.graph.nodes import Options, inherit
 from kubewright.graph.secrets import Redactor, Shape, secret_texts, shape_of
-from kubewright.graph.values import Manifest, dig
-from kubewright.providers.base import Resource, Step
+from kubewright.graph.values import Manifest
+from kubewright.providers.base import Resource
 from kubewright.providers.context import Context, gather_all
 from kubewright.state.document import Record
 
@@ -32,8 +34,8 @@ class Expansion:
         self.catalog = Catalog(program, secrets, *((context.desired, context.steps) if context else ({}, {})))
         self.identifier = Identifier(self.catalog)
         self._tree = self.catalog.tree
-        self._directory, self._namespace, self._secrets, self._context = directory, namespace, secrets, context
-        self._placements: dict[int | None, Placement] = {}
+        self._directory, self._secrets, self._context = directory, secrets, context
+        self._placer = Placer(self.catalog, namespace, context)
         self.tolerant = False
         """Whether an object is yielded even while some of its values are unknown."""
 
@@ -78,7 +80,7 @@ class Expansion:
         inputs = self.catalog.evaluate(node.inputs)
         if node.type == "child" and node.parent is not None:
             options = self._tree.options[node.parent]
-        placement = await self._placement(options.cluster)
+        placement = await self._placer.place(options.cluster)
         if isinstance(placement, list):
             return inputs.needs + placement
         if inputs.needs and not (self.tolerant and node.type == "object"):
@@ -124,41 +126,19 @@ class Expansion:
                 # A transform sees, and may change, the options that the object itself was given.
                 above = Options() if node.parent is None else self._tree.options[node.parent]
                 above, own = (above, node.options) if node.type == "object" else (inherited, child.options)
-                if (needs := self._transform(draft, above, own)) is None:
+                if (needs := transform(self.catalog, draft, above, own, self.tolerant)) is None:
                     continue
                 if needs and not self.tolerant:
                     return needs
-            elif inherited.transforms and child.type == "hooks" and (needs := self._transform_hooks(draft, inherited)):
+            elif (
+                inherited.transforms
+                and child.type == "hooks"
+                and (needs := transform_hooks(self.catalog, draft, inherited, self.tolerant))
+            ):
                 return needs
             made.append(draft)
         if made:
             self.catalog.drafts[index] = made
-        return []
-
-    def _transform(self, draft: Draft, above: Options, own: Options) -> list[Need] | None:
-        """None if a transform drops the object."""
-        child, name = draft.child, draft.child.body["metadata"]["name"]
-        for transform in self._tree.options[draft.node].transforms:
-            if (transformed := transform(child.body, own)) is None:
-                return None
-            result, own = self.catalog.evaluate(transformed[0]), transformed[1]
-            if result.needs and not self.tolerant:
-                return result.needs
-            child.body = drafts.named(result.value, name)
-            draft.secret |= {shape_of(child.body, path) for path in result.secret}
-            draft.reads = draft.reads | result.reads
-        draft.options = inherit(above, own)
-        return []
-
-    def _transform_hooks(self, draft: Draft, above: Options) -> list[Need]:
-        """A transform that, say, moves images to a mirror must reach a chart's hooks too."""
-        kept = []
-        for manifest in draft.child.body["hooks"]:
-            hook = Draft(Child(manifest), draft.node, draft.placement, above, set(), set())
-            if needs := self._transform(hook, above, Options()):
-                return needs
-            kept += [hook.child.body] * (needs is not None)
-        draft.child.body["hooks"] = kept
         return []
 
     def _declare_gke(self, index: int) -> list[Need]:
@@ -166,7 +146,7 @@ class Expansion:
         node, home = self._tree.nodes[index], None
         given = node.inputs
         if node.type == gke.POOL and (cluster := gke.home_of(self._tree.nodes, node)) is not None:
-            if (home := self._step_of(cluster)) is None:
+            if (home := self.catalog.step_of(cluster)) is None:
                 return [Need(cluster)]
             from kubewright.providers.gke.names import full_name
 
@@ -176,9 +156,6 @@ class Expansion:
         if home and not needs:
             self.catalog.resources[self.catalog.keys[index][0]].waits_for = (home.key,)
         return needs
-
-    def _step_of(self, index: int) -> Step | None:
-        return next((self.catalog.steps.get(key) for key in self.catalog.keys.get(index, ())), None)
 
     def _declare(self, index: int, inputs: Evaluated, placement: Placement | None) -> list[Need]:
         """A resource whose inputs are no manifest, and which only its provider can identify."""
@@ -220,51 +197,3 @@ class Expansion:
         namespace, _, name = wanted["name"].rpartition("/")
         metadata = {"name": name, "namespace": namespace or keys[0].namespace}
         return await self._read(index, wanted | {"metadata": metadata}, placement)
-
-    async def _placement(self, index: int | None) -> Placement | list[Need]:
-        if index not in self._placements:
-            if isinstance(found := await self._locate(index), list):
-                return found
-            self._placements[index] = found
-        return self._placements[index]
-
-    async def _locate(self, index: int | None) -> Placement | list[Need]:
-        context, alias, locator, namespace = self._context, "", {}, None
-        if index is not None:
-            node = self._tree.nodes[index]
-            alias = "/".join(step.partition(":")[2] for step in self._tree.origins[index])
-            made = index if node.type == gke.CLUSTER else gke.behind_kubeconfig(self._tree.nodes, node)
-            if made is not None:
-                given = self.catalog.evaluate(dig(node.inputs, "namespace"))
-                namespace, step = given.value, self._step_of(made)
-                if context:
-                    if step is None or not step.live or (step.action in ("create", "replace") and not step.applied):
-                        return [Need(made, step.key, ()) if step else Need(made)]
-                    if given.needs:
-                        return given.needs
-                    alias, locator = gke.alias_of(context, step), {"gke": step.live["fullName"]}
-            elif node.type == "cluster":
-                inputs = self.catalog.evaluate(node.inputs)
-                if inputs.needs and context:
-                    return inputs.needs
-                if empty := [name for name in ("kubeconfig", "context") if inputs.value.get(name) == ""]:
-                    remedy = "Give it a value, or leave it out to use the stack's own."
-                    raise KubewrightError(f"the {empty[0]} is empty for {self._tree.name(index)}", remedy=remedy)
-                if not isinstance(namespace := inputs.value.get("namespace"), str | None):
-                    raise KubewrightError(f"the namespace of {self._tree.name(index)} must be text")
-                locator = {name: str(text) for name in ("kubeconfig", "context") if (text := inputs.value.get(name))}
-            else:
-                raise KubewrightError(f"its cluster option names {self._tree.name(index)}, which is no cluster")
-        if context is None:
-            return Placement(None, alias if locator or not namespace else "", namespace or self._namespace)
-        try:
-            cluster = await context.clusters.declared(alias, locator)
-        except KubewrightError as error:
-            if index is None and any(node.type == gke.CLUSTER for node in self._tree.nodes):
-                error.remedy = (
-                    f"To put it on a GKE cluster of the stack, give it the `cluster` option. {error.remedy or ''}"
-                )
-            raise
-        if locator and not namespace:
-            namespace = context.clusters.default_namespace(alias, cluster)
-        return Placement(cluster, cluster.name, namespace or self._namespace)

@@ -3,9 +3,10 @@
 from msgspec.structs import replace
 
 from kubewright.engine import gke, outputs, targets
+from kubewright.engine.locking import locked, recording
 from kubewright.engine.planner import Planner
 from kubewright.engine.removals import by_type
-from kubewright.engine.session import locked, recording, require_state
+from kubewright.engine.session import require_state
 from kubewright.engine.tree import Program
 from kubewright.providers.base import Observed
 from kubewright.providers.context import Context, gather_all

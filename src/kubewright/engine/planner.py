@@ -145,10 +145,7 @@ class Planner:
             if not draft.needs and not any(name[:2] == CRD for name in coming)
         ]
         for key, resource in context.missing_namespaces.items():
-            declared = (key in catalog.resources and key not in self.untargeted) or (
-                *key.group_kind,
-                key.name,
-            ) in coming
+            declared = key in catalog.resources.keys() - self.untargeted or (*key.group_kind, key.name) in coming
             if not (declared or key.name == context.stack.namespace or catalog.unsettled(resource.options.depends_on)):
                 remedy = f"Add a Namespace {key.name} to the program, or create it first."
                 message = f"its namespace {key.name} does not exist"

@@ -9,12 +9,13 @@ from kubewright.engine import outputs
 from kubewright.engine.consent import Approve, Consent
 from kubewright.engine.evaluation import Need
 from kubewright.engine.executor import Executor, Outcome, all_of
+from kubewright.engine.locking import locked, outlast_destroy, recording, unless_overtaken
 from kubewright.engine.order import arrange
 from kubewright.engine.planner import Planner
 from kubewright.engine.pruning import remove_all
 from kubewright.engine.removals import guard
 from kubewright.engine.reporting import Reporter
-from kubewright.engine.session import locked, outlast_destroy, plan_of, recording, unless_overtaken
+from kubewright.engine.session import plan_of
 from kubewright.engine.tree import Program
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Notice, Skipped

@@ -6,7 +6,8 @@ from pathlib import Path
 import msgspec
 
 from kubewright.engine import gke, targets
-from kubewright.engine.session import hold, locked, open_store, recording, require_state
+from kubewright.engine.locking import hold, locked, recording
+from kubewright.engine.session import open_store, require_state
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.manifest.parsing import decode_text
 from kubewright.providers.context import PROVIDERS, Context

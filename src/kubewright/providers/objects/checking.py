@@ -4,7 +4,7 @@ import msgspec
 
 from kubewright.graph import fieldpath
 from kubewright.graph.diff import Difference
-from kubewright.graph.errors import KubewrightError, Problems, did_you_mean, raise_all
+from kubewright.graph.errors import KubewrightError, Problems, raise_all
 from kubewright.graph.kinds import JOB, NAMESPACE, SECRET, SERVICE, namespace_key
 from kubewright.graph.plan import Action, FieldChange
 from kubewright.graph.secrets import secret_shapes
@@ -15,14 +15,11 @@ from kubewright.providers.base import Resource, Step, step_for
 from kubewright.providers.cluster import PART_OF
 from kubewright.providers.context import Context
 from kubewright.providers.objects import adoption, describing, digests, edits, fields, forms, ownership, refusals
+from kubewright.providers.objects.excuses import check_against_crd, check_elsewhere, excuse
 from kubewright.providers.objects.lending import Leaf
-from kubewright.providers.objects.schemas import unknown_fields
 from kubewright.providers.objects.surroundings import Surroundings, crd_key
 from kubewright.readiness.rules import assess
 from kubewright.readiness.verdict import Broken
-
-_STAND_IN = "kube-public"
-"""A namespace that every cluster has, where the form of an object whose own is yet to come can be tried."""
 
 
 class Check:
@@ -107,16 +104,16 @@ class Check:
             step.change.notes.append("it was deleted outside kubewright")
         crd_is_coming = crd_key(self.api, self.key.cluster) in self.around.absent
         if crd_is_coming or self.cluster.discovery.find(self.api.api_version, self.api.kind) is None:
-            step.change.unchecked = await self._check_against_crd()
+            step.change.unchecked = await check_against_crd(self)
             return step
         in_coming_namespace = namespace_key(self.key.namespace, self.key.cluster) in self.around.absent
         try:
             if in_coming_namespace:
-                step.change.unchecked = await self._check_elsewhere()
+                step.change.unchecked = await check_elsewhere(self)
             else:
                 await self.client.apply(self.api, self.form, manager=self.manager, dry_run=True)
         except ApiError as error:
-            step.change.unchecked = await self._excuse(error)
+            step.change.unchecked = await excuse(self, error)
         return step
 
     async def _update(self, live: Manifest) -> Step:
@@ -130,7 +127,7 @@ class Check:
             self.in_removed_version = refusals.names_removed_version(error)
             found = describing.compare_locally(live, self.form, self.manager)
             step = self._changed(live, found)
-            step.change.unchecked = await self._excuse(error)
+            step.change.unchecked = await excuse(self, error)
             if not (step.change.diff or self.adopting or self.context.settings.writing):
                 step.change.action, step.change.unchecked = "unchanged", None
             return step
@@ -264,55 +261,6 @@ class Check:
         elif found and self._as_declared_before and not any(field.drift for field in step.change.diff):
             step.change.notes.append("it was changed outside kubewright")
         return step
-
-    async def _excuse(self, error: ApiError) -> str:
-        """Why a refused dry-run says nothing of the object. Raises the refusal if it does."""
-        if refusals.may_not_write(error) and not self.context.settings.writing:
-            return "you may not write it"
-        if reason := refusals.cannot_be_checked(error):
-            return reason
-        if (limit := refusals.limit_behind(error)) and self.around.changes_limit(limit, self.key):
-            self.follows_limit = True
-            return f"its {limit[1]} changes in this run"
-        if crd_key(self.api, self.key.cluster) in self.around.unsettled and error.status != 403:
-            return await self._check_against_crd()
-        made_anew = self.key.namespace == self.cluster.state_namespace and not self.context.journal.records
-        if made_anew and refusals.scope_is_going(error):
-            return await self._check_elsewhere()
-        if error.status == 404 and error.details.get("kind") == "namespaces":
-            self.context.missing_namespaces.setdefault(
-                namespace_key(self.key.namespace, self.key.cluster), self.resource
-            )
-            return await self._check_elsewhere()
-        if refusals.misses_something(error):
-            for key in self.around.absent:
-                if key != self.key and key.kind.lower() in error.message.lower() and key.name in error.message:
-                    return f"its {key.kind} comes in this run"
-        raise error
-
-    async def _check_against_crd(self) -> str:
-        errors = [
-            KubewrightError(
-                f"unknown field {fieldpath.spell(path)}",
-                remedy=did_you_mean(str(path[-1]), known) or "Check its spelling and indentation.",
-                source=self.resource.source_of(path),
-            )
-            for path, known in unknown_fields(self.form, await self.around.schema(self.key, self.api) or {})
-        ]
-        raise_all(errors)
-        self.follows_crd = True
-        return "its CRD comes in this run"
-
-    async def _check_elsewhere(self) -> str:
-        moved = self.form | {"metadata": self.form["metadata"] | {"namespace": _STAND_IN}}
-        try:
-            await self.client.apply(self.api, moved, manager=self.manager, dry_run=True)
-        except ApiError as error:
-            if crd_key(self.api, self.key.cluster) in self.around.unsettled:
-                return await self._check_against_crd()
-            if refusals.is_about_form(error) and not refusals.immutable_fields(self.key.group_kind, error):
-                raise
-        return "its Namespace comes in this run"
 
 
 def has_failed(resource: Resource, live: Manifest) -> bool:

@@ -74,7 +74,7 @@ class DefinitionCheck(Check):
             preview = await super()._preview(live)
         finally:
             self.form = declared
-        await self._check_migration(live, [one["name"] for one in dropped])
+        await self._check_migration(live, [str(one["name"]) for one in dropped])
         del preview["spec"]["versions"][len(spec["versions"]) :]
         preview["spec"]["conversion"] = spec.get("conversion") or {"strategy": "None"}
         return preview

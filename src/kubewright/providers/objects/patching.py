@@ -52,7 +52,7 @@ class Patching:
     def form(self, api: Api, live: Manifest) -> Manifest:
         """With the UID in it, an apply never creates the object."""
         body = self.resource.body if self.resource else {"metadata": {}}
-        form = forms.tidy(self.key, body, None) | {"apiVersion": api.api_version, "kind": api.kind}
+        form: Manifest = forms.tidy(self.key, body, None) | {"apiVersion": api.api_version, "kind": api.kind}
         forms.keep_live_values(form, live, self.record.ignored, self.manager)
         marks = ("name", "namespace", "uid")
         form["metadata"] |= {name: live["metadata"][name] for name in marks if name in live["metadata"]}
