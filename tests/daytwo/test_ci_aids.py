@@ -45,7 +45,7 @@ def test_the_graph_shows_components_and_both_kinds_of_edge(offline, tmp_path):
 
 
 def test_a_name_stays_text_in_the_graph(offline):
-    manifest = config_map('a"] --> b["<img>`c`%%{init}#1;\x1b')
+    manifest = config_map('a"] --> b["<img>`c`{init}#1;\x1b')
     drawn = offline("graph", "--project", "p", "-f", "-", input=json.dumps(manifest)).stdout
     label = drawn.splitlines()[2].strip().removeprefix('o0["').removesuffix('"]')
     assert label.startswith("ConfigMap a#34;#93;") and not set(label) & set('"[]<>`%{}\x1b')

@@ -3,7 +3,7 @@ import random
 
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kubewright.graph.errors import KubewrightError, Source
@@ -155,6 +155,7 @@ SCALARS = st.none() | st.booleans() | st.integers(-(2**63), 2**63 - 1) | st.floa
 
 
 @given(st.recursive(SCALARS, lambda inner: st.lists(inner) | st.dictionaries(TEXT, inner), max_leaves=8))
+@example(1.0542828293575347e17)
 def test_what_is_written_reads_back_the_same(inner):
     value = {"value": inner}
     assert read_yaml(to_yaml(value), "f") == value

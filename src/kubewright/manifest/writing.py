@@ -42,7 +42,7 @@ def to_inline_yaml(value: Json) -> str:
     text = to_json(value).decode()
     if isinstance(value, float) and "e" in text:  # YAML 1.1 wants a point and a signed exponent.
         mantissa, exponent = text.split("e")
-        return f"{float(mantissa)}e{int(exponent):+}"
+        return f"{mantissa if '.' in mantissa else mantissa + '.0'}e{int(exponent):+}"
     return text
 
 
