@@ -1,6 +1,5 @@
 """Unit tests of a program, with no cluster."""
 
-import asyncio
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
@@ -20,6 +19,7 @@ from kubewright.project.files import load_project
 from kubewright.providers.base import Resource
 from kubewright.sdk import program as sdk
 from kubewright.sdk.objects import Object
+from kubewright.tools.loop import run_to_end
 
 __all__ = ["UNKNOWN", "Rendered", "render"]
 
@@ -87,4 +87,4 @@ def render(
     with running as graph:
         declared = Program(graph, lambda name: secrets.get(name, f"secret-{name}"))
         work = engine.render(declared, invocation.directory, namespace or "default", Redactor(), show_secrets=True)
-        return Rendered(asyncio.run(work))
+        return Rendered(run_to_end(work))

@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from support.commands import kubectl_for, kw_for
 from support.proxy import Proxy
-from support.stacks import ManifestStack
+from support.stacks import ManifestStack, thing
 
 from bench.fleet import fleet
 
@@ -58,6 +58,16 @@ def test_requests_grow_only_with_changes(new_sandbox, tmp_path):
         requests, writes = cost(stack.up)
         assert requests < 25 and len(writes) == 3
         assert cost(stack.destroy)[0] < 1040
+
+
+def test_many_live_secrets_share_one_list(stack, proxy, kw):
+    stack.write(
+        *(thing("v1", "Secret", f"s{number}", stringData={"key": f"value-{number}"}) for number in range(20))
+    ).up()
+    project = stack.folder / stack.project
+    kw("import", "secrets", "-n", stack.namespace, "--lang", "yaml", "--out", project)
+    assert kw("plan", "-C", project, "--json", "--kubeconfig", proxy.kubeconfig).json["changes"] == []
+    assert len(proxy.requests) < 15
 
 
 def test_many_namespaces_share_one_list_for_each_kind(new_sandbox, tmp_path):

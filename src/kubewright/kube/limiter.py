@@ -3,7 +3,7 @@
 import asyncio
 from collections import deque
 
-MOST_IN_FLIGHT = 32
+MOST_IN_FLIGHT = 64
 
 
 class Limiter:

@@ -5,6 +5,7 @@ import warnings
 from base64 import b64decode
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from functools import cached_property
 
 from kubewright.graph import fieldpath
@@ -12,8 +13,11 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Manifest
 from kubewright.kube.client import Client
 from kubewright.kube.config import Connection
+from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.project.secrets import Reference
+
+_FEW = 16
 
 
 class LiveValues:
@@ -44,16 +48,32 @@ class LiveValues:
     @cached_property
     def _objects(self) -> dict[tuple[str, str], Manifest | ApiError | None]:
         with ThreadPoolExecutor(1) as pool:  # Settings are read from inside the engine's event loop.
-            return dict(zip(self._places, pool.submit(asyncio.run, self._fetch()).result(), strict=True))
+            return pool.submit(asyncio.run, self._fetch()).result()
 
-    async def _fetch(self) -> list[Manifest | ApiError | None]:
-        async def get(spelled: str, namespace: str) -> Manifest | ApiError | None:
-            kind, _, name = spelled.partition("/")
-            namespace = namespace or self._namespace or client.connection.namespace or "default"
+    async def _fetch(self) -> dict[tuple[str, str], Manifest | ApiError | None]:
+        async def get(api: Api, namespace: str, name: str) -> Manifest | ApiError | None:
             try:
-                return await client.get((await client.discover()).spelled(kind), namespace, name)
+                return await client.get(api, namespace, name)
             except ApiError as error:
                 return error
 
+        async def get_all(kind: str, given: str, names: list[str]) -> list[Manifest | ApiError | None]:
+            api = (await client.discover()).spelled(kind)
+            namespace = given or self._namespace or client.connection.namespace or "default"
+            if len(names) > _FEW:
+                with suppress(ApiError):  # One who may not list them may still get each.
+                    listed = {one["metadata"]["name"]: one for one in (await client.list(api, namespace)).items}
+                    return [listed.get(name) for name in names]
+            return await asyncio.gather(*(get(api, namespace, name) for name in names))
+
+        groups: dict[tuple[str, str], list[str]] = {}
+        for spelled, namespace in self._places:
+            kind, _, name = spelled.partition("/")
+            groups.setdefault((kind, namespace), []).append(name)
         async with Client(self._connect(), warnings.warn) as client:
-            return await asyncio.gather(*(get(*place) for place in self._places))
+            found = await asyncio.gather(*(get_all(*group, names) for group, names in groups.items()))
+        return {
+            (f"{kind}/{name}", namespace): live
+            for ((kind, namespace), names), objects in zip(groups.items(), found, strict=True)
+            for name, live in zip(names, objects, strict=True)
+        }

@@ -73,10 +73,9 @@ def _from_chart(chart: str, version: str, values: tuple[str, ...], settings: tup
 
 
 def _from_cluster(kubeconfig: Path | None, context: str | None, sandbox: bool) -> list[Document]:
-    import asyncio
-
     from kubewright.codegen.cluster import installed_crds
     from kubewright.kube.config import load_connection
     from kubewright.sandbox.control import ensure
+    from kubewright.tools.loop import run_to_end
 
-    return asyncio.run(installed_crds(load_connection(ensure() if sandbox else kubeconfig, context)))
+    return run_to_end(installed_crds(load_connection(ensure() if sandbox else kubeconfig, context)))

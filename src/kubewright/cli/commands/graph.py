@@ -1,6 +1,5 @@
 """`kubewright graph`."""
 
-import asyncio
 from typing import Any
 
 import click
@@ -9,6 +8,7 @@ from kubewright.cli import options
 from kubewright.cli.running import session
 from kubewright.engine.diagram import mermaid
 from kubewright.engine.render import expand_offline
+from kubewright.tools.loop import run_to_end
 
 
 @click.command()
@@ -18,5 +18,5 @@ def command(**given: Any) -> None:
     """Print the program's objects and dependencies as a Mermaid flowchart. No cluster is asked."""
     with session(**given) as run, run.program() as program:
         place = run.arguments.place(run.project)
-        catalog = asyncio.run(expand_offline(program, place.directory, place.namespace or "", run.secrets))
+        catalog = run_to_end(expand_offline(program, place.directory, place.namespace or "", run.secrets))
     click.echo(mermaid(catalog, run.redact).encode())

@@ -1,6 +1,5 @@
 """`kubewright import`: write a program from what exists already."""
 
-import asyncio
 import shlex
 from functools import partial
 from pathlib import Path
@@ -16,6 +15,7 @@ from kubewright.importer.cluster import Cluster
 from kubewright.importer.program import assemble, project_files
 from kubewright.importer.sources import Sources, gather
 from kubewright.project.files import Project
+from kubewright.tools.loop import run_to_end
 
 
 @click.command("import")
@@ -57,7 +57,7 @@ def command(
         raise click.UsageError("-l selects among the live objects of a namespace or of some kinds, and nothing else.")
     arguments = Arguments(context=context, kubeconfig=kubeconfig, sandbox=sandbox)
     connect = arguments.place(Project(name=name, stack=arguments.stack, directory=out)).connect
-    found = asyncio.run(gather(sources, Cluster(partial(connect, None), namespace, _warn)))
+    found = run_to_end(gather(sources, Cluster(partial(connect, None), namespace, _warn)))
     program = assemble(found, namespace, _warn)
     create_project(lang, out, project_files(program, lang, name, context))
     count = len(program.declarations)

@@ -1,6 +1,5 @@
 """`kubewright render`."""
 
-import asyncio
 from functools import partial
 from typing import Any
 
@@ -14,6 +13,7 @@ from kubewright.engine import targets
 from kubewright.engine.render import render
 from kubewright.graph.events import Notice
 from kubewright.manifest.writing import to_yaml_all
+from kubewright.tools.loop import run_to_end
 
 _STAND_IN = "InTheLiveCluster"
 """For a secret that only a cluster has. It is valid base64, and is masked like any other."""
@@ -33,7 +33,7 @@ def command(**given: Any) -> None:
             offline = partial(run.project.read_secret, read_live=lambda _: _STAND_IN)
             program = msgspec.structs.replace(program, read_secret=offline)
         work = render(program, place.directory, place.namespace or "", run.secrets, show_secrets=arguments.show_secrets)
-        rendered, chosen = asyncio.run(work), arguments.targets or None
+        rendered, chosen = run_to_end(work), arguments.targets or None
         targets.require_matches(chosen, (resource.record for resource in rendered.resources))
         for name in rendered.left_out:
             run.progress.show(Notice(f"{name} is left out, as it cannot be rendered without a cluster", warning=True))

@@ -1,0 +1,135 @@
+"""Every interface and command, timed beside the plainest way to do the same: `python -m bench.wide`."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import click
+
+from bench import direct
+from bench.fleet import fleet, write_fleet
+from kubewright.sandbox.control import Sandbox
+from kubewright.sandbox.settings import Options
+from kubewright.tools import programs
+
+KUBEWRIGHT = Path(sys.executable).with_name("kubewright")
+UP = KUBEWRIGHT, "up", "--yes", "--no-wait"
+LANGUAGES = "python", "go", "typescript", "yaml"
+Row = tuple[str, float]
+
+
+def run(*command: str | Path) -> float:
+    began = time.perf_counter()
+    done = subprocess.run(command, input="", capture_output=True, text=True)
+    if done.returncode:
+        raise click.ClickException(f"{' '.join(map(str, command))} failed:\n{done.stderr[-2000:]}")
+    return time.perf_counter() - began
+
+
+def timed(*command: str | Path) -> float:
+    """The median of three runs, after one that fills caches and does whatever there is to do."""
+    return median([run(*command) for _ in range(4)][1:])
+
+
+def interfaces(kubeconfig: Path, size: int) -> Iterator[Row]:
+    name = f"fleet-{size}"
+    direct.create_namespace(kubeconfig, name)
+    write_fleet(fleet(size, name), Path(name))
+    files, stack = ("-f", f"{name}/fleet.yaml"), ("--project", name, "-n", name)
+    yield "`up -f`, no change", timed(*UP, *files, *stack)
+    for language in LANGUAGES:
+        seconds = run(KUBEWRIGHT, "import", "-n", name, "--lang", language, "--out", f"{language}/{name}")
+        yield f"`import` as {language}", seconds
+        yield f"`up`, {language}", timed(*UP, "-C", f"{language}/{name}")
+    yield "`status`", timed(KUBEWRIGHT, "status", *stack)
+    yield "`render`", timed(KUBEWRIGHT, "render", *files, *stack)
+    Path(name, "kustomization.yaml").write_text("resources: [fleet.yaml]\n")
+    yield "`up -k`", timed(*UP, "-k", name, *stack)
+    yield "`up --chart`", timed(*UP, "--chart", f"./{name}/chart", *stack)
+    Path(name, "kubewright.yaml").write_text(f"name: {name}\nstate: file:state\n")
+    yield "`up -f`, `file:` state", timed(*UP, "-C", name, "-f", "fleet.yaml", "-n", name)
+    yield "`kubectl apply -k`", run(programs.find("kubectl"), "apply", "--server-side", "--force-conflicts", "-k", name)
+
+
+def prometheus(corpus: Path) -> Iterator[Row]:
+    files = "-f", corpus / "kube-prometheus" / "manifests"
+    yield "`up`, no change", timed(*UP, *files, "--project", "monitoring")
+    yield (
+        "`kubectl apply`",
+        timed(programs.find("kubectl"), "apply", "--server-side", "--force-conflicts", "-R", *files),
+    )
+    yield "`render`", timed(KUBEWRIGHT, "render", *files, "--project", "monitoring")
+    for language in LANGUAGES[:3]:
+        run(KUBEWRIGHT, "new", language, f"types-{language}")
+        yield (
+            f"`gen`, {language}",
+            timed(KUBEWRIGHT, "gen", files[1], "--lang", language, "--out", f"types-{language}/crds"),
+        )
+
+
+def crowded(kubeconfig: Path) -> Iterator[Row]:
+    direct.create_namespace(kubeconfig, "small")
+    write_fleet(fleet(10, "small"), Path("small"))
+    stack = "-f", "small/fleet.yaml", "--project", "small", "-n", "small"
+    run(*UP, *stack)
+    yield "alone", timed(KUBEWRIGHT, "plan", *stack)
+    crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+    maps = (json.dumps({"metadata": {"name": f"other-{number}"}}).encode() for number in range(20_000))
+    direct.send(
+        kubeconfig,
+        [direct.Call("POST", direct.collection("ConfigMap", "small"), body) for body in maps],
+        [direct.Call("POST", crds, _crd(f"team{number}.example.com")) for number in range(500)],
+    )
+    time.sleep(30)  # The server goes on working out their OpenAPI.
+    yield "beside 500 CRDs, and 20,000 ConfigMaps in its namespace", timed(KUBEWRIGHT, "plan", *stack)
+
+
+def _crd(group: str) -> bytes:
+    version = {"name": "v1", "served": True, "storage": True, "schema": {"openAPIV3Schema": {"type": "object"}}}
+    spec = {
+        "group": group,
+        "scope": "Namespaced",
+        "names": {"kind": "Widget", "plural": "widgets"},
+        "versions": [version],
+    }
+    return json.dumps({"metadata": {"name": f"widgets.{group}"}, "spec": spec}).encode()
+
+
+def report(title: str, measure: Callable[[Path], Iterator[Row]]) -> None:
+    """On a control plane of its own. Each row is compared with the first."""
+    with TemporaryDirectory(prefix="kubewright-bench-") as folder:
+        os.chdir(folder)
+        sandbox = Sandbox(Path(folder, "cluster"))
+        try:
+            kubeconfig = sandbox.up(Options(controllers=False))
+            os.environ.update(KUBECONFIG=str(kubeconfig), XDG_STATE_HOME=folder, KUBECACHEDIR=folder)
+            rows = list(measure(kubeconfig))
+        finally:
+            sandbox.down()
+    click.echo(f"\n| {title} | Seconds | Ratio |\n| --- | ---: | ---: |")
+    for name, seconds in rows:
+        click.echo(f"| {name} | {seconds:.2f} | {seconds / rows[0][1]:.1f} |")
+
+
+@click.command()
+@click.argument("parts", nargs=-1, type=click.Choice(["interfaces", "corpus", "crowded"]))
+@click.option("--corpus", envvar="KUBEWRIGHT_CORPUS", type=click.Path(True, resolve_path=True, path_type=Path))
+def main(parts: tuple[str, ...], corpus: Path | None) -> None:
+    """Time these parts, or all, and print Markdown."""
+    if "interfaces" in parts or not parts:
+        report("10 objects", lambda kubeconfig: interfaces(kubeconfig, 10))
+        report("1,000 objects", lambda kubeconfig: interfaces(kubeconfig, 1000))
+    if corpus and ("corpus" in parts or not parts):
+        report("kube-prometheus", lambda _: prometheus(corpus))
+    if "crowded" in parts or not parts:
+        report("Plan of 10 objects", crowded)
+
+
+if __name__ == "__main__":
+    main()
