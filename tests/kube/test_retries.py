@@ -117,7 +117,7 @@ async def test_the_limit_halves_once_for_a_burst_of_refusals_and_grows_back():
     for ticket in tickets:
         limiter.leave(ticket, throttled=True)
     sizes = []
-    for _ in range(20):
+    for _ in range(MOST_IN_FLIGHT):
         sizes.append(len(tickets := await fill()))
         for ticket in tickets:
             limiter.leave(ticket, throttled=False)
