@@ -262,4 +262,4 @@ def test_a_missing_extra_is_named(stack):
     stack.declare(prod=cluster())
     script = "import sys; sys.modules['google'] = None; from kubewright.cli import main; main()"
     done = run([sys.executable, "-c", script, "plan"], None, cwd=stack.directory, env=stack.environment, code=1)
-    assert "pip install 'kubewright[gke]'" in done.stderr and "Traceback" not in done.stderr
+    assert "pip install '.[gke]'" in done.stderr and "Traceback" not in done.stderr

@@ -76,7 +76,7 @@ def _open(url: str) -> "ObjectStore":
     try:
         from obstore.store import GCSStore, S3Store
     except ImportError:
-        remedy = "Install it with: pip install 'kubewright[buckets]'"
+        remedy = "In a clone of kubewright, run: pip install '.[buckets]'"
         raise KubewrightError("state in a bucket needs the obstore package", remedy=remedy) from None
     retries: RetryConfig = {"max_retries": 5, "retry_timeout": timedelta(seconds=30)}
     with _own_errors(url):
