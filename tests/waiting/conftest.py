@@ -5,10 +5,10 @@ import msgspec
 import pytest
 from support.clients import connect
 
+from kubewright.cluster.waiting.waiter import Waiter
 from kubewright.kube.apis import CONFIG_MAPS
 from kubewright.kube.client import Client
 from kubewright.kube.errors import ApiError
-from kubewright.providers.waiting.waiter import Waiter
 
 
 class Site:

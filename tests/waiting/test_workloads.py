@@ -3,8 +3,8 @@ import asyncio
 import pytest
 from support.clients import in_loop
 
+from kubewright.cluster.waiting import judging
 from kubewright.graph.errors import KubewrightError
-from kubewright.providers.waiting import judging
 from kubewright.readiness.verdict import Broken, Ready
 
 

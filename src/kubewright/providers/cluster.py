@@ -19,7 +19,7 @@ from kubewright.state.store import Stack
 from kubewright.state.vault import Vault
 
 if TYPE_CHECKING:
-    from kubewright.providers.waiting.waiter import Waiter
+    from kubewright.cluster.waiting.waiter import Waiter
 
 PART_OF = "applyset.kubernetes.io/part-of"
 MADE_FOR_STATE = "kubewright.dev/made-for-state"
@@ -58,7 +58,7 @@ class Cluster:
 
     @cached_property
     def waiter(self) -> "Waiter":
-        from kubewright.providers.waiting.waiter import Waiter
+        from kubewright.cluster.waiting.waiter import Waiter
 
         return Waiter(self.client, self.selector)
 

@@ -4,9 +4,9 @@ import asyncio
 from collections.abc import Callable, Hashable
 from typing import Self, TypeVar
 
+from kubewright.cluster.waiting.feeds import Feed, Feeds, Subject, namespace_of
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Manifest, dig
-from kubewright.providers.waiting.feeds import Feed, Feeds, Subject, namespace_of
 
 T = TypeVar("T")
 _BATCH_SECONDS = 0.02

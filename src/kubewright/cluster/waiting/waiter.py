@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import TypeAlias
 
+from kubewright.cluster.waiting.explaining import explain, holding
+from kubewright.cluster.waiting.feeds import POLL_SECONDS, Feeds
+from kubewright.cluster.waiting.judging import Judge
+from kubewright.cluster.waiting.lookout import Lookout
+from kubewright.cluster.waiting.tracking import Tracked
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Manifest
 from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api
-from kubewright.providers.waiting.explaining import explain, holding
-from kubewright.providers.waiting.feeds import POLL_SECONDS, Feeds
-from kubewright.providers.waiting.judging import Judge
-from kubewright.providers.waiting.lookout import Lookout
-from kubewright.providers.waiting.tracking import Tracked
 from kubewright.readiness.conditions import Condition
 from kubewright.readiness.rules import assess
 from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict

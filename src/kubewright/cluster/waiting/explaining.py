@@ -3,13 +3,13 @@
 import asyncio
 from contextlib import suppress
 
+from kubewright.cluster.waiting import related
+from kubewright.cluster.waiting.feeds import namespace_of
+from kubewright.cluster.waiting.lookout import Lookout
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import key_of
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.client import Client
-from kubewright.providers.waiting import related
-from kubewright.providers.waiting.feeds import namespace_of
-from kubewright.providers.waiting.lookout import Lookout
 from kubewright.readiness.pods import telling_logs
 from kubewright.readiness.rollouts import troubled
 from kubewright.readiness.status import cause, condition, conditions, has_status, is_terminating, name_of

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
+from kubewright.cluster.waiting import related
+from kubewright.cluster.waiting.lookout import Lookout, now
 from kubewright.graph.identity import key_of
 from kubewright.graph.values import Manifest, dig
-from kubewright.providers.waiting import related
-from kubewright.providers.waiting.lookout import Lookout, now
 from kubewright.readiness.conditions import Condition
 from kubewright.readiness.rollouts import blames_earlier_rollout, with_pods
 from kubewright.readiness.rules import assess

@@ -1,10 +1,10 @@
 """The other objects that tell how an object is doing."""
 
+from kubewright.cluster.waiting.feeds import Subject, namespace_of, uid_of
+from kubewright.cluster.waiting.lookout import Lookout
 from kubewright.graph.identity import key_of
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube import apis
-from kubewright.providers.waiting.feeds import Subject, namespace_of, uid_of
-from kubewright.providers.waiting.lookout import Lookout
 from kubewright.readiness.rollouts import current_replica_set
 from kubewright.readiness.status import name_of
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Callable
 
+from kubewright.cluster.waiting.feeds import POLL_SECONDS, Subject, namespace_of, uid_of
+from kubewright.cluster.waiting.lookout import Lookout, now
 from kubewright.graph.values import Manifest
 from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.providers.waiting.feeds import POLL_SECONDS, Subject, namespace_of, uid_of
-from kubewright.providers.waiting.lookout import Lookout, now
 from kubewright.readiness.status import generation, is_terminating, name_of
 
 
