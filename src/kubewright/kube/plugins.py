@@ -7,6 +7,7 @@ import subprocess
 import sys
 from base64 import b64encode
 from datetime import datetime
+from time import perf_counter
 
 import msgspec
 from msgspec import Struct
@@ -15,6 +16,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Json
 from kubewright.kube.config import Connection
 from kubewright.kube.kubeconfig import Exec
+from kubewright.logs import log_program
 
 
 class Grant(Struct, rename="camel"):
@@ -46,6 +48,8 @@ async def run_plugin(plugin: Exec, connection: Connection) -> Grant:
         raise failure("needs a terminal, and there is none")
     environment = os.environ | {variable.name: variable.value for variable in plugin.env}
     environment["KUBERNETES_EXEC_INFO"] = msgspec.json.encode(_question(plugin, connection, interactive)).decode()
+    # Plugins such as kubelogin take a client secret or a password as an argument, so the log hides every value.
+    command, started = [plugin.command, *plugin.args], perf_counter()
     try:
         process = await asyncio.create_subprocess_exec(
             shutil.which(plugin.command) or plugin.command,
@@ -55,12 +59,15 @@ async def run_plugin(plugin: Exec, connection: Connection) -> Grant:
             env=environment,
         )
     except OSError as error:
+        log_program(command, None, started, hide_values=True)
         raise failure(f"cannot be run: {error.strerror}", plugin.install_hint.strip() or None) from None
     try:
         output, _ = await process.communicate()
     finally:
         if process.returncode is None:
             process.kill()
+            await process.wait()
+        log_program(command, process.returncode, started, hide_values=True)
     if process.returncode:
         raise failure(f"failed with exit code {process.returncode}", "You may have to log in again.")
     try:

@@ -1,6 +1,7 @@
 """Sending a request until it has an answer: with credentials, in its turn, and again after passing failures."""
 
 import asyncio
+import itertools
 import math
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from time import monotonic
@@ -31,8 +32,8 @@ class Session:
     async def open(self, request: Request) -> AsyncGenerator[bytes, None]:
         """The chunks of a lasting answer. Once open, it no longer counts as in flight."""
 
-        async def accepted(request: Request, credential: Credential) -> AsyncGenerator[bytes, None]:
-            chunks = self._transport.stream(request, credential)
+        async def accepted(request: Request, credential: Credential, retries: int) -> AsyncGenerator[bytes, None]:
+            chunks = self._transport.stream(request, credential, retries)
             await anext(chunks)
             return chunks
 
@@ -41,11 +42,11 @@ class Session:
     async def close(self) -> None:
         await self._transport.close()
 
-    async def _persist(self, request: Request, attempt: Callable[[Request, Credential], Awaitable[T]]) -> T:
+    async def _persist(self, request: Request, attempt: Callable[[Request, Credential, int], Awaitable[T]]) -> T:
         failures, repeated = 0, False
         deadlines: dict[float, float] = {}  # Each kind of failure has its own.
         rejected: Credential | None = None
-        while True:
+        for retries in itertools.count():
             ticket = None if request.urgent else await self._limiter.enter()
             throttled = False
             try:
@@ -53,7 +54,7 @@ class Session:
                 if request.guard:
                     request.guard()
                 began = monotonic()
-                result = await attempt(request, credential)
+                result = await attempt(request, credential, retries)
                 self._server_seen = True
                 return result
             except Rerouted:
@@ -79,3 +80,4 @@ class Session:
                 if ticket is not None:
                     self._limiter.leave(ticket, throttled=throttled)
             await asyncio.sleep(seconds)
+        raise AssertionError

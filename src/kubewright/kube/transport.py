@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import AsyncGenerator, Awaitable, Callable, Iterator
 from contextlib import AsyncExitStack, contextmanager
+from time import perf_counter
 from typing import TypeVar
 
 from pyreqwest import exceptions
@@ -15,6 +16,7 @@ from kubewright.kube.credentials import Credential
 from kubewright.kube.errors import Unreachable, refusal
 from kubewright.kube.requests import Request
 from kubewright.kube.routes import Route, by_bridge, direct
+from kubewright.logs import log_request
 
 T = TypeVar("T")
 
@@ -36,20 +38,20 @@ class Transport:
         self._routes: dict[tuple[bytes | None, bool], Route] = {}
         """By client certificate, since a renewed one needs new connections."""
 
-    async def exchange(self, request: Request, credential: Credential) -> bytes:
+    async def exchange(self, request: Request, credential: Credential, retries: int) -> bytes:
         with self._own_errors():
             route = self._route(credential)
-            response = await _cancellable(route.prepare(request, credential).build().send())
+            response = await _logged(route.prepare(request, credential).build().send(), request, retries)
             await self._check(route, request, response)
             return await _body(response)
 
-    async def stream(self, request: Request, credential: Credential) -> AsyncGenerator[bytes, None]:
+    async def stream(self, request: Request, credential: Credential, retries: int) -> AsyncGenerator[bytes, None]:
         """An empty chunk once the server has accepted the request, then the body as it comes."""
         with self._own_errors():
             route = self._route(credential)
             streamed = route.prepare(request, credential).streamed_read_buffer_limit(0).build_streamed()
             async with AsyncExitStack() as stack:
-                response = await _cancellable(stack.enter_async_context(streamed))
+                response = await _logged(stack.enter_async_context(streamed), request, retries)
                 await self._check(route, request, response)
                 yield b""
                 while (chunk := await _cancellable(response.body_reader.read_chunk())) is not None:
@@ -125,6 +127,17 @@ async def _cancellable(step: Awaitable[T]) -> T:
     finally:
         if task.cancelling() > before:
             raise asyncio.CancelledError
+
+
+async def _logged(attempt: Awaitable[Response], request: Request, retries: int) -> Response:
+    status: int | str = "no answer"
+    started = perf_counter()
+    try:
+        response = await _cancellable(attempt)
+        status = response.status
+        return response
+    finally:
+        log_request(request.method, request.path, status, started, request.query, retries)
 
 
 async def _body(response: Response) -> bytes:

@@ -1,11 +1,13 @@
 """Fetching one file by URL."""
 
 from datetime import timedelta
+from time import perf_counter
 
 from pyreqwest.client import SyncClientBuilder
 from pyreqwest.exceptions import PyreqwestError
 
 from kubewright.graph.errors import KubewrightError, Source
+from kubewright.logs import log_request
 from kubewright.manifest.limits import MAX_BYTES
 
 
@@ -13,10 +15,13 @@ def download(url: str, shown: str) -> bytes:
     """The body, or just over the size limit of it. Messages name the URL as `shown`, which holds no credentials."""
     builder = SyncClientBuilder().connect_timeout(timedelta(seconds=15)).timeout(timedelta(minutes=2))
     builder = builder.user_agent("kubewright").https_only(url.lower().startswith("https:"))
+    status: int | str = "no answer"
+    started = perf_counter()
     try:
         with builder.build() as client, client.get(url).build_streamed() as response:
-            if response.status != 200:
-                raise KubewrightError(f"the server answered {response.status}", source=Source(shown))
+            status = response.status
+            if status != 200:
+                raise KubewrightError(f"the server answered {status}", source=Source(shown))
             body = bytearray()
             while len(body) <= MAX_BYTES and (chunk := response.body_reader.read_chunk()) is not None:
                 body += chunk
@@ -26,3 +31,5 @@ def download(url: str, shown: str) -> bytes:
         causes = (getattr(error, "details", None) or {}).get("causes") or [{"message": "the URL is not valid"}]
         reason = causes[-1]["message"].partition(" for url")[0]
         raise KubewrightError(f"cannot be fetched: {reason}", source=Source(shown)) from None
+    finally:
+        log_request("GET", shown, status, started)

@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from subprocess import PIPE
+from time import perf_counter
 
 from kubewright.graph.errors import KubewrightError
+from kubewright.logs import log_program
 
 _CLUSTER_VARIABLES = ("HELM_KUBE", "HELM_NAMESPACE", "HELM_DRIVER", "HELM_DEBUG", "KUBERNETES_SERVICE_")
 
@@ -23,11 +25,13 @@ async def run(
     name = Path(command[0]).name
     environment = {key: value for key, value in os.environ.items() if not key.startswith(_CLUSTER_VARIABLES)}
     environment |= {"KUBECONFIG": os.devnull, **(variables or {})}
+    started = perf_counter()
     try:
         process = await asyncio.create_subprocess_exec(
             *command, stdin=PIPE, stdout=PIPE, stderr=PIPE, env=environment, cwd=directory
         )
     except (OSError, ValueError) as error:
+        log_program(command, None, started)
         raise KubewrightError(f"cannot run {name}: {getattr(error, 'strerror', error)}") from None
     try:
         output, complaint = await process.communicate(stdin)
@@ -36,6 +40,8 @@ async def run(
             process.kill()
         await process.wait()
         raise
+    finally:
+        log_program(command, process.returncode, started)
     if process.returncode:
         raise KubewrightError(f"{name} failed: {_cause(complaint) or f'exit code {process.returncode}'}")
     return output
