@@ -70,6 +70,22 @@ def test_exported_objects_lose_what_the_server_added():
 
 
 @pytest.mark.parametrize(
+    ("api_version", "is_kept"),
+    [
+        ("v1", False),
+        ("apps/v1", False),
+        ("networking.k8s.io/v1", False),
+        ("gateway.networking.k8s.io/v1", True),
+        ("app.k8s.io/v1beta1", True),
+    ],
+)
+def test_a_written_status_stays_on_custom_resources_even_under_k8s_io(api_version, is_kept):
+    manifest = {"apiVersion": api_version, "kind": "Thing", "metadata": {"name": "a"}, "status": {"note": "mine"}}
+    (document,) = read_manifests(to_yaml_all([manifest]), "f")
+    assert ("status" in document.manifest) is is_kept
+
+
+@pytest.mark.parametrize(
     ("text", "message"),
     [
         (HEAD + "data:\n\tpassword: hunter2", "f.yaml:6: a tab is used"),

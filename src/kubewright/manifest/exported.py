@@ -1,5 +1,7 @@
 """What a server added to an object, which must not be sent back when the object is declared from an export."""
 
+from kubewright.graph.identity import group_of
+from kubewright.graph.kinds import is_built_in
 from kubewright.graph.values import Manifest
 
 _SERVER_METADATA = frozenset(
@@ -26,15 +28,10 @@ def drop_server_fields(manifest: Manifest) -> None:
     for field in from_server:
         del metadata[field]
     # A custom resource with no status subresource keeps the status that its author wrote.
-    if "status" in manifest and (from_server or _is_built_in(manifest["apiVersion"])):
+    if "status" in manifest and (from_server or is_built_in(group_of(manifest["apiVersion"], manifest["kind"]))):
         del manifest["status"]
     if annotations := metadata.get("annotations"):
         for name in _SERVER_ANNOTATIONS:
             annotations.pop(name, None)
         if not annotations:
             del metadata["annotations"]
-
-
-def _is_built_in(api_version: str) -> bool:
-    group = api_version.rpartition("/")[0]
-    return "." not in group or group.endswith(".k8s.io")
