@@ -107,15 +107,39 @@ def test_secrets(load, monkeypatch):
             project.read_secret(name)
 
 
+@pytest.mark.parametrize("blank", ["", "\n", " \t\r\n\n"])
+@pytest.mark.parametrize(
+    ("name", "place"),
+    [
+        ("a", "the environment variable A"),
+        ("b", "the file b"),
+        ("c", "stringData.x in the live secret/db"),
+        ("d", "the environment variable KUBEWRIGHT_SECRET_D"),
+    ],
+)
+def test_a_blank_secret_is_refused(load, monkeypatch, name, place, blank):
+    monkeypatch.setenv("A", blank)
+    monkeypatch.setenv("KUBEWRIGHT_SECRET_D", blank)
+    project = load(stack="secrets: {a: {env: A}, b: {file: b}, c: {object: secret/db, key: stringData.x}}")
+    (project.directory / "b").write_text(blank)
+    with pytest.raises(KubewrightError, match=f"secret {name}: {place} (is empty|holds only whitespace)"):
+        project.read_secret(name, lambda _: blank)
+
+
 def test_a_secret_from_sops(load, tmp_path, monkeypatch):
     # The age key whose bytes are all zero, and its public half.
     identity = "age-secret-key-1".upper() + "Q" * 52 + "8H00W3"
     recipient = "age19ljhmg68e43yx9fgm2k9lwefquc0la5y4lzvlshdjzv47kxt8d6qr9vf4p"
     monkeypatch.setenv("SOPS_AGE_KEY", identity)
-    stack = "secrets: {token: {sops: s.yaml}, password: {sops: s.yaml, key: db.password}, other: {sops: s.yaml}}"
-    project = load(stack=stack, **{"s.yaml": "token: abc\ndb: {password: 'a: b'}\n"})
+    stack = "secrets: {token: {sops: s.yaml}, password: {sops: s.yaml, key: db.password}, other: {sops: s.yaml}, "
+    stack += "empty: {sops: s.yaml}, spaces: {sops: s.yaml}, unset: {sops: s.yaml}}"
+    secrets = "token: abc\ndb: {password: 'a: b'}\nempty: ''\nspaces: ' '\nunset:\n"
+    project = load(stack=stack, **{"s.yaml": secrets})
     subprocess.run([programs.find("sops"), "--encrypt", "--age", recipient, "-i", "s.yaml"], cwd=tmp_path, check=True)
     assert "abc\n" not in (tmp_path / "s.yaml").read_text()
     assert (project.read_secret("token"), project.read_secret("password")) == ("abc", "a: b")
     with pytest.raises(KubewrightError, match="sops cannot read other"):
         project.read_secret("other")
+    for name, fault in {"empty": "is empty", "spaces": "holds only whitespace", "unset": "is null"}.items():
+        with pytest.raises(KubewrightError, match=f"{name} in the SOPS file s.yaml {fault}"):
+            project.read_secret(name)

@@ -52,7 +52,10 @@ class Hider:
                 return {name: walk(item, (*path, name)) for name, item in value.items()}
             if isinstance(value, list):
                 return [walk(item, (*path, step)) for step, item in zip(_steps(value), value, strict=True)]
-            return self._setting(key, path) if isinstance(value, str) and value and is_secret(value, path) else value
+            # Blank text stays in the program, because a secret setting may not be blank.
+            if isinstance(value, str) and value.strip() and is_secret(value, path):
+                return self._setting(key, path)
+            return value
 
         result: Manifest = walk(manifest, ())
         return result

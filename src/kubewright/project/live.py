@@ -16,6 +16,7 @@ from kubewright.kube.config import Connection
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.project.secrets import Reference
+from kubewright.tools.loop import run_to_end
 
 _FEW = 16
 
@@ -48,7 +49,7 @@ class LiveValues:
     @cached_property
     def _objects(self) -> dict[tuple[str, str], Manifest | ApiError | None]:
         with ThreadPoolExecutor(1) as pool:  # Settings are read from inside the engine's event loop.
-            return pool.submit(asyncio.run, self._fetch()).result()
+            return pool.submit(run_to_end, self._fetch()).result()
 
     async def _fetch(self) -> dict[tuple[str, str], Manifest | ApiError | None]:
         async def get(api: Api, namespace: str, name: str) -> Manifest | ApiError | None:

@@ -54,36 +54,42 @@ def from_environment(known_names: list[str]) -> dict[str, Reference]:
 
 def read_secret(name: str, reference: Reference | None, directory: Path, read_live: Callable[[Reference], str]) -> str:
     variable = variable_for(name)
-    supply = f"Set {variable}, or run `kubewright config set {name}` with --env, --file or --sops."
+    how_to_supply = f"Set {variable}, or run `kubewright config set {name}` with --env, --file or --sops."
     if variable in os.environ:
         reference = Reference(env=variable)
+    if reference is None:
+        raise KubewrightError(f"the secret setting {name} is not set", remedy=how_to_supply)
+    if not (reference.env or reference.file or reference.sops or reference.object):
+        message = f"the secret setting {name} is encrypted by Pulumi"
+        raise KubewrightError(message, remedy=how_to_supply, source=reference.source)
     try:
-        if reference and reference.env:
-            return _from_variable(reference.env)
-        if reference and reference.file:
-            return _without_final_break(decode_text(read_location(reference.file, directory), reference.file))
-        if reference and reference.sops:
-            return _from_sops(directory / reference.sops.replace("\\", "/"), reference.key or name)
-        if reference and reference.object:
-            return read_live(reference)
+        value = _read(name, reference, directory, read_live)
     except KubewrightError as error:
         message = f"{error.source}: {error.message}" if error.source else error.message
-        source = reference.source if reference else None
-        remedy = error.remedy or (supply if reference and reference.object else None)
-        raise KubewrightError(message, remedy=remedy, source=source, subject=f"secret {name}") from None
-    raise KubewrightError(
-        f"the secret setting {name} " + ("is encrypted by Pulumi" if reference else "is not set"),
-        remedy=supply,
-        source=reference.source if reference else None,
-    )
+        remedy = error.remedy or (how_to_supply if reference.object else None)
+        raise KubewrightError(message, remedy=remedy, source=reference.source, subject=f"secret {name}") from None
+    # A failed export leaves an empty file, and CI systems give an empty variable for a secret that they withhold.
+    if not value.strip():
+        place = f"{reference.key or name} in {reference}" if reference.sops or reference.object else reference
+        raise KubewrightError(
+            f"{place} {'holds only whitespace' if value else 'is empty'}",
+            remedy="Put the value there. If it is meant to be empty, write that in the program instead.",
+            source=reference.source,
+            subject=f"secret {name}",
+        )
+    return value
 
 
-def _from_variable(variable: str) -> str:
-    # CI systems give an empty string for a secret that is missing or withheld.
-    if not os.environ.get(variable):
-        state = "empty" if variable in os.environ else "not set"
-        raise KubewrightError(f"the environment variable {variable} is {state}")
-    return os.environ[variable]
+def _read(name: str, reference: Reference, directory: Path, read_live: Callable[[Reference], str]) -> str:
+    if reference.env:
+        if reference.env not in os.environ:
+            raise KubewrightError(f"{reference} is not set")
+        return os.environ[reference.env]
+    if reference.file:
+        return _without_final_break(decode_text(read_location(reference.file, directory), reference.file))
+    if reference.sops:
+        return _from_sops(directory / reference.sops.replace("\\", "/"), reference.key or name)
+    return read_live(reference)
 
 
 def _without_final_break(text: str) -> str:
@@ -104,6 +110,8 @@ def _from_sops(file: Path, key: str) -> str:
         raise KubewrightError(
             f"sops cannot read {key} from {file.name}: {done.stderr.decode(errors='replace').strip()}"
         )
+    if done.stdout.strip() == b"null":  # This is how sops prints a key that has no value.
+        raise KubewrightError(f"{key} in the SOPS file {file.name} is null", remedy="Put the value there.")
     try:
         return done.stdout.decode()
     except UnicodeDecodeError:
