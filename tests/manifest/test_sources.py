@@ -1,5 +1,6 @@
 import base64
 import io
+import re
 import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -7,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from kubewright.graph.errors import KubewrightError
-from kubewright.manifest.sources import describe_location, load_manifests
+from kubewright.manifest.sources import describe_location, load_manifests, unmatched_patterns
 
 
 def manifest(name):
@@ -31,12 +32,57 @@ def tree(tmp_path):
         (["k8s"], ["k8s/a/z.yml", "k8s/a-b.json", "k8s/b.yaml"]),
         (["k8s\\b.yaml", "k8s/", "./k8s/b.yaml"], ["k8s/b.yaml", "k8s/a/z.yml", "k8s/a-b.json"]),
         (["k8s\\**\\*.y*ml"], ["k8s/a/z.yml", "k8s/b.yaml"]),
-        (["k8s/d.txt", "none/*.yaml"], ["k8s/d.txt"]),
+        (["k8s/d.txt", "k8s/*.none", "*/none/*.yaml"], ["k8s/d.txt"]),
         (["odd [1] é"], ["odd [1] é/e.yaml"]),
+        (["odd [1] é/*.yaml"], ["odd [1] é/e.yaml"]),
+        (["odd [1] é/[a-e].yaml", "k[0-9]s/b.*"], ["odd [1] é/e.yaml", "k8s/b.yaml"]),
     ],
 )
 def test_locations(tree, locations, files):
     assert [document.source.file for document in load_manifests(locations, tree)] == files
+
+
+@pytest.mark.parametrize("name", ["a[1]", "a*", "a?"])
+def test_an_existing_folder_is_never_read_as_a_pattern(tmp_path, name):
+    for folder, content in ((name, "meant"), ("a1", "other")):
+        (tmp_path / folder / "k8s").mkdir(parents=True)
+        (tmp_path / folder / "k8s/x.yaml").write_text(manifest(content))
+    project = tmp_path / name
+    for location, base in [("k8s/*.yaml", project), (f"{project}/**/*.yaml", project), (f"{name}/k8s/*", tmp_path)]:
+        assert [document.manifest["metadata"]["name"] for document in load_manifests([location], base)] == ["meant"]
+    (project / "k8s/x.yaml").unlink()
+    with pytest.raises(KubewrightError, match="no such file"):
+        load_manifests([f"{project}/k8s/x.yaml"], project)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "missing"),
+    [
+        ("db/*.yaml", "folder db"),
+        ("k8s/db/**/*.yaml", "folder k8s/db"),
+        ("k8s\\db\\a?.yaml", "folder k8s/db"),
+        ("k8s/b.yaml/*", "folder k8s/b.yaml/"),
+        ("odd [1] é/db/*.yaml", "folder odd [1] é/db"),
+        ("odd [2]/*.yaml", "odd [2]"),
+        ("k8s/b[1].yaml", "k8s/b[1].yaml"),
+    ],
+)
+def test_a_pattern_whose_fixed_part_is_missing_is_an_error(tree, pattern, missing):
+    with pytest.raises(KubewrightError) as caught:
+        load_manifests(["k8s", pattern], tree)
+    assert str(caught.value).startswith(f"{pattern}: matches nothing: there is no {missing} in {tree}")
+
+
+def test_unmatched_patterns(tree):
+    (tree / "k8s/empty").mkdir()
+    others = ["k8s", "absent.yaml", "-", "http://127.0.0.1/a?b", "odd [1] é", "odd [1] é/*", "k8s/*.yaml"]
+    unmatched = ["k8s/*.none", "db/*.yaml", "k8s/emp*", "k8s/kubewright.*"]
+    assert unmatched_patterns(others + unmatched, tree) == unmatched
+
+
+def test_a_document_knows_its_location_as_written(tree):
+    documents = load_manifests(["k8s\\*.yaml", "./k8s/"], tree)
+    assert [document.location for document in documents] == ["k8s\\*.yaml", "./k8s/", "./k8s/"]
 
 
 def test_links_are_followed_once(tree):
@@ -64,12 +110,11 @@ def test_every_missing_path_is_reported(tree):
         load_manifests(["one.yaml", "k8s", "two"], tree)
 
 
-@pytest.mark.parametrize("location", ["empty", "empty/export.yaml"])
+@pytest.mark.parametrize("location", ["empty", "empty/export.yaml", "empty/*.yaml"])
 def test_a_location_with_no_objects_is_an_error_even_among_others(tree, location):
     (tree / "empty").mkdir()
     (tree / "empty/export.yaml").touch()
-    assert len(load_manifests(["k8s", "empty/*.yaml"], tree)) == 3
-    with pytest.raises(KubewrightError, match=f"^{location}: holds no objects$"):
+    with pytest.raises(KubewrightError, match=f"^{re.escape(location)}: holds no objects$"):
         load_manifests(["k8s", location], tree)
 
 

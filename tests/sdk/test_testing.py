@@ -60,7 +60,7 @@ def test_a_lookup_resolves_with_or_without_the_namespace():
     ],
 )
 def test_a_components_error_names_the_users_line(tmp_path, line, said):
-    program = f'group = kw.ConfigGroup("monitoring", yaml={SERVICES!r}, files=["none/*.yaml"])\n{line}'
+    program = f'group = kw.ConfigGroup("monitoring", yaml={SERVICES!r}, files=["none-*.yaml"])\n{line}'
     with pytest.raises(kw.KubewrightError) as caught:
         testing.render(write_project(tmp_path, program))
     assert all(part in str(caught.value) for part in ["__main__.py:5", *said]), caught.value

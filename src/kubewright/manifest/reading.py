@@ -24,6 +24,8 @@ class Document(Struct):
     """The text that it came from, if it came from text."""
     prefix: Path = ()
     """Its place in that text, as an item of a List."""
+    location: str = ""
+    """The file, folder, pattern or URL that `load_manifests` read it through, as the user wrote it."""
 
     def line_of(self, path: Path) -> int | None:
         """The line of a field, or of its nearest parent that is written."""

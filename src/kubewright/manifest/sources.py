@@ -3,8 +3,9 @@
 import os
 import re
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
+from itertools import takewhile
 from pathlib import Path
 from typing import BinaryIO
 
@@ -13,6 +14,7 @@ from kubewright.manifest.limits import MAX_BYTES
 from kubewright.manifest.reading import Document, read_manifests
 
 _SUFFIXES = (".yaml", ".yml", ".json")
+_GLOB_CHARACTER = re.compile(r"[*?[]")
 _PROJECT_FILE = re.compile(r"(?:kubewright|Pulumi)(?:\..+)?\.ya?ml")
 _KUSTOMIZATION = "is a kustomization", "Give its folder to -k or a Directory."
 _OTHER_TOOLS = {
@@ -23,29 +25,43 @@ _OTHER_TOOLS = {
 
 
 def load_manifests(locations: Sequence[str], base: Path) -> list[Document]:
-    """The objects at each location, in order. A file that is reached twice is read once."""
+    """Read the objects at each location, in order. A file that is reached twice is read once."""
     documents: list[Document] = []
     errors: list[KubewrightError] = []
-    counts: dict[str, int | None] = {}  # Of each file's objects; None if it cannot be read.
+    object_counts: dict[str, int | None] = {}  # By file. None means that the file cannot be read.
     for location in locations:
-        files = [(_identity(one, base), one) for one in _expand(location, base)]
-        for identity, one in files:
-            if identity in counts:
+        files = [(_identity(file, base), file) for file in _expand(location, base)]
+        for identity, file in files:
+            if identity in object_counts:
                 continue
             try:
-                found = read_manifests(read_location(one, base), describe_location(one))
-                counts[identity] = len(found)
-                documents += found
+                found = read_manifests(read_location(file, base), describe_location(file))
             except KubewrightError as error:
-                if one != location and error.message.startswith("is not a Kubernetes object"):
+                if file != location and error.message.startswith("is not a Kubernetes object"):
                     error.remedy = f"It was found through {location}. Move it, or name the manifests more narrowly."
-                counts[identity] = None
+                object_counts[identity] = None
                 errors.append(error)
-        # What a failed export or pipe leaves must not read as "delete all that was here".
-        if all(counts[identity] == 0 for identity, _ in files) and not _is_pattern(location, base):
+                continue
+            for document in found:
+                document.location = location
+            object_counts[identity] = len(found)
+            documents += found
+        if not files and _is_pattern(location, base):
+            if missing := _missing_fixed_part(location, base):
+                message = f"matches nothing: there is no {missing} in {base.absolute()}"
+                remedy = "Correct the path, or remove it."
+                errors.append(KubewrightError(message, remedy=remedy, source=Source(location)))
+        elif all(object_counts[identity] == 0 for identity, _ in files):
+            # A failed export or pipe leaves an empty file, which must not prune the objects that it used to hold.
             errors.append(KubewrightError("holds no objects", source=Source(describe_location(location))))
     raise_all(errors)
     return documents
+
+
+def unmatched_patterns(locations: Iterable[str], directory: Path) -> list[str]:
+    """Return the locations that are patterns and match no file."""
+    patterns = (location for location in locations if _is_pattern(location, directory))
+    return [pattern for pattern in patterns if not any(_expand(pattern, directory))]
 
 
 def read_location(location: str, base: Path) -> bytes:
@@ -92,31 +108,55 @@ def _identity(location: str, base: Path) -> str:
 
 
 def _is_pattern(location: str, base: Path) -> bool:
-    return (
-        bool(re.search(r"[*?[]", location)) and not is_url(location) and not os.path.lexists(base / _portable(location))
-    )
+    return not is_url(location) and _GLOB_CHARACTER.search(_split_existing(location, base)[1]) is not None
+
+
+def _split_existing(location: str, base: Path) -> tuple[str, str]:
+    """Split a path after its longest beginning that exists as written. That part is never read as a pattern."""
+    path = _portable(location)
+    ends = [len(path), *reversed([slash.end() for slash in re.finditer("/", path)])]
+    end = next((end for end in ends if os.path.lexists(base / path[:end])), 0)
+    return path[:end], path[end:]
+
+
+def _glob(pattern: str, base: Path) -> list[str]:
+    import glob
+
+    existing, rest = _split_existing(pattern, base)
+    matches = glob.glob(glob.escape(existing) + rest, root_dir=base, recursive=True)
+    return sorted(map(_portable, matches), key=lambda match: match.split("/"))
+
+
+def _missing_fixed_part(pattern: str, base: Path) -> str | None:
+    """Describe the part of a pattern before its first name with `*` or `?`, if that part does not exist.
+
+    Brackets count as fixed, because a missing `app [old]` is more likely a renamed folder than an optional one.
+    """
+    existing, rest = _split_existing(pattern, base)
+    fixed_names = takewhile(lambda name: "*" not in name and "?" not in name, rest.split("/"))
+    fixed = existing + "/".join(fixed_names)
+    if _is_pattern(fixed, base):
+        return None if _glob(fixed, base) else fixed
+    return None if os.path.isdir(base / fixed) else f"folder {fixed}"
 
 
 def _expand(location: str, base: Path) -> Iterator[str]:
-    """The single files that a location stands for. A missing literal path stands for itself, and fails when read."""
+    """Yield the files that a location stands for. A missing literal path stands for itself, and fails when read."""
     if location == "-" or is_url(location):
         yield location
         return
     if not location or "\0" in location:
         raise KubewrightError("a manifest's path is empty or not valid", remedy="Write . for the current folder.")
-    path = _portable(location)
     if _is_pattern(location, base):
-        from glob import glob
-
-        matches = sorted(map(_portable, glob(path, root_dir=base, recursive=True)), key=lambda one: one.split("/"))
-        paths = [match for match in matches if not _PROJECT_FILE.fullmatch(os.path.basename(match))]
+        paths = [match for match in _glob(location, base) if not _PROJECT_FILE.fullmatch(os.path.basename(match))]
     else:
-        paths = [path]
-    for one in paths:
-        files = list(_walk(one, base)) if os.path.isdir(base / one) else [one]
+        paths = [_portable(location)]
+    for path in paths:
+        files = list(_walk(path, base)) if os.path.isdir(base / path) else [path]
         for file in files:
             if other_tool := _OTHER_TOOLS.get(os.path.basename(file)):
-                raise KubewrightError(other_tool[0], remedy=other_tool[1], source=Source(file))
+                message, remedy = other_tool
+                raise KubewrightError(message, remedy=remedy, source=Source(file))
         yield from files
 
 
