@@ -5,6 +5,7 @@ import random
 import subprocess
 
 import pytest
+import yaml
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.manifest.exported import drop_server_fields
@@ -121,6 +122,23 @@ def test_kubectl_reads_back_what_we_write():
     words = [*random_words(3_000), *TABLE, "a\n b\n", " a\nb", "\x7f\x85\u2028\ufeff", "---\n...\n", "a #b", "1Gi"]
     manifest = by_us(HEAD)[0] | {"values": {word: [word] for word in words}, "k" * 2000: {"a": [1e-7, 1e22]}}
     assert by_kubectl(to_yaml(manifest)) == [manifest]
+
+
+def test_text_that_a_yaml_library_wrote_in_any_style_and_width():
+    rng = random.Random(2)
+
+    def random_text():
+        return "".join(rng.choices(["word", " ", " ", "\n", "'", '"', ": ", "#", "é", "-"], k=rng.randint(0, 9)))
+
+    def random_document():
+        value = {"a": random_text(), "b": [random_text(), {"c": random_text()}]}
+        style, width = rng.choice([None, None, "|", ">"]), rng.randint(5, 30)
+        return HEAD + yaml.dump(value, Dumper=yaml.CDumper, width=width, allow_unicode=True, default_style=style)
+
+    text = "---\n".join(random_document() for _ in range(500))
+    ours = by_us(text)
+    assert len(ours) == 500
+    assert ours == by_kubectl(text)
 
 
 def test_the_corpus(corpus):

@@ -21,9 +21,8 @@ def error_of(data):
     return str(caught.value)
 
 
-@pytest.mark.parametrize("anchor", ["", "&unusual "], ids=["quick", "full"])
-def test_lines(anchor):
-    first, second = read_manifests(TWO.replace("name: ", f"name: {anchor}"), "f.yaml")
+def test_lines():
+    first, second = read_manifests(TWO, "f.yaml")
     assert (first.source, second.source) == (Source("f.yaml", 3), Source("f.yaml", 13))
     assert second.line_of(("list", 1, "z")) == 20
     assert second.line_of(("metadata", "absent", "deeper")) == 15
@@ -89,6 +88,7 @@ def test_a_written_status_stays_on_custom_resources_even_under_k8s_io(api_versio
     ("text", "message"),
     [
         (HEAD + "data:\n\tpassword: hunter2", "f.yaml:6: a tab is used"),
+        ('// note\n{\n  "kind": "Pod"\n}', "f.yaml:1: JSON and YAML have no such comments"),
         (HEAD + "data:\n  a: b\n\tpassword: hunter2", "f.yaml:7: a tab is used"),
         (HEAD + "data:\n  a: {{ .Values.hunter2 }}", "f.yaml:6: this is a Helm template"),
         ("{{- if .Values.enabled }}\n" + HEAD, "f.yaml:1: this is a Helm template"),

@@ -1,4 +1,4 @@
-"""The usual reasons why a file is not YAML, in better words than a parser has for them."""
+"""Recognises the usual reasons why a file is not valid YAML, and explains them better than libyaml does."""
 
 import re
 
@@ -19,10 +19,12 @@ _MISTAKES = (
 
 
 def explain(error: KubewrightError, text: str, first_line: int) -> KubewrightError:
-    """A parser notices a mistake on its line, or on the next."""
+    """Replace a syntax error with its likely cause, which is on the error's line or on the line before."""
     if not error.source or not error.source.line:
         return error
     rows, noticed = text.split("\n"), error.source.line - first_line
+    if text.startswith(("//", "/*")):  # libyaml reads such a header as text, and fails any number of lines later.
+        noticed = 0
     for pattern, message, remedy in _MISTAKES:
         for row in range(max(noticed - 1, 0), min(noticed + 1, len(rows))):
             if re.search(pattern, rows[row]):

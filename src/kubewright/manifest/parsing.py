@@ -1,4 +1,4 @@
-"""From the bytes of a file to its documents: decoding, splitting, and the choice of parser."""
+"""Decodes a file, splits it into documents and parses each of them."""
 
 import json
 import re
@@ -14,11 +14,10 @@ from kubewright.graph.values import Json
 from kubewright.manifest.limits import MAX_BYTES, MAX_DEPTH, MIB, depth_of
 from kubewright.manifest.lines import Lines, Located
 from kubewright.manifest.mistakes import explain
-from kubewright.manifest.quick import QuickParser, Unusual
 from kubewright.manifest.scalars import Dialect
 
 if TYPE_CHECKING:
-    from kubewright.manifest.full import FullParser
+    from kubewright.manifest.libyaml import YamlLoader
 
 _SEPARATOR = re.compile(r"\n---(.*)")
 _BETWEEN_JSON_OBJECTS = re.compile(r"(?<=\}\n)(?=\{)")
@@ -52,12 +51,11 @@ def decode_text(data: bytes | str, origin: str) -> str:
 
 
 class Parser:
-    """Reads one file. Each document goes to the fastest parser that is sure of it."""
+    """Reads the documents of one file, each as JSON if it is JSON and otherwise as YAML."""
 
     def __init__(self, origin: str, dialect: Dialect) -> None:
         self.origin = origin
         self._dialect = dialect
-        self._quick = QuickParser(dialect)
 
     def split(self, data: bytes | str) -> Iterator[Chunk]:
         """As kubectl does: at each line of `---`, whatever surrounds it, and between JSON objects."""
@@ -90,15 +88,14 @@ class Parser:
                 value = msgspec.json.Decoder(float_hook=self._dialect.value).decode(chunk.text)
                 if depth_of(value) <= MAX_DEPTH:
                     return value
-        with suppress(Unusual):
-            return self._quick.parse(chunk.text, chunk.first_line, lines)
         try:
-            return self._full.parse(chunk.text, chunk.first_line, {} if lines is None else lines)
+            return self._yaml_loader.load(chunk.text, chunk.first_line, lines)
         except KubewrightError as error:
             raise explain(error, chunk.text, chunk.first_line) from None
 
     @cached_property
-    def _full(self) -> "FullParser":
-        from kubewright.manifest.full import FullParser
+    def _yaml_loader(self) -> "YamlLoader":
+        """PyYAML is slow to import, and JSON input does not need it."""
+        from kubewright.manifest.libyaml import YamlLoader
 
-        return FullParser(self.origin, self._dialect)
+        return YamlLoader(self.origin, self._dialect)
