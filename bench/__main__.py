@@ -11,13 +11,13 @@ import click
 
 from bench.contenders import CONTENDERS
 from bench.fleet import KINDS
-from bench.report import Setting, chart, table
+from bench.report import Scenario, chart, table
 from bench.trial import STEPS, trial
 from kubewright.graph.errors import KubewrightError
 from kubewright.tools.catalog import KUBERNETES
 
 
-def among(known: Collection[str]) -> Callable[[str], list[str]]:
+def comma_list_of(known: Collection[str]) -> Callable[[str], list[str]]:
     def parse(text: str) -> list[str]:
         if unknown := set(text.split(",")).difference(known):
             raise ValueError(f"{', '.join(sorted(unknown))} is not among {', '.join(known)}")
@@ -37,8 +37,8 @@ def milliseconds(text: str) -> list[int]:
 
 
 @click.command(context_settings={"show_default": True})
-@click.option("--tools", type=among(CONTENDERS), default=",".join(CONTENDERS), metavar="LIST")
-@click.option("--steps", type=among(STEPS), default=",".join(STEPS), metavar="LIST")
+@click.option("--tools", type=comma_list_of(CONTENDERS), default=",".join(CONTENDERS), metavar="LIST")
+@click.option("--steps", type=comma_list_of(STEPS), default=",".join(STEPS), metavar="LIST")
 @click.option("--objects", type=fleet_size, default="1000", metavar="N", help="The size of the fleet.")
 @click.option("--terraform-objects", type=fleet_size, default="200", metavar="N", help="The most that Terraform gets.")
 @click.option("--round-trips", type=milliseconds, default="0,20", metavar="LIST", help="Added delays, in ms.")
@@ -60,32 +60,33 @@ def main(
             objects: [tool for tool in tools if tool != "terraform"],
             terraform_objects: [tool for tool in tools if tool in ("kubewright", "terraform")],
         }
-    settings = [Setting(size, delay, group) for size, group in groups.items() if group for delay in round_trips]
+    scenarios = [Scenario(size, delay, group) for size, group in groups.items() if group for delay in round_trips]
     click.echo(
         f"Median of {repeats}, on Kubernetes {KUBERNETES} with {os.cpu_count()} cores of {platform.machine()}. "
         "In brackets: the time as a multiple of kubewright's."
     )
     succeeded = True
-    for setting in settings:
-        for tool in setting.tools * repeats:  # In turns, so that a slow minute hits every tool alike.
-            succeeded &= record(setting, tool, steps)
-        click.echo(f"\n{table(setting)}")
+    for scenario in scenarios:
+        for tool in scenario.tools * repeats:  # The tools take turns, so that a slow minute affects them all alike.
+            succeeded &= record(scenario, tool, steps)
+        click.echo(f"\n{table(scenario)}")
     if chart_file:
-        chart_file.write_text(chart(settings, columns=len(round_trips)))
+        chart_file.write_text(chart(scenarios, columns=len(round_trips)))
     sys.exit(not succeeded)
 
 
-def record(setting: Setting, tool: str, steps: list[str]) -> bool:
+def record(scenario: Scenario, tool: str, steps: list[str]) -> bool:
     try:
-        for step, seconds in trial(tool, setting.size, setting.round_trip_ms, steps):
-            setting.seconds.setdefault(step, {}).setdefault(tool, []).append(seconds)
-            click.echo(f"{setting.title}: {tool}: {STEPS[step]}: {seconds:.2f} s", err=True)
+        for step, seconds in trial(tool, scenario.size, scenario.round_trip_ms, steps):
+            scenario.seconds.setdefault(step, {}).setdefault(tool, []).append(seconds)
+            click.echo(f"{scenario.title}: {tool}: {STEPS[step]}: {seconds:.2f} s", err=True)
     except KubewrightError as error:
-        click.echo(f"{setting.title}: {tool} failed: {error}", err=True)
+        click.echo(f"{scenario.title}: {tool} failed: {error}", err=True)
         return False
     return True
 
 
 if __name__ == "__main__":
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # So that the control plane is taken down.
+    # Treat SIGTERM like Ctrl-C, so that the control plane is stopped.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     main()

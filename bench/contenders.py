@@ -16,7 +16,7 @@ from kubewright.tools import programs
 class Contender:
     """One tool and one namespace. Each action returns the seconds that it took."""
 
-    plans = True
+    has_plan = True
 
     def __init__(self, kubeconfig: Path, namespace: str, folder: Path) -> None:
         self.kubeconfig, self.namespace, self.folder = kubeconfig, namespace, folder
@@ -27,7 +27,7 @@ class Contender:
         write_fleet(objects, self.folder)
 
     def plan(self, *, pending: bool = False) -> float:
-        """Fails unless the tool finds changes exactly when some are `pending`."""
+        """Run a plan. Fail if it finds changes when none are `pending`, or finds none when some are."""
         raise NotImplementedError
 
     def up(self) -> float:
@@ -37,7 +37,8 @@ class Contender:
         raise NotImplementedError
 
     def run(self, *command: str | Path, code: int = 0) -> float:
-        shared = self.folder.parent  # So that the warm-up fills the caches that the timed steps use.
+        # The caches are shared between namespaces, so that the warm-up fills them for the timed steps.
+        shared = self.folder.parent
         environment = os.environ | {
             "KUBECONFIG": str(self.kubeconfig),
             "KUBE_CONFIG_PATH": str(self.kubeconfig),
@@ -45,22 +46,22 @@ class Contender:
             "XDG_STATE_HOME": str(shared / "state"),
             "CHECKPOINT_DISABLE": "1",
         }
-        began = time.perf_counter()
-        done = subprocess.run(command, cwd=self.folder, env=environment, input="", capture_output=True, text=True)
-        seconds = time.perf_counter() - began
-        if done.returncode != code:
-            words = " ".join(map(str, command))
-            raise KubewrightError(f"`{words}` exited {done.returncode}, not {code}:\n{done.stderr[-2000:]}")
+        started = time.perf_counter()
+        result = subprocess.run(command, cwd=self.folder, env=environment, input="", capture_output=True, text=True)
+        seconds = time.perf_counter() - started
+        if result.returncode != code:
+            command_line = " ".join(map(str, command))
+            raise KubewrightError(f"`{command_line}` exited {result.returncode}, not {code}:\n{result.stderr[-2000:]}")
         return seconds
 
 
 class Kubewright(Contender):
-    def _run(self, *words: str, code: int = 0) -> float:
+    def _run(self, *arguments: str, code: int = 0) -> float:
         program = Path(sys.executable).with_name("kubewright")
-        return self.run(program, *words, "--project", self.namespace, "-n", self.namespace, code=code)
+        return self.run(program, *arguments, "--project", self.namespace, "-n", self.namespace, code=code)
 
     def plan(self, *, pending: bool = False) -> float:
-        return self._run("plan", "-f", "fleet.yaml", "--detailed-exitcode", code=2 * pending)
+        return self._run("plan", "-f", "fleet.yaml", "--detailed-exitcode", code=2 if pending else 0)
 
     def up(self) -> float:
         return self._run("up", "-f", "fleet.yaml", "--yes", "--no-wait")
@@ -71,7 +72,7 @@ class Kubewright(Contender):
 
 class Kubectl(Contender):
     def plan(self, *, pending: bool = False) -> float:
-        return self.run(programs.find("kubectl"), "diff", "--server-side", "-f", "fleet.yaml", code=int(pending))
+        return self.run(programs.find("kubectl"), "diff", "--server-side", "-f", "fleet.yaml", code=1 if pending else 0)
 
     def up(self) -> float:
         return self.run(programs.find("kubectl"), "apply", "--server-side", "-f", "fleet.yaml")
@@ -81,7 +82,7 @@ class Kubectl(Contender):
 
 
 class Helm(Contender):
-    plans = False
+    has_plan = False
 
     def up(self) -> float:
         return self.run(programs.find("helm"), "upgrade", "--install", "fleet", "./chart", "-n", self.namespace)
@@ -93,11 +94,13 @@ class Helm(Contender):
 class Terraform(Contender):
     def declare(self, objects: list[Manifest]) -> None:
         super().declare(objects)
-        plugins = next(up for up in programs.find("terraform-provider-kubernetes").parents if up.name == "plugins")
+        plugins = next(
+            folder for folder in programs.find("terraform-provider-kubernetes").parents if folder.name == "plugins"
+        )
         self.run(programs.find("terraform"), "init", f"-plugin-dir={plugins}")
 
     def plan(self, *, pending: bool = False) -> float:
-        return self.run(programs.find("terraform"), "plan", "-detailed-exitcode", code=2 * pending)
+        return self.run(programs.find("terraform"), "plan", "-detailed-exitcode", code=2 if pending else 0)
 
     def up(self) -> float:
         return self.run(programs.find("terraform"), "apply", "-auto-approve")
@@ -107,20 +110,22 @@ class Terraform(Contender):
 
 
 class Floor(Contender):
-    """Ready-made requests from a warm process: a list of each kind, then a dry-run and a write of each change."""
+    """The fastest possible client. A warm process lists each kind, then dry-runs and applies each change."""
 
     def __init__(self, kubeconfig: Path, namespace: str, folder: Path) -> None:
         super().__init__(kubeconfig, namespace, folder)
         self._applied: list[Manifest] = []
 
-    def _send(self, *waves: list[direct.Call]) -> float:
+    def _send(self, *waves: list[direct.ApiCall]) -> float:
         return direct.send(self.kubeconfig, direct.lists(self.namespace), *waves)[0]
 
     def plan(self, *, pending: bool = False) -> float:
         return self._send()
 
     def up(self) -> float:
-        changes = [one for place, one in enumerate(self.objects) if [one] != self._applied[place : place + 1]]
+        changes = [
+            manifest for index, manifest in enumerate(self.objects) if [manifest] != self._applied[index : index + 1]
+        ]
         self._applied = self.objects
         return self._send(direct.applies(changes, "&dryRun=All"), direct.applies(changes))
 

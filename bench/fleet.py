@@ -11,7 +11,7 @@ KINDS = {"ConfigMap": "v1", "Secret": "v1", "ServiceAccount": "v1", "Service": "
 
 
 def fleet(size: int, namespace: str, *, changed: bool = False) -> list[Manifest]:
-    """`size` objects. `changed` gives one Deployment another image."""
+    """Return `size` objects. With `changed`, one Deployment has a different image."""
     return [
         {
             "apiVersion": KINDS[kind],
@@ -59,7 +59,7 @@ def write_fleet(objects: list[Manifest], folder: Path) -> None:
     (folder / "chart" / "templates").mkdir(parents=True, exist_ok=True)
     (folder / "chart" / "Chart.yaml").write_text(json.dumps({"apiVersion": "v2", "name": "fleet", "version": "1.0.0"}))
     text = to_yaml_all(objects)
-    for place in folder, folder / "chart" / "templates":
-        (place / "fleet.yaml").write_text(text)
-    resources = {f"{one['kind']}-{one['metadata']['name']}": {"manifest": one} for one in objects}
+    for destination in folder, folder / "chart" / "templates":
+        (destination / "fleet.yaml").write_text(text)
+    resources = {f"{manifest['kind']}-{manifest['metadata']['name']}": {"manifest": manifest} for manifest in objects}
     (folder / "main.tf.json").write_text(json.dumps({"resource": {"kubernetes_manifest": resources}}))

@@ -1,4 +1,4 @@
-"""Puts a cluster on loopback further away: a TCP relay that holds every byte for half a round trip each way."""
+"""Simulates a distant cluster with a TCP relay that delays every byte by half a round trip in each direction."""
 
 import asyncio
 import json
@@ -14,7 +14,7 @@ LOOPBACK = "127.0.0.1"
 
 @contextmanager
 def delayed(kubeconfig: Path, round_trip_ms: int) -> Iterator[Path]:
-    """A copy of a sandbox's kubeconfig that leads through the relay, which runs as a process of its own."""
+    """Start the relay as a separate process, and yield a copy of the kubeconfig that connects through it."""
     if not round_trip_ms:
         yield kubeconfig
         return
@@ -30,7 +30,7 @@ def delayed(kubeconfig: Path, round_trip_ms: int) -> Iterator[Path]:
         yield copy
 
 
-async def _carry(source: asyncio.StreamReader, sink: asyncio.StreamWriter, seconds: float) -> None:
+async def _forward(source: asyncio.StreamReader, sink: asyncio.StreamWriter, seconds: float) -> None:
     loop = asyncio.get_running_loop()
     in_flight: list[bytes] = []
 
@@ -52,17 +52,17 @@ async def _carry(source: asyncio.StreamReader, sink: asyncio.StreamWriter, secon
 
 async def _serve(target_port: int, round_trip_ms: int) -> None:
     one_way = round_trip_ms / 2000
-    carrying: set[asyncio.Task[None]] = set()  # The loop holds its tasks only weakly.
+    forwarders: set[asyncio.Task[None]] = set()  # The loop holds its tasks only weakly.
 
     async def connect(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         far_reader, far_writer = await asyncio.open_connection(LOOPBACK, target_port)
         for source, sink in (reader, far_writer), (far_reader, writer):
-            carrying.add(task := asyncio.create_task(_carry(source, sink, one_way)))
-            task.add_done_callback(carrying.discard)
+            forwarders.add(task := asyncio.create_task(_forward(source, sink, one_way)))
+            task.add_done_callback(forwarders.discard)
 
     server = await asyncio.start_server(connect, LOOPBACK, 0)
     print(server.sockets[0].getsockname()[1], flush=True)
-    await asyncio.to_thread(sys.stdin.read)  # Lives as long as its parent holds the pipe.
+    await asyncio.to_thread(sys.stdin.read)  # Run until the parent process closes our standard input.
 
 
 if __name__ == "__main__":

@@ -10,14 +10,14 @@ COLOURS = {"kubewright": "#1a7f37", "kubectl": "#326ce5", "helm": "#bf8700", "te
 PANEL_WIDTH, BAR_START, LONGEST_BAR, LINE = 430, 95, 260, 17
 
 
-class Setting(Struct):
-    """A size and a distance, and what was measured there."""
+class Scenario(Struct):
+    """A fleet size and a round-trip time, with the measurements for them."""
 
     size: int
     round_trip_ms: int
     tools: list[str]
     seconds: dict[str, dict[str, list[float]]] = {}
-    """By step, then by tool."""
+    """The seconds of each run, by step and then by tool."""
 
     @property
     def title(self) -> str:
@@ -32,9 +32,9 @@ class Setting(Struct):
         }
 
 
-def table(setting: Setting) -> str:
-    rows = [[setting.title, *setting.tools], ["---", *["---:"] * len(setting.tools)]]
-    rows += [[step, *(_cell(tool, times) for tool in setting.tools)] for step, times in setting.medians().items()]
+def table(scenario: Scenario) -> str:
+    rows = [[scenario.title, *scenario.tools], ["---", *["---:"] * len(scenario.tools)]]
+    rows += [[step, *(_cell(tool, times) for tool in scenario.tools)] for step, times in scenario.medians().items()]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
@@ -47,11 +47,11 @@ def _cell(tool: str, times: dict[str, float]) -> str:
     return f"{times[tool]:.2f} s ({ratio:.{2 if ratio < 1 else 1}f}x)"
 
 
-def chart(settings: list[Setting], columns: int) -> str:
-    """A panel for each setting. Each step has a linear scale of its own."""
+def chart(scenarios: list[Scenario], columns: int) -> str:
+    """Draw a panel for each scenario. Each step has its own linear scale."""
     shapes, top = [], 0
-    for first in range(0, len(settings), columns):
-        panels = [_panel(setting) for setting in settings[first : first + columns]]
+    for first in range(0, len(scenarios), columns):
+        panels = [_panel(scenario) for scenario in scenarios[first : first + columns]]
         for column, lines in enumerate(panels):
             shapes += [
                 f'<g transform="translate({12 + column * PANEL_WIDTH} {(top + row + 1.5) * LINE})">{line}</g>'
@@ -63,9 +63,9 @@ def chart(settings: list[Setting], columns: int) -> str:
     return "\n".join([head, f'<rect {size} fill="#fff"/>', *shapes, "</svg>\n"])
 
 
-def _panel(setting: Setting) -> list[str]:
-    lines = [f'<text font-size="15" font-weight="bold">{setting.title}</text>']
-    for step, times in setting.medians().items():
+def _panel(scenario: Scenario) -> list[str]:
+    lines = [f'<text font-size="15" font-weight="bold">{scenario.title}</text>']
+    for step, times in scenario.medians().items():
         lines.append(f'<text y="2" font-weight="bold">{step}</text>')
         for tool, seconds in times.items():
             length = max(1, round(LONGEST_BAR * seconds / max(times.values())))

@@ -1,4 +1,4 @@
-"""One tool taken through the steps on a control plane of its own, with its work checked after each."""
+"""Takes one tool through the steps on a fresh control plane, and checks its work after each step."""
 
 from collections.abc import Collection, Iterator
 from pathlib import Path
@@ -22,27 +22,27 @@ STEPS = {
 
 
 def trial(tool: str, size: int, round_trip_ms: int, steps: Collection[str]) -> Iterator[tuple[str, float]]:
-    """Each step that the tool has, with its seconds."""
+    """Yield each step that the tool supports, with the seconds that it took."""
     with TemporaryDirectory(prefix="kubewright-bench-") as temporary:
         sandbox = Sandbox(Path(temporary, "cluster"))
         try:
             with delayed(sandbox.up(Options(controllers=False)), round_trip_ms) as kubeconfig:
 
-                def enter(namespace: str) -> Contender:
+                def contender_in(namespace: str) -> Contender:
                     direct.create_namespace(sandbox.kubeconfig, namespace)
                     return CONTENDERS[tool](kubeconfig, namespace, Path(temporary, namespace))
 
-                _warm_up(enter("warm-up"))
-                yield from measure(enter("fleet"), size, steps)
+                _warm_up(contender_in("warm-up"))
+                yield from measure(contender_in("fleet"), size, steps)
         finally:
             sandbox.down()
 
 
 def _warm_up(contender: Contender) -> None:
-    """Fills the tool's and the server's caches, and shows that the tool's plan can see a change."""
+    """Fill the tool's and the server's caches, and check that the tool's plan can detect a change."""
     contender.declare(fleet(len(KINDS), contender.namespace))
     contender.up()
-    if contender.plans:
+    if contender.has_plan:
         contender.declare(fleet(len(KINDS), contender.namespace, changed=True))
         contender.plan(pending=True)
 
@@ -50,7 +50,7 @@ def _warm_up(contender: Contender) -> None:
 def measure(contender: Contender, size: int, steps: Collection[str]) -> Iterator[tuple[str, float]]:
     actions = {"plan": contender.plan, "destroy": contender.destroy}
     for step in STEPS:
-        if (step not in steps and step != "create") or (step == "plan" and not contender.plans):
+        if (step not in steps and step != "create") or (step == "plan" and not contender.has_plan):
             continue
         if step in ("create", "change"):
             contender.declare(fleet(size, contender.namespace, changed=step == "change"))

@@ -25,15 +25,15 @@ Row = tuple[str, float]
 
 
 def run(*command: str | Path) -> float:
-    began = time.perf_counter()
-    done = subprocess.run(command, input="", capture_output=True, text=True)
-    if done.returncode:
-        raise click.ClickException(f"{' '.join(map(str, command))} failed:\n{done.stderr[-2000:]}")
-    return time.perf_counter() - began
+    started = time.perf_counter()
+    result = subprocess.run(command, input="", capture_output=True, text=True)
+    if result.returncode:
+        raise click.ClickException(f"{' '.join(map(str, command))} failed:\n{result.stderr[-2000:]}")
+    return time.perf_counter() - started
 
 
 def timed(*command: str | Path) -> float:
-    """The median of three runs, after one that fills caches and does whatever there is to do."""
+    """Return the median of three runs, after a first run that fills caches and applies any changes."""
     return median([run(*command) for _ in range(4)][1:])
 
 
@@ -83,10 +83,10 @@ def crowded(kubeconfig: Path) -> Iterator[Row]:
     maps = (json.dumps({"metadata": {"name": f"other-{number}"}}).encode() for number in range(20_000))
     direct.send(
         kubeconfig,
-        [direct.Call("POST", direct.collection("ConfigMap", "small"), body) for body in maps],
-        [direct.Call("POST", crds, _crd(f"team{number}.example.com")) for number in range(500)],
+        [direct.ApiCall("POST", direct.collection("ConfigMap", "small"), body) for body in maps],
+        [direct.ApiCall("POST", crds, _crd(f"team{number}.example.com")) for number in range(500)],
     )
-    time.sleep(30)  # The server goes on working out their OpenAPI.
+    time.sleep(30)  # The API server needs time to build the OpenAPI documents of the new CRDs.
     yield "beside 500 CRDs, and 20,000 ConfigMaps in its namespace", timed(KUBEWRIGHT, "plan", *stack)
 
 
@@ -102,7 +102,7 @@ def _crd(group: str) -> bytes:
 
 
 def report(title: str, measure: Callable[[Path], Iterator[Row]]) -> None:
-    """On a control plane of its own. Each row is compared with the first."""
+    """Measure on a fresh control plane, and print a table that compares each row with the first."""
     with TemporaryDirectory(prefix="kubewright-bench-") as folder:
         os.chdir(folder)
         sandbox = Sandbox(Path(folder, "cluster"))

@@ -23,11 +23,11 @@ EDITS = {"web.yaml": ("nginx:1.27", "nginx:1.28"), "migration.yaml": ("postgres:
 def on_terminal(command: list[str]) -> str:
     chunks = []
 
-    def keep(descriptor: int) -> bytes:
+    def record_output(descriptor: int) -> bytes:
         chunks.append(chunk := os.read(descriptor, 4096))
         return chunk
 
-    if pty.spawn(command, keep):
+    if pty.spawn(command, record_output):
         sys.exit("the run failed")
     return b"".join(chunks).decode().replace("\r\n", "\n")
 
@@ -43,11 +43,11 @@ def main() -> None:
             subprocess.run([programs.find("kubectl"), "-n", "shop", "scale", "deploy/web", "--replicas=1"], check=True)
             for name, (old, new) in EDITS.items():
                 (shop / name).write_text((shop / name).read_text().replace(old, new))
-            shown = on_terminal([*kubewright, *UP])
+            output = on_terminal([*kubewright, *UP])
         finally:
             sandbox.down()
     console = Console(record=True, width=100)
-    console.print(Text.from_ansi(f"$ kubewright {' '.join(UP)}\n{shown.rstrip()}"))
+    console.print(Text.from_ansi(f"$ kubewright {' '.join(UP)}\n{output.rstrip()}"))
     head, _, rest = CONSOLE_SVG_FORMAT.partition("@font-face")
     without_web_fonts = head + rest[rest.index(".{unique_id}-matrix") :]
     without_web_fonts = without_web_fonts.replace("Fira Code, monospace", "DejaVu Sans Mono, Menlo, monospace")

@@ -4,7 +4,7 @@ import (
 	"regexp"
 )
 
-// Apply is the Output of what f makes of a value. f cannot declare resources.
+// Apply derives an Output by calling f on a value. f cannot declare resources.
 func Apply[T, U any](value Input[T], f func(T) U) Output[U] {
 	return ApplyErr(value, func(v T) (U, error) { return f(v), nil })
 }

@@ -89,11 +89,11 @@ func encodeForeign(value JSON, depth int) JSON {
 	var plain JSON
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.UseNumber()
-	_ = decoder.Decode(&plain) // Marshal wrote it.
+	_ = decoder.Decode(&plain) // This cannot fail, since Marshal wrote the data.
 	return encodeValue(reflect.ValueOf(plain), depth)
 }
 
-// escaped keeps a map that holds the marker of expressions from being read as one.
+// escaped wraps a map that has the key "$kw", so that the engine does not read it as an expression.
 func escaped(object Object) JSON {
 	if _, marked := object["$kw"]; !marked {
 		return object
@@ -122,7 +122,7 @@ func isNil(v reflect.Value) bool {
 	return !v.IsValid()
 }
 
-// decoded gives what the engine sent the types that [Object] promises.
+// decoded converts JSON from the engine to the Go types that [Object] documents.
 func decoded(value JSON) JSON {
 	switch value := value.(type) {
 	case map[string]JSON:
@@ -160,7 +160,7 @@ func convert[T any](value JSON) (result T, err error) {
 	if same, ok := value.(T); ok {
 		return same, nil
 	}
-	data, _ := json.Marshal(value) // It came from JSON.
+	data, _ := json.Marshal(value) // This cannot fail, since the value came from JSON.
 	if json.Unmarshal(data, &result) != nil {
 		return result, fmt.Errorf("a value of type %T cannot be read as %v", value, reflect.TypeFor[T]())
 	}

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	mostFrames = 20
+	maxFrames = 20
 	// frameBudget is how many frames are searched for each one of the user's.
 	frameBudget = 64
 )
@@ -28,23 +28,23 @@ type failure struct {
 // Error is what Go prints when a goroutine of the program's own fails.
 func (f failure) Error() string { return f.Message }
 
-// swallowed is a failure that happened where a panic would not get through.
-var swallowed atomic.Pointer[failure]
+// pendingFailure holds a failure from a place where a panic would be swallowed, such as inside package fmt.
+var pendingFailure atomic.Pointer[failure]
 
 func fail(format string, arguments ...JSON) {
-	panic(failure{fmt.Sprintf(format, arguments...), userFrames(mostFrames)})
+	panic(failure{fmt.Sprintf(format, arguments...), userFrames(maxFrames)})
 }
 
-// attempt gives the answer to the engine: the result of work, or why there is none.
+// attempt runs work and returns the answer for the engine, which holds either its result or its failure.
 func attempt(work func() JSON) (answer Object) {
 	defer func() {
 		cause := recover()
-		if earlier := swallowed.Swap(nil); earlier != nil {
+		if earlier := pendingFailure.Swap(nil); earlier != nil {
 			answer = Object{"failure": earlier}
 		} else if known, ok := cause.(failure); ok {
 			answer = Object{"failure": known}
 		} else if cause != nil {
-			answer = Object{"failure": failure{fmt.Sprintf("panic: %v", cause), userFrames(mostFrames)}}
+			answer = Object{"failure": failure{fmt.Sprintf("panic: %v", cause), userFrames(maxFrames)}}
 		}
 	}()
 	return Object{"result": work()}

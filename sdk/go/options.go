@@ -112,7 +112,7 @@ func (w wireOptions) decoded() *Options {
 
 func (transform Transform) registered() int {
 	return register(func(arguments []JSON) JSON {
-		given, _ := convert[wireOptions](arguments[1]) // The engine wrote it.
+		given, _ := convert[wireOptions](arguments[1]) // This cannot fail, since the engine sent these options.
 		options := given.decoded()
 		object := transform(arguments[0].(Object), options)
 		if object == nil {

@@ -35,7 +35,8 @@ const notKnownYet = "an Output has no value while the program runs, so it cannot
 
 // Format fails the run, because what package fmt would print is not the value.
 func (Output[T]) Format(fmt.State, rune) {
-	swallowed.CompareAndSwap(nil, &failure{notKnownYet + ". Use kubewright's Sprintf or Apply.", userFrames(mostFrames)})
+	message := notKnownYet + ". Use kubewright's Sprintf or Apply."
+	pendingFailure.CompareAndSwap(nil, &failure{message, userFrames(maxFrames)})
 }
 
 // MarshalText refuses, because what an encoder would write is not the value.
@@ -61,7 +62,7 @@ type expression struct {
 
 func operation(parts ...JSON) *expression { return &expression{parts} }
 
-// bound makes an E, which is an Output or a struct of them, that stands for an expression.
+// bound returns an E that refers to an expression. E is an Output or a struct of Outputs.
 func bound[E any](to *expression) *E {
 	result := new(E)
 	bind(reflect.ValueOf(result).Elem(), to)

@@ -24,11 +24,11 @@ var program = struct {
 	ended     bool
 }{nodes: []Object{}, exports: Object{}}
 
-// connection is the channel to the engine, and what the engine said first.
+// connection is the channel to the engine, and the project, stack and settings that the engine sent.
 type connection struct {
-	requests *json.Decoder
-	answers  *json.Encoder
-	opening  struct {
+	requests   *json.Decoder
+	answers    *json.Encoder
+	invocation struct {
 		Project, Stack string
 		Config         Object
 		Secrets        []string
@@ -51,7 +51,7 @@ var engine = sync.OnceValue(func() *connection {
 	}
 	c := &connection{requests: json.NewDecoder(bufio.NewReader(channel)), answers: json.NewEncoder(channel)}
 	c.requests.UseNumber()
-	if c.answers.Encode(Object{"protocol": protocol}) != nil || c.requests.Decode(&c.opening) != nil {
+	if c.answers.Encode(Object{"protocol": protocol}) != nil || c.requests.Decode(&c.invocation) != nil {
 		os.Exit(1)
 	}
 	return c
@@ -87,7 +87,7 @@ func Run(declare func() error) {
 // Export makes a value one of the stack's outputs.
 func Export(name string, value JSON) {
 	encoded := encode(value)
-	declaring("an export", func() {
+	updateProgram("an export", func() {
 		if _, taken := program.exports[name]; taken {
 			fail("the output %q is exported twice", name)
 		}
@@ -95,8 +95,8 @@ func Export(name string, value JSON) {
 	})
 }
 
-// declaring changes the program, which must not have ended.
-func declaring(what string, change func()) {
+// updateProgram makes a change to the program under its lock. It fails if the program has ended.
+func updateProgram(what string, change func()) {
 	program.Lock()
 	defer program.Unlock()
 	if program.ended {
@@ -105,7 +105,7 @@ func declaring(what string, change func()) {
 	change()
 }
 
-// register numbers a function for the engine to call.
+// register stores a callback and returns the number by which the engine calls it.
 func register(callback func(arguments []JSON) JSON) int {
 	program.Lock()
 	defer program.Unlock()

@@ -134,13 +134,13 @@ func declare[H any](nodeType, name string, inputs JSON, given []Options) *H {
 		node["source"] = frames[0]
 	}
 	var index int
-	declaring("a resource", func() {
+	updateProgram("a resource", func() {
 		index, program.nodes = len(program.nodes), append(program.nodes, node)
 	})
 	return bound[H](operation("ref", index))
 }
 
-// Component is a component of your own: what has it as Parent shares its options, and can be depended on as one.
+// Component is a component of your own. Its children share its options, and can be depended on together.
 type Component struct{}
 
 // ResourceType lets [New] declare it.

@@ -4,25 +4,25 @@ import { lift, operation, secret } from "./output.ts";
 import { program } from "./program.ts";
 import type { Output } from "./types.ts";
 
-function opening() {
-  if (!program.opening) {
+function invocation() {
+  if (!program.invocation) {
     throw new Error("This is a kubewright program. Run it with `kubewright plan` or `kubewright up`.");
   }
-  return program.opening;
+  return program.invocation;
 }
 
 /** The project's name. */
 export function project(): string {
-  return opening().project;
+  return invocation().project;
 }
 
 /** The stack's name. */
 export function stack(): string {
-  return opening().stack;
+  return invocation().stack;
 }
 
 function setting<T>(name: string, type: string, fallback?: T): T {
-  const { config, secrets } = opening();
+  const { config, secrets } = invocation();
   const quoted = JSON.stringify(name);
   if (secrets.includes(name)) {
     throw new Error(`the setting ${quoted} is secret. Read it with config.secret.`);
@@ -58,5 +58,7 @@ export const config = {
   object: <T extends object>(name: string, fallback?: T) => setting(name, "object", fallback),
   /** The engine reads a secret setting, and masks it and all that is derived from it. */
   secret: (name: string): Output<string> =>
-    Object.hasOwn(opening().config, name) ? secret(setting<string>(name, "string")) : lift(operation("config", name)),
+    Object.hasOwn(invocation().config, name)
+      ? secret(setting<string>(name, "string"))
+      : lift(operation("config", name)),
 };

@@ -9,14 +9,14 @@ interface Frame {
   function: string;
 }
 
-const MOST_FRAMES = 20;
-const OWN = new URL(".", import.meta.url).href;
-// A frame of a stack, or the line with which Node places a syntax error.
-const PLACE = /^(?: {4}at (?:async )?(?:(.+?) \()?)?(file:\S+?):(\d+)(?::\d+)?\)?$/gm;
+const MAX_FRAMES = 20;
+const SDK_URL = new URL(".", import.meta.url).href;
+// Matches a stack frame, or the line in which Node gives the position of a syntax error.
+const FRAME_LINE = /^(?: {4}at (?:async )?(?:(.+?) \()?)?(file:\S+?):(\d+)(?::\d+)?\)?$/gm;
 
 export function* userFrames(stack: string): Generator<Frame, undefined> {
-  for (const [, name = "", url = "", line] of stack.matchAll(PLACE)) {
-    if (!url.startsWith(OWN) && !url.includes("/node_modules/")) {
+  for (const [, name = "", url = "", line] of stack.matchAll(FRAME_LINE)) {
+    if (!url.startsWith(SDK_URL) && !url.includes("/node_modules/")) {
       yield { file: fileURLToPath(url), line: Number(line), function: name };
     }
   }
@@ -27,5 +27,5 @@ export function describe(error: unknown): { message: string; frames: Frame[] } {
     return { message: `the program threw ${inspect(error)}`, frames: [] };
   }
   const message = error.name === "Error" ? error.message : `${error.name}: ${error.message}`;
-  return { message, frames: [...userFrames(error.stack ?? "")].slice(0, MOST_FRAMES) };
+  return { message, frames: [...userFrames(error.stack ?? "")].slice(0, MAX_FRAMES) };
 }

@@ -36,7 +36,7 @@ function isFile(url: URL): boolean {
   return statSync(url, { throwIfNoEntry: false })?.isFile() ?? false;
 }
 
-/** Node would name neither the line nor the remedy. */
+/** Throws an error for a missing module. Node's own error names neither the line nor the remedy. */
 function missing(specifier: string, parentURL: string): never {
   const remedy = /^(\.|\/|kubewright\/)/.test(specifier) ? "" : ". If package.json lists it, run `npm install`.";
   const error = new Error(`cannot find the module ${JSON.stringify(specifier)}${remedy}`);

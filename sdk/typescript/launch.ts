@@ -58,7 +58,7 @@ async function declareAll(entry: string): Promise<object> {
 
 async function serve(entry: string): Promise<never> {
   send({ protocol: PROTOCOL });
-  program.opening = receive();
+  program.invocation = receive();
   send({ result: await declareAll(entry) });
   process.on("SIGINT", () => {}); // An interrupted engine still finishes what it has started.
   for (;;) {

@@ -8,7 +8,7 @@ import type { AnyCluster, AnyComponent, AnyResource } from "./resource.ts";
 /** The index of a resource among the program's. */
 export const node = Symbol("node");
 
-/** They apply to a resource and to everything below it: lists add up, and the nearest value that is set wins. */
+/** Options apply to a resource and to everything below it: lists add up, and the nearest value that is set wins. */
 export interface Options {
   /** The component that this resource belongs to. */
   parent?: AnyComponent;

@@ -54,11 +54,11 @@ export function lift<T>(expression: unknown, members: object = {}): Output<T> {
     ownKeys: refuse,
     set: refuse,
   });
-  standsFor(output, expression);
+  setExpression(output, expression);
   return output as Output<T>;
 }
 
-export function standsFor(value: object, expression: unknown): void {
+export function setExpression(value: object, expression: unknown): void {
   expressions.set(value, expression);
 }
 
@@ -90,7 +90,7 @@ export function encode(value: unknown, depth = 0): unknown {
   return escaped(entries.map(([key, item]) => [text(key), encode(item, depth + 1)]));
 }
 
-/** A map. One that holds the marker of expressions is kept from being read as one. */
+/** Builds a map. One that has the key "$kw" is wrapped, so that the engine does not read it as an expression. */
 export function escaped(entries: [string, unknown][]): object {
   return entries.some(([key]) => key === MARKER) ? operation("map", ...entries) : Object.fromEntries(entries);
 }

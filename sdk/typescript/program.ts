@@ -3,8 +3,8 @@
 type Callback = (...values: never[]) => unknown;
 
 export const program = {
-  /** What the engine said first. */
-  opening: undefined as { project: string; stack: string; config: object; secrets: string[] } | undefined,
+  /** The project, stack and settings that the engine sent. */
+  invocation: undefined as { project: string; stack: string; config: object; secrets: string[] } | undefined,
   nodes: [] as object[],
   exports: new Map<string, unknown>(),
   callbacks: [] as Callback[],
@@ -13,7 +13,7 @@ export const program = {
   locate: (_above?: object): object | undefined => undefined,
 };
 
-/** Numbers a function for the engine to call. */
+/** Stores a callback and returns the number by which the engine calls it. */
 export function register(callback: Callback): number {
   return program.callbacks.push(callback) - 1;
 }

@@ -1,7 +1,7 @@
-/** Declaring things. */
+/** Declares objects, patches, components and exports. */
 
 import { encodeOptions, indexOf, type Manifest, node, type Options } from "./options.ts";
-import { encode, lift, operation, standsFor } from "./output.ts";
+import { encode, lift, operation, setExpression } from "./output.ts";
 import { checkRunning, program } from "./program.ts";
 import type { Fields, Json, Output, Partly, Without } from "./types.ts";
 
@@ -34,7 +34,7 @@ export interface Kind<T> {
   new (name: string, fields?: Fields<T>, options?: Options): Resource<T>;
   readonly apiVersion: string;
   readonly kind: string;
-  /** Never set: it lets the compiler find T. */
+  /** This is never set. It only lets the compiler infer T. */
   readonly data?: T;
 }
 
@@ -102,7 +102,7 @@ export class Component implements AnyComponent {
   constructor(name: string, options?: Options) {
     this[node] = declare("group", name, {}, options, new.target);
     this.resources = resource<{ resources: Manifest[] }>(this[node]).resources;
-    standsFor(this, operation("ref", this[node]));
+    setExpression(this, operation("ref", this[node]));
   }
 
   get<T>(kind: Kind<T>, name: string): Resource<T> {

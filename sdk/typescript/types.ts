@@ -15,7 +15,7 @@ export interface Deferred<T> {
 }
 
 interface Operations<T> extends Deferred<T> {
-  /** What `f` makes of the value. `f` cannot declare resources. */
+  /** Derives an Output by calling `f` on the value. `f` cannot declare resources. */
   apply<U>(f: (value: T) => U | Promise<U>): Output<Resolved<U>>;
   /** The value, or `fallback` where that is absent or null. */
   or(fallback: Input<T>): Output<T>;

@@ -7,7 +7,7 @@ import pytest
 from bench.contenders import Floor, Kubectl
 from bench.fleet import fleet
 from bench.relay import delayed
-from bench.report import Setting, chart, table
+from bench.report import Scenario, chart, table
 from bench.trial import STEPS, measure
 from kubewright.graph.errors import KubewrightError
 
@@ -35,7 +35,7 @@ def test_a_tool_that_skips_work_is_caught(kubeconfig, namespace, tmp_path):
 
 def test_the_report_has_medians_and_ratios():
     seconds = {"noop": {"kubewright": [1, 2, 9], "helm": [5, 7, 6]}, "plan": {"kubewright": [1]}}
-    setting = Setting(1000, 20, ["kubewright", "helm"], seconds)
+    setting = Scenario(1000, 20, ["kubewright", "helm"], seconds)
     assert table(setting).splitlines()[2:] == [
         "| plan, no change | 1.00 s | - |",
         "| up, no change | 2.00 s | 6.00 s (3.0x) |",

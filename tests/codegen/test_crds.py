@@ -7,8 +7,8 @@ import pytest
 from support.programs import AWKWARD_CRDS
 
 from kubewright.codegen.crds import read_crds
+from kubewright.codegen.identifiers import package_part, pascal, snake
 from kubewright.codegen.model import JSON, OBJECT_META, STRING, ListOf, MapOf, Named, Scalar
-from kubewright.codegen.naming import package_part, pascal, snake
 from kubewright.manifest.sources import load_manifests
 
 PACKAGE = "odd_names_test/v1"

@@ -10,7 +10,7 @@ from support.languages import tool
 
 from kubewright.codegen import components
 from kubewright.graph.protocol import VERSION
-from kubewright.hosts.places import cached
+from kubewright.hosts.places import cache_path
 from kubewright.sdk import public
 
 
@@ -67,8 +67,8 @@ def test_an_sdk_that_is_stale_or_missing_says_so_and_one_command_mends_it(worksp
 
 def test_builds_are_private_and_those_long_unused_are_cleared_away(tmp_path, monkeypatch):
     monkeypatch.setenv("KUBEWRIGHT_CACHE_DIR", str(tmp_path))
-    old, recent = (cached("program", tmp_path / name).parent for name in ("old", "recent"))
+    old, recent = (cache_path("program", tmp_path / name).parent for name in ("old", "recent"))
     os.utime(old, (0, 0))
-    new = cached("program", tmp_path / "new").parent
+    new = cache_path("program", tmp_path / "new").parent
     assert set(new.parent.iterdir()) == {recent, new}
     assert new.stat().st_mode & 0o077 == 0

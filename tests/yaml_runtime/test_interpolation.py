@@ -5,18 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubewright.graph.errors import KubewrightError
-from kubewright.hosts.yaml.interpolation import Access, parse
+from kubewright.hosts.yaml.interpolation import PropertyAccess, parse
 
 
 @pytest.mark.parametrize(
     ("text", "parts"),
     [
-        ("${a}", [Access("a", ())]),
-        ('x${a.b[0]["c.d}"].e}y', ["x", Access("a", ("b", 0, "c.d}", "e")), "y"]),
-        ('${["a.b"]["say \\"hi\\""]}', [Access("a.b", ('say "hi"',))]),
-        ("${my-app.x}${gcp:project}", [Access("my-app", ("x",)), Access("gcp:project", ())]),
+        ("${a}", [PropertyAccess("a", ())]),
+        ('x${a.b[0]["c.d}"].e}y', ["x", PropertyAccess("a", ("b", 0, "c.d}", "e")), "y"]),
+        ('${["a.b"]["say \\"hi\\""]}', [PropertyAccess("a.b", ('say "hi"',))]),
+        ("${my-app.x}${gcp:project}", [PropertyAccess("my-app", ("x",)), PropertyAccess("gcp:project", ())]),
         ("$${a} $$ $ $(b) 5$", ["${a} $ $ $(b) 5$"]),
-        ("$$${a}", ["$", Access("a", ())]),
+        ("$$${a}", ["$", PropertyAccess("a", ())]),
         ("", []),
     ],
 )
@@ -35,7 +35,7 @@ def test_any_text_and_path_can_be_written(text, path):
     steps = "".join(f"[{step}]" if isinstance(step, int) else '["' + step.replace('"', '\\"') + '"]' for step in path)
     assert parse(text.replace("$", "$$") + "${root" + steps + "}") == [
         *filter(None, [text]),
-        Access("root", tuple(path)),
+        PropertyAccess("root", tuple(path)),
     ]
 
 
@@ -46,7 +46,7 @@ def test_noise_parses_or_is_refused():
             rng.choices(["${", "$", "}", "}", "[", "]", '"', "\\", ".", "a", "0", "\n", "٣"], k=rng.randint(1, 9))
         )
         try:
-            parsed += any(isinstance(part, Access) for part in parse(text))
+            parsed += any(isinstance(part, PropertyAccess) for part in parse(text))
         except KubewrightError as error:
             assert "character" in error.message
     assert parsed > 500

@@ -1,4 +1,4 @@
-"""The model of the built-in APIs, as shipped, so that types can be emitted with no cluster."""
+"""Loads and saves the shipped model of the built-in APIs, so that types can be emitted without a cluster."""
 
 import gzip
 from pathlib import Path
@@ -9,7 +9,7 @@ from kubewright.codegen.model import Model
 
 KUBERNETES = Path(__file__).with_name("builtin.json.gz")
 GKE = Path(__file__).with_name("gke.json.gz")
-"""One package, `gke`, which refers to no other."""
+"""This model has one package, `gke`, which refers to no other."""
 
 
 def load(file: Path = KUBERNETES) -> Model:

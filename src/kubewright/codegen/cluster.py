@@ -1,4 +1,4 @@
-"""Schemas from a live cluster."""
+"""Reads schemas from a live cluster."""
 
 import asyncio
 import warnings
@@ -19,7 +19,7 @@ async def installed_crds(connection: Connection) -> list[Document]:
 
 
 async def served_model(connection: Connection) -> Model:
-    """The built-in APIs of a cluster that has no others."""
+    """Return the model of the built-in APIs. The cluster must have no CRDs or aggregated APIs."""
     async with Client(connection, warnings.warn) as client:
         index = await client.get_json("/openapi/v3")
         paths = [path for path in sorted(index["paths"]) if path == "api/v1" or path.count("/") == 2]

@@ -1,11 +1,11 @@
-"""The model of the engine's own kinds of node, from which the Go and TypeScript SDKs get their types."""
+"""The model of components and clusters, from which the Go and TypeScript SDKs get their types."""
 
 from kubewright.codegen.model import JSON, STRING, Field, Kind, ListOf, MapOf, Named, Package, Scalar, Shape, Type
 
 PATH = "components"
-HOLDERS = frozenset({"group", "configFile", "configGroup", "directory", "chart", "release"})
-"""The types of node that have objects below them."""
-CLUSTERS = frozenset({"cluster", "gkeCluster"})
+COMPONENT_TYPES = frozenset({"group", "configFile", "configGroup", "directory", "chart", "release"})
+"""The node types that contain objects."""
+CLUSTER_TYPES = frozenset({"cluster", "gkeCluster"})
 
 _FLAG, _INTEGER, _STRINGS = Scalar("boolean"), Scalar("integer"), ListOf(STRING)
 

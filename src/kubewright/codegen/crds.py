@@ -1,4 +1,4 @@
-"""The model of a set of CustomResourceDefinitions."""
+"""Builds the type model of a set of CustomResourceDefinitions."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -7,23 +7,23 @@ from typing import Annotated, Literal, NamedTuple
 import msgspec
 from msgspec import Meta, Struct
 
+from kubewright.codegen.identifiers import NameAllocator, package_part, pascal
 from kubewright.codegen.inline import InlineShapes
 from kubewright.codegen.model import Kind, Model, Package, Shape
-from kubewright.codegen.naming import Scope, package_part, pascal
 from kubewright.codegen.schema import Schema
 from kubewright.graph.errors import KubewrightError
 from kubewright.manifest.reading import Document
 from kubewright.readiness.rules import describe
 
 _API_VERSION = "apiextensions.k8s.io/v1"
-_NOT_FOR_SHAPES = ("False", "None", "True")
+_RESERVED_SHAPE_NAMES = ("False", "None", "True")
 
 
 class _Validation(Struct):
     root: Schema | None = msgspec.field(default=None, name="openAPIV3Schema")
 
 
-class _Version(Struct):
+class _CrdVersion(Struct):
     name: Annotated[str, Meta(pattern=r"^[a-z][-a-z0-9]*\Z", max_length=63)]
     served: bool = True
     schema: _Validation | None = None
@@ -34,26 +34,26 @@ class _Names(Struct):
 
 
 class _Spec(Struct):
-    # A group has a dot, so its folder is never that of a built-in one.
+    # A CRD's group has a dot, so its folder can never clash with that of a built-in group.
     group: Annotated[str, Meta(pattern=r"^[a-z0-9][-a-z0-9]*\.[-.a-z0-9]*[a-z0-9]\Z", max_length=253)]
     names: _Names
     scope: Literal["Namespaced", "Cluster"]
-    versions: Annotated[list[_Version], Meta(min_length=1)]
+    versions: Annotated[list[_CrdVersion], Meta(min_length=1)]
 
 
 class _Crd(Struct):
     spec: _Spec
 
 
-class _Served(NamedTuple):
+class _ServedVersion(NamedTuple):
     spec: _Spec
     shapes: InlineShapes
 
 
 def read_crds(documents: Iterable[Document]) -> tuple[Model, list[KubewrightError]]:
-    """The model of the CRDs among the documents, whatever their order, and an error for each that is left out."""
+    """Return the model of the CRDs among the documents, and an error for each CRD that had to be left out."""
     specs: dict[tuple[str, str], _Spec] = {}
-    served: dict[str, dict[str, list[_Served]]] = defaultdict(lambda: defaultdict(list))
+    served: dict[str, dict[str, list[_ServedVersion]]] = defaultdict(lambda: defaultdict(list))
     errors = []
     for document in documents:
         if document.manifest["kind"] != "CustomResourceDefinition":
@@ -68,7 +68,7 @@ def read_crds(documents: Iterable[Document]) -> tuple[Model, list[KubewrightErro
             continue
         if first is spec:
             for version, shapes in versions.items():
-                served[spec.group][version].append(_Served(spec, shapes))
+                served[spec.group][version].append(_ServedVersion(spec, shapes))
     return Model(tuple(_packages(served))), errors
 
 
@@ -81,28 +81,29 @@ def _spec(document: Document) -> _Spec:
         raise KubewrightError(f"it is not a valid CRD: {error}") from None
 
 
-def _shapes(version: _Version) -> InlineShapes:
-    return InlineShapes((version.schema and version.schema.root) or Schema(keeps_unknown=True))
+def _shapes(version: _CrdVersion) -> InlineShapes:
+    return InlineShapes((version.schema and version.schema.root) or Schema(preserves_unknown_fields=True))
 
 
-def _packages(served: dict[str, dict[str, list[_Served]]]) -> Iterable[Package]:
-    groups = Scope()
+def _packages(served: dict[str, dict[str, list[_ServedVersion]]]) -> Iterable[Package]:
+    groups = NameAllocator()
     for group, by_version in sorted(served.items()):
-        folder, versions = groups.claim(package_part(group)), Scope()
+        folder, versions = groups.claim(package_part(group)), NameAllocator()
         for version, members in sorted(by_version.items()):
             yield _package(f"{folder}/{versions.claim(package_part(version))}", f"{group}/{version}", members)
 
 
-def _package(path: str, api_version: str, members: list[_Served]) -> Package:
+def _package(path: str, api_version: str, members: list[_ServedVersion]) -> Package:
     members = sorted(members, key=lambda member: member.spec.names.kind)
-    names = Scope(_NOT_FOR_SHAPES)
-    kinds = tuple(_kind(member.spec, names) for member in members)  # They choose their names first.
+    names = NameAllocator(_RESERVED_SHAPE_NAMES)
+    # Kinds are named before other shapes, so that they never get a numeric suffix in their place.
+    kinds = tuple(_kind(member.spec, names) for member in members)
     shapes: list[Shape] = []
     for kind, member in zip(kinds, members, strict=True):
         shapes += member.shapes.named(path, kind.shape, names)
     return Package(path, api_version, tuple(shapes), kinds)
 
 
-def _kind(spec: _Spec, names: Scope) -> Kind:
+def _kind(spec: _Spec, names: NameAllocator) -> Kind:
     kind = spec.names.kind
     return Kind(kind, names.claim(pascal(kind)), spec.scope == "Namespaced", describe(spec.group, kind))

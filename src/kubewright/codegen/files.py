@@ -1,4 +1,4 @@
-"""Writing generated files without harm to any other."""
+"""Writes generated files without ever overwriting a user's file."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -8,9 +8,9 @@ from kubewright.graph.errors import KubewrightError, Source, raise_all
 
 
 def write_generated(out: Path, files: Mapping[str, str]) -> None:
-    """Nothing is deleted, and nothing at all is written if a file that we did not generate is in the way."""
+    """Write the files. If any would overwrite a file that kubewright did not generate, write none of them."""
     try:
-        raise_all([_in_the_way(out / name) for name in files if not _may_write(out / name)])
+        raise_all([_overwrite_error(out / name) for name in files if not _may_write(out / name)])
         for name, text in files.items():
             (out / name).parent.mkdir(parents=True, exist_ok=True)
             (out / name).write_bytes(text.encode())
@@ -28,7 +28,7 @@ def _may_write(path: Path) -> bool:
         return True
 
 
-def _in_the_way(path: Path) -> KubewrightError:
+def _overwrite_error(path: Path) -> KubewrightError:
     return KubewrightError(
         "kubewright did not generate this file, and will not overwrite it",
         remedy="Move it, or choose a folder of its own with --out.",

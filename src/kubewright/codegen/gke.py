@@ -1,4 +1,4 @@
-"""The types of `gke.Cluster` and `gke.NodePool`, from Google's client library. Only regenerating them needs it."""
+"""Derives the types of `gke.Cluster` and `gke.NodePool` from Google's client library, for `make types`."""
 
 from kubewright.codegen.model import Field, Kind, ListOf, MapOf, Named, Package, Scalar, Shape, Type
 from kubewright.providers.gke.schema import API_POOL, CLUSTER, POOL, Member, Message

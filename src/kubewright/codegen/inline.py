@@ -1,19 +1,19 @@
-"""The shapes inside one CRD schema, which has no names and repeats itself."""
+"""Finds and names the object types inside a CRD schema, which has no names and often repeats itself."""
 
 from msgspec import UNSET, structs
 
+from kubewright.codegen.identifiers import NameAllocator, pascal
 from kubewright.codegen.model import JSON, Field, ListOf, MapOf, Named, Shape, Type
-from kubewright.codegen.naming import Scope, pascal
-from kubewright.codegen.schema import Schema, described, unnamed_type, with_identity
+from kubewright.codegen.schema import Schema, documentation_of, unnamed_type, with_identity
 from kubewright.graph.errors import KubewrightError
 
-_PENDING = ""
-"""The package of a shape that has only a number so far."""
+_UNNAMED_PACKAGE = ""
+"""Marks a shape that has a number but no name yet."""
 _TYPES = (None, "", "array", "boolean", "integer", "number", "object", "string")
 
 
 class InlineShapes:
-    """Identical shapes become one, which is named after the shortest path that leads to it."""
+    """The shapes of one schema. Identical shapes are merged, and named after the shortest path that leads to them."""
 
     def __init__(self, root: Schema) -> None:
         self._numbers: dict[Shape, int] = {}
@@ -22,15 +22,15 @@ class InlineShapes:
         if root.is_open:
             declared = {field.name for field in fields}
             fields += tuple(Field(name, JSON) for name in ("spec", "status") if name not in declared)
-        self._root = Shape("", with_identity(fields), root.is_open, described(root, UNSET))
+        self._root = Shape("", with_identity(fields), root.is_open, documentation_of(root, UNSET))
 
-    def named(self, package: str, kind: str, scope: Scope) -> list[Shape]:
+    def named(self, package: str, kind: str, scope: NameAllocator) -> list[Shape]:
         names = [scope.claim(kind + "".join(map(pascal, path))) for path in self._paths]
 
         def resolve(type_: Type) -> Type:
             if isinstance(type_, ListOf | MapOf):
                 return type(type_)(resolve(type_.item))
-            if isinstance(type_, Named) and type_.package == _PENDING:
+            if isinstance(type_, Named) and type_.package == _UNNAMED_PACKAGE:
                 return Named(package, names[int(type_.name)])
             return type_
 
@@ -45,12 +45,12 @@ class InlineShapes:
         return tuple(
             Field(
                 name,
-                self._type(inner, (*path, name)),
-                required=name in required and inner.default is UNSET,
-                nullable=bool(inner.nullable),
-                doc=described(inner, inner.default),
+                self._type(property_schema, (*path, name)),
+                required=name in required and property_schema.default is UNSET,
+                nullable=bool(property_schema.nullable),
+                doc=documentation_of(property_schema, property_schema.default),
             )
-            for name, inner in sorted((schema.properties or {}).items())
+            for name, property_schema in sorted((schema.properties or {}).items())
             if not (name == "metadata" and (schema.embedded or not path))
         )
 
@@ -67,4 +67,4 @@ class InlineShapes:
         if number == len(self._paths):
             self._paths.append(path)
         self._paths[number] = min(self._paths[number], path, key=len)
-        return Named(_PENDING, str(number))
+        return Named(_UNNAMED_PACKAGE, str(number))

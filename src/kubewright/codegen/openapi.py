@@ -1,4 +1,4 @@
-"""The model of the built-in APIs, from the documents that an API server serves under /openapi/v3."""
+"""Builds the model of the built-in APIs from the documents that an API server serves under /openapi/v3."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
@@ -7,7 +7,7 @@ import msgspec
 from msgspec import UNSET
 
 from kubewright.codegen.model import JSON, Field, Kind, Model, Named, Package, Scalar, Shape, Type
-from kubewright.codegen.schema import Schema, described, unnamed_type, with_identity
+from kubewright.codegen.schema import Schema, documentation_of, unnamed_type, with_identity
 from kubewright.graph.values import Json
 from kubewright.readiness.rules import describe
 
@@ -17,7 +17,7 @@ _META_VERSION = "meta.k8s.io/v1"
 
 
 def read_openapi(documents: Iterable[Json]) -> Model:
-    """Every kind that has a collection of its own, and the shapes that those need."""
+    """Return the model of every kind that can be listed or created, with the shapes that those kinds need."""
     schemas: dict[str, Json] = {}
     namespaced: dict[tuple[str, str, str], bool] = defaultdict(bool)
     for document in documents:
@@ -36,7 +36,10 @@ def read_openapi(documents: Iterable[Json]) -> Model:
     return Model(
         tuple(
             Package(
-                path, api_versions.get(path, _META_VERSION), tuple(shapes[n] for n in sorted(shapes)), (*kinds[path],)
+                path,
+                api_versions.get(path, _META_VERSION),
+                tuple(shapes[name] for name in sorted(shapes)),
+                (*kinds[path],),
             )
             for path, shapes in sorted(reader.shapes.items())
         )
@@ -62,7 +65,10 @@ class _Reader:
         self.shapes: dict[str, dict[str, Shape]] = defaultdict(dict)
 
     def shape(self, full_name: str) -> Named:
-        """`full_name` is such as io.k8s.api.apps.v1.Deployment."""
+        """Add a schema to the model and return a reference to it.
+
+        A `full_name` looks like io.k8s.api.apps.v1.Deployment.
+        """
         *_, group, version, name = full_name.split(".")
         named = Named(f"{group}/{version}", name)
         if full_name not in self._seen:
@@ -70,12 +76,12 @@ class _Reader:
             schema = self._schemas[full_name]
             fields = tuple(self._field(schema, *item) for item in sorted((schema.properties or {}).items()))
             fields = with_identity(fields) if full_name in self._kinds else fields
-            self.shapes[named.package][name] = Shape(name, fields, doc=described(schema, UNSET))
+            self.shapes[named.package][name] = Shape(name, fields, doc=documentation_of(schema, UNSET))
         return named
 
     def _field(self, owner: Schema, name: str, schema: Schema) -> Field:
-        # An empty default only says that Go's field is no pointer.
-        doc = described(schema, schema.default or UNSET)
+        # An empty default means only that the Go field is not a pointer, so it is not documented.
+        doc = documentation_of(schema, schema.default or UNSET)
         return Field(name, self._type(schema), required=name in (owner.required or ()), doc=doc)
 
     def _type(self, schema: Schema) -> Type:

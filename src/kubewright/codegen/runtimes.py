@@ -1,4 +1,4 @@
-"""What the Go and TypeScript emitters share, and writing either SDK into a project."""
+"""Helpers that the Go and TypeScript emitters share, including writing their SDK into a project."""
 
 import re
 from collections.abc import Mapping
@@ -6,8 +6,8 @@ from pathlib import Path
 
 from kubewright.codegen import builtin
 from kubewright.codegen.files import write_generated
+from kubewright.codegen.identifiers import NameAllocator
 from kubewright.codegen.model import GENERATED, Kind, Model, Named, Shape
-from kubewright.codegen.naming import Scope
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.protocol import SDK_FOLDER
 
@@ -28,8 +28,8 @@ def sdk_model() -> Model:
     return Model((*builtin.load().packages, *builtin.load(builtin.GKE).packages))
 
 
-def place_in_sdk(path: str) -> str:
-    """Where a built-in package lies: Kubernetes' own are below k8s."""
+def path_in_sdk(path: str) -> str:
+    """Return the folder of a built-in package in the SDK. Kubernetes' packages are under k8s/."""
     return path if path == "gke" else f"k8s/{path}"
 
 
@@ -40,16 +40,16 @@ def checked_import_path(path: str) -> str:
 
 
 def companion_names(model: Model, suffix: str) -> dict[Named, str]:
-    """A second name for each shape, which no shape of its package has."""
+    """Return a second name for each shape, made with `suffix`, that does not clash with any shape of its package."""
     names: dict[Named, str] = {}
     for package in model.packages:
-        scope = Scope(shape.name for shape in package.shapes)
+        scope = NameAllocator(shape.name for shape in package.shapes)
         names |= {Named(package.path, shape.name): scope.claim(shape.name + suffix) for shape in package.shapes}
     return names
 
 
 def is_typed_object(kind: Kind | None) -> bool:
-    """Whether it has an apiVersion and a kind of its own."""
+    """Return whether this is a Kubernetes object with a fixed apiVersion and kind."""
     return kind is not None and kind.node_type == "object" and kind.kind != ""
 
 
@@ -61,9 +61,9 @@ def describe(shape: Shape, kind: Kind | None) -> str:
 
 
 def printable_lines(text: str) -> list[str]:
-    """Any text as lines with no control, direction or byte-order marks."""
+    """Split text into lines, with control characters, direction marks and byte order marks replaced by spaces."""
     lines = (
-        line if line.isprintable() else "".join(letter if letter.isprintable() else " " for letter in line)
+        line if line.isprintable() else "".join(character if character.isprintable() else " " for character in line)
         for line in text.splitlines()
     )
     return "\n".join(line.rstrip() for line in lines).strip().splitlines()

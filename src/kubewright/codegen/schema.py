@@ -1,4 +1,4 @@
-"""The part of an OpenAPI v3 schema that types come from, and what CRDs and built-in APIs share in reading it."""
+"""The parts of an OpenAPI v3 schema that affect types, and helpers to read them for CRDs and built-in APIs."""
 
 from collections.abc import Callable, Iterable
 
@@ -12,7 +12,10 @@ _LONGEST_DEFAULT = 200
 
 
 class Schema(Struct, rename="camel"):
-    """`anyOf`, `oneOf` and `not` are left out: in Kubernetes they only validate what is declared outside them."""
+    """A schema.
+
+    `anyOf`, `oneOf` and `not` are ignored, because in Kubernetes they only validate and declare nothing.
+    """
 
     type: str | None = None
     format: str | None = None
@@ -27,16 +30,16 @@ class Schema(Struct, rename="camel"):
     all_of: "list[Schema] | None" = None
     ref: str | None = field(default=None, name="$ref")
     int_or_string: bool | None = field(default=None, name="x-kubernetes-int-or-string")
-    keeps_unknown: bool | None = field(default=None, name="x-kubernetes-preserve-unknown-fields")
+    preserves_unknown_fields: bool | None = field(default=None, name="x-kubernetes-preserve-unknown-fields")
     embedded: bool | None = field(default=None, name="x-kubernetes-embedded-resource")
 
     @property
     def is_open(self) -> bool:
-        return bool(self.keeps_unknown or self.additional_properties)
+        return bool(self.preserves_unknown_fields or self.additional_properties)
 
 
 def unnamed_type(schema: Schema, type_of: Callable[[Schema], Type]) -> Type:
-    """The type of a schema that has no properties. `type_of` gives that of its items."""
+    """Return the type of a schema that has no properties. `type_of` returns the type of its items."""
     if schema.int_or_string or schema.format == "int-or-string":
         return Scalar("intOrString")
     match schema.type:
@@ -53,7 +56,7 @@ def unnamed_type(schema: Schema, type_of: Callable[[Schema], Type]) -> Type:
     return JSON
 
 
-def described(schema: Schema, default: Json) -> str:
+def documentation_of(schema: Schema, default: Json) -> str:
     text = (schema.description or "").strip()
     if default is UNSET:
         return text
@@ -62,7 +65,7 @@ def described(schema: Schema, default: Json) -> str:
 
 
 def with_identity(fields: Iterable[Field]) -> tuple[Field, ...]:
-    """The fields of a whole object: these three come first, whatever its schema says of them."""
+    """Put apiVersion, kind and metadata first among an object's fields, replacing what its schema says about them."""
     identity = (
         Field("apiVersion", STRING, doc="The API group and version."),
         Field("kind", STRING, doc="The kind of object."),

@@ -1,4 +1,4 @@
-"""Running a program of each language to get its graph."""
+"""Runs a program in any supported language to get its graph."""
 
 from contextlib import AbstractContextManager
 from importlib import import_module
@@ -7,6 +7,6 @@ from kubewright.graph.nodes import Graph, Invocation
 
 
 def run(runtime: str, invocation: Invocation) -> AbstractContextManager[Graph]:
-    """The program answers its callbacks until the context is left."""
+    """Run the program. It keeps answering callbacks until the context manager exits."""
     running: AbstractContextManager[Graph] = import_module(f"{__name__}.{runtime}").run(invocation)
     return running

@@ -1,7 +1,7 @@
-"""Running a program as a child process and talking to it.
+"""Runs a program as a child process, and exchanges JSON lines with it.
 
-The channel is a connected pair with no address, so nobody else can reach it. The child gets its end as standard
-input, the one handle that every platform passes on, and its standard output goes to our standard error.
+The channel is a socket pair with no address, so no other process can reach it. The child gets its end as standard
+input, which is the only handle that every platform passes on. Its standard output goes to our standard error.
 """
 
 import os
@@ -16,48 +16,48 @@ from pathlib import Path
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph, Invocation
 from kubewright.graph.protocol import Conversation
-from kubewright.hosts.places import shown
+from kubewright.hosts.places import display_path
 
 _STDERR = 2
 _SECONDS_TO_EXIT = 2
 
 
 @contextmanager
-def converse(
-    command: Sequence[str | Path], invocation: Invocation, environment: Mapping[str, str], if_silent: str
+def run_child_program(
+    command: Sequence[str | Path], invocation: Invocation, environment: Mapping[str, str], early_exit_remedy: str
 ) -> Iterator[Graph]:
-    """`if_silent` is the remedy for a program that succeeds without a word to the engine."""
+    """Start the program and yield its graph. `early_exit_remedy` is shown if it exits with 0 before it is done."""
     directory = invocation.directory.resolve()
-    ours, theirs = _connected_pair()
-    with open(ours, "rb") as answers:
+    engine_end, program_end = _connected_pair()
+    with open(engine_end, "rb") as answers:
         try:
             process = subprocess.Popen(
-                command, cwd=directory, stdin=theirs, stdout=_STDERR, env={**environment, "KUBEWRIGHT_ENGINE": "1"}
+                command, cwd=directory, stdin=program_end, stdout=_STDERR, env={**environment, "KUBEWRIGHT_ENGINE": "1"}
             )
         except OSError as error:
             raise KubewrightError(f"cannot start the program: {error}") from None
         finally:
-            os.close(theirs)
-        turn = threading.Lock()
+            os.close(program_end)
+        lock = threading.Lock()
 
         def exchange(line: bytes) -> bytes:
-            with turn, suppress(OSError):
+            with lock, suppress(OSError):
                 unsent = memoryview(line)
-                with suppress(BrokenPipeError):  # The program may have said why it ended.
+                with suppress(BrokenPipeError):  # The program may have sent an error before it exited.
                     while unsent:
-                        unsent = unsent[os.write(ours, unsent) :]
+                        unsent = unsent[os.write(engine_end, unsent) :]
                 if (answer := answers.readline()).endswith(b"\n"):
                     return answer
-            raise _ended(process, if_silent)
+            raise _exit_error(process, early_exit_remedy)
 
         try:
-            yield Conversation(exchange, cache(lambda file: shown(file, directory))).start(invocation)
+            yield Conversation(exchange, cache(lambda file: display_path(file, directory))).start(invocation)
         except BaseException:
             process.kill()
             raise
         finally:
             answers.close()
-            _reap(process)
+            _wait_or_kill(process)
 
 
 def _connected_pair() -> tuple[int, int]:
@@ -65,16 +65,21 @@ def _connected_pair() -> tuple[int, int]:
         import msvcrt
         from asyncio.windows_utils import pipe
 
-        ours, theirs = (msvcrt.open_osfhandle(end, 0) for end in pipe(duplex=True, overlapped=(False, False)))
+        engine_end, program_end = (
+            msvcrt.open_osfhandle(end, 0) for end in pipe(duplex=True, overlapped=(False, False))
+        )
     else:
         import socket
 
-        ours, theirs = (end.detach() for end in socket.socketpair())
-    return ours, theirs
+        engine_end, program_end = (end.detach() for end in socket.socketpair())
+    return engine_end, program_end
 
 
-def _reap(process: subprocess.Popen[bytes]) -> int:
-    """A timer, because waiting with a timeout polls, and a plan would pay for that."""
+def _wait_or_kill(process: subprocess.Popen[bytes]) -> int:
+    """Wait for the process, and kill it if it lingers.
+
+    This uses a timer because `wait(timeout)` polls, which would slow down every plan.
+    """
     timer = threading.Timer(_SECONDS_TO_EXIT, process.kill)
     timer.start()
     try:
@@ -83,8 +88,8 @@ def _reap(process: subprocess.Popen[bytes]) -> int:
         timer.cancel()
 
 
-def _ended(process: subprocess.Popen[bytes], if_silent: str) -> KubewrightError:
-    if (status := _reap(process)) == 0:
-        return KubewrightError("the program ended before the engine was done with it", remedy=if_silent)
+def _exit_error(process: subprocess.Popen[bytes], early_exit_remedy: str) -> KubewrightError:
+    if (status := _wait_or_kill(process)) == 0:
+        return KubewrightError("the program ended before the engine was done with it", remedy=early_exit_remedy)
     how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
     return KubewrightError(f"the program {how}", remedy="What it printed is above.")

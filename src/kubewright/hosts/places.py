@@ -1,4 +1,4 @@
-"""The paths of a Go or TypeScript project, and of what is built from it."""
+"""Finds the files of a Go or TypeScript project, and the cache for what is built from it."""
 
 import hashlib
 import os
@@ -10,28 +10,31 @@ from pathlib import Path
 from kubewright.graph.errors import KubewrightError
 from kubewright.tools import programs
 
-_SECONDS_KEPT = 14 * 24 * 60 * 60
+_MAX_UNUSED_SECONDS = 14 * 24 * 60 * 60
 
 
-def shown(file: str, directory: Path) -> str:
-    """A path as people see it: relative to the project, if it lies there."""
+def display_path(file: str, directory: Path) -> str:
+    """Return a path for use in messages. It is relative to the project if it is inside it."""
     path = Path(os.path.normpath(directory / file))
     return (path.relative_to(directory) if path.is_relative_to(directory) else path).as_posix()
 
 
 def nearest(name: str, directory: Path) -> Path | None:
-    """The closest folder, from `directory` up, that holds a file of this name."""
+    """Return the closest folder, from `directory` upwards, that holds a file of this name."""
     return next((folder for folder in (directory, *directory.parents) if (folder / name).is_file()), None)
 
 
-def cached(name: str, directory: Path) -> Path:
-    """A private place for something built from this project. A new project clears away those long unused."""
+def cache_path(name: str, directory: Path) -> Path:
+    """Return a path in this project's private build cache.
+
+    Adding a project also deletes caches that are long unused.
+    """
     builds = programs.cache_dir() / "builds"
     folder = builds / hashlib.sha256(bytes(directory)).hexdigest()[:24]
     try:
         if not folder.exists():
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-            _prune(builds)
+            _delete_unused(builds)
         os.utime(folder)
     except OSError as error:
         raise KubewrightError(
@@ -40,8 +43,8 @@ def cached(name: str, directory: Path) -> Path:
     return folder / name
 
 
-def _prune(builds: Path) -> None:
+def _delete_unused(builds: Path) -> None:
     for folder in builds.iterdir():
         with suppress(OSError):  # Another run may be clearing it too.
-            if folder.stat().st_mtime < time.time() - _SECONDS_KEPT:
+            if folder.stat().st_mtime < time.time() - _MAX_UNUSED_SECONDS:
                 shutil.rmtree(folder)

@@ -1,4 +1,4 @@
-"""Running a Python program, in this process."""
+"""Runs a Python program in this process."""
 
 import os
 import sys
@@ -30,60 +30,61 @@ def run(invocation: Invocation) -> Iterator[Graph]:
         ) from None
     main = ModuleType("__main__")
     main.__file__ = str(file)
-    script = _Script(file, main)
-    program = Program(structs.replace(invocation, directory=directory), script.surroundings)
+    script = _ScriptEnvironment(file, main)
+    program = Program(structs.replace(invocation, directory=directory), script.activate)
     try:
         yield program.run(lambda: exec(compile(code, file, "exec", dont_inherit=True), vars(main)))
     finally:
-        script.forget()
+        script.unload_modules()
 
 
-class _Script:
-    """Gives the user's code the world that `python __main__.py` would, and takes it back for the engine.
+class _ScriptEnvironment:
+    """Runs the user's code as `python __main__.py` would, and restores the process for the engine afterwards.
 
-    So a project's secrets.py is found by the program, and never by the engine's `import secrets`.
+    For example, the program can import the project's secrets.py, while the engine's `import secrets` still gets the
+    standard library.
     """
 
     def __init__(self, file: Path, main: ModuleType) -> None:
         self._file = file
         folder = file.parent
-        self._names = {path.stem for path in folder.glob("*.py")}
-        self._names |= {path.parent.name for path in folder.glob("*/__init__.py")} - {"kubewright"}
+        self._project_module_names = {path.stem for path in folder.glob("*.py")}
+        self._project_module_names |= {path.parent.name for path in folder.glob("*/__init__.py")} - {"kubewright"}
         self._modules = {"__main__": main}
         self._loaded_before = set(sys.modules)
 
     @contextmanager
-    def surroundings(self) -> Iterator[None]:
+    def activate(self) -> Iterator[None]:
         folder = str(self._file.parent)
         argv, sys.argv = sys.argv, [str(self._file)]
-        engines = self._swap(self._modules)
+        engine_modules = self._swap_modules(self._modules)
         sys.path.insert(0, folder)
         try:
             with chdir(folder), _prints_to_stderr():
                 yield
         finally:
             sys.path.remove(folder)
-            self._modules = self._swap(engines)
+            self._modules = self._swap_modules(engine_modules)
             sys.argv = argv
 
-    def forget(self) -> None:
-        """Drop what is left of the project's modules, so that another run in this process executes them again."""
+    def unload_modules(self) -> None:
+        """Unload the project's remaining modules, so that another run in this process executes them again."""
         loaded = {name: name.partition(".")[0] for name in set(sys.modules) - self._loaded_before}
-        # A regular package of the project is swapped out by now, and a namespace package has no file.
+        # Regular packages of the project are already swapped out. That leaves namespace packages, which have no file.
         fileless = {top for top in set(loaded.values()) if not getattr(sys.modules.get(top), "__file__", None)}
         for name, top in loaded.items():
             if top in fileless and (self._file.parent / top).is_dir():
                 del sys.modules[name]
 
-    def _swap(self, incoming: dict[str, ModuleType]) -> dict[str, ModuleType]:
-        outgoing = {name: sys.modules.pop(name) for name in self._names if name in sys.modules}
+    def _swap_modules(self, incoming: dict[str, ModuleType]) -> dict[str, ModuleType]:
+        outgoing = {name: sys.modules.pop(name) for name in self._project_module_names if name in sys.modules}
         sys.modules.update(incoming)
         return outgoing
 
 
 @contextmanager
 def _prints_to_stderr() -> Iterator[None]:
-    """Stdout is for results. This also catches what a subprocess writes."""
+    """Send standard output to standard error, including that of subprocesses, because stdout is for results."""
     sys.stdout.flush()
     saved = os.dup(_STDOUT)
     os.dup2(_STDERR, _STDOUT)

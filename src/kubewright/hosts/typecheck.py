@@ -1,4 +1,4 @@
-"""Checking a TypeScript program with the project's own compiler, if it has one, whenever a file has changed."""
+"""Type-checks a TypeScript program with the project's own compiler, if it has one, whenever a file has changed."""
 
 import os
 import re
@@ -10,22 +10,22 @@ from pathlib import Path
 import msgspec
 
 from kubewright.graph.errors import KubewrightError, Problems, Source
-from kubewright.hosts.places import cached, shown
+from kubewright.hosts.places import cache_path, display_path
 from kubewright.tools import programs
 
 _DIAGNOSTIC = re.compile(r"^(?:(\S.*?)\((\d+),\d+\): )?error (TS\d+: .*(?:\n .*)*)", re.MULTILINE)
 
 
 def check_types(directory: Path, root: Path) -> None:
-    compiler, settings = root / "node_modules/typescript/bin/tsc", directory / "tsconfig.json"
-    if not (compiler.is_file() and settings.is_file()):
+    compiler, tsconfig = root / "node_modules/typescript/bin/tsc", directory / "tsconfig.json"
+    if not (compiler.is_file() and tsconfig.is_file()):
         return
-    passed = cached("checked.json", directory)
+    last_success = cache_path("checked.json", directory)
     with suppress(OSError, msgspec.DecodeError):
-        known = msgspec.json.decode(passed.read_bytes(), type=dict[str, tuple[int, int]])
-        if _stamps(known) == known:
+        checked_files = msgspec.json.decode(last_success.read_bytes(), type=dict[str, tuple[int, int]])
+        if _file_stamps(checked_files) == checked_files:
             return
-    done = subprocess.run(
+    result = subprocess.run(
         [programs.find("node"), compiler, "--noEmit", "--listFiles", "--pretty", "false"],
         cwd=directory,
         stdin=subprocess.DEVNULL,
@@ -33,19 +33,19 @@ def check_types(directory: Path, root: Path) -> None:
         encoding="utf-8",
         errors="replace",
     )
-    if done.returncode != 0:
-        raise _explain(done.stdout + done.stderr, directory)
-    sources = [file for file in done.stdout.splitlines() if "/node_modules/" not in file]
-    passed.write_bytes(msgspec.json.encode(_stamps([*sources, str(settings), str(root / "node_modules")])))
+    if result.returncode != 0:
+        raise _compiler_error(result.stdout + result.stderr, directory)
+    sources = [file for file in result.stdout.splitlines() if "/node_modules/" not in file]
+    last_success.write_bytes(msgspec.json.encode(_file_stamps([*sources, str(tsconfig), str(root / "node_modules")])))
 
 
-def _stamps(files: Iterable[str]) -> dict[str, tuple[int, int]]:
+def _file_stamps(files: Iterable[str]) -> dict[str, tuple[int, int]]:
     return {file: ((stat := os.stat(file)).st_mtime_ns, stat.st_size) for file in files}
 
 
-def _explain(printed: str, directory: Path) -> KubewrightError:
+def _compiler_error(output: str, directory: Path) -> KubewrightError:
     errors = [
-        KubewrightError(message, source=Source(shown(file, directory), int(line)) if file else None)
-        for file, line, message in _DIAGNOSTIC.findall(printed)
+        KubewrightError(message, source=Source(display_path(file, directory), int(line)) if file else None)
+        for file, line, message in _DIAGNOSTIC.findall(output)
     ]
-    return Problems(errors) if errors else KubewrightError(f"tsc failed: {printed}", remedy="Run `npm install`.")
+    return Problems(errors) if errors else KubewrightError(f"tsc failed: {output}", remedy="Run `npm install`.")

@@ -1,4 +1,4 @@
-"""Running a TypeScript program. Node strips the types itself, so nothing has to be installed."""
+"""Runs a TypeScript program. Node strips the types itself, so nothing has to be installed."""
 
 import os
 from collections.abc import Iterator
@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.nodes import Graph, Invocation
 from kubewright.graph.protocol import REFRESH, SDK_FOLDER
-from kubewright.hosts.channel import converse
-from kubewright.hosts.places import cached, nearest
+from kubewright.hosts.channel import run_child_program
+from kubewright.hosts.places import cache_path, nearest
 from kubewright.hosts.typecheck import check_types
 from kubewright.tools import programs
 
@@ -29,6 +29,8 @@ def run(invocation: Invocation) -> Iterator[Graph]:
         raise KubewrightError("the project has no SDK", remedy=REFRESH, source=Source(str(launcher.parent)))
     check_types(directory, root)
     command = (programs.find("node"), "--disable-warning=MODULE_TYPELESS_PACKAGE_JSON", launcher, entry)
-    environment = {"NODE_COMPILE_CACHE": str(cached("node", root)), **os.environ}
-    with converse(command, invocation, environment, "Let it run to its end, with no call of process.exit.") as graph:
+    environment = {"NODE_COMPILE_CACHE": str(cache_path("node", root)), **os.environ}
+    with run_child_program(
+        command, invocation, environment, "Let it run to its end, with no call of process.exit."
+    ) as graph:
         yield graph

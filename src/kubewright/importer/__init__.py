@@ -1,1 +1,1 @@
-"""Writing a program from what exists already: find objects, clean them, hide their secrets, and spell them."""
+"""Writes a program from existing objects: finds them, cleans them, takes out their secrets and prints them as code."""

@@ -1,8 +1,9 @@
-"""Finding objects in a cluster: by name, by namespace and labels, or by Helm release."""
+"""Finds objects in a cluster: by name, by namespace and labels, or by Helm release."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import chain
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key, key_of
@@ -10,9 +11,9 @@ from kubewright.graph.kinds import is_built_in
 from kubewright.graph.secrets import Shape
 from kubewright.graph.values import Manifest, dig
 from kubewright.helm import records
-from kubewright.importer.found import Found
-from kubewright.importer.hiding import texts_at
-from kubewright.importer.origins import is_automatic
+from kubewright.importer.found_object import FoundObject
+from kubewright.importer.origins import is_auto_created
+from kubewright.importer.secrets import texts_at
 from kubewright.kube.apis import CRDS
 from kubewright.kube.client import Client
 from kubewright.kube.config import Connection
@@ -24,7 +25,7 @@ _NEVER_DECLARED = ("Event", "Lease")
 
 
 class Cluster:
-    """It connects when first asked, since a file may be enough."""
+    """Reads objects from a cluster. It connects on first use, because importing from a file may need no cluster."""
 
     def __init__(self, connect: Callable[[], Connection], namespace: str | None, warn: Callable[[str], None]) -> None:
         self._connect, self._namespace, self.warn = connect, namespace, warn
@@ -44,21 +45,24 @@ class Cluster:
     async def api(self, spelled: str) -> Api:
         return (await self._client.discover()).spelled(spelled)
 
-    async def named(self, words: Sequence[str], labels: str | None) -> list[Found]:
-        """Each word is KIND/NAME, or KIND[,KIND...] for all of those kinds."""
-        found: list[Found] = []
-        for word in words:
-            kinds, is_one, name = word.partition("/")
-            if not is_one:
-                found += await self._listed([await self.api(kind) for kind in kinds.split(",")], labels)
-            elif one := await self._get(await self.api(kinds), self.namespace, name):
-                found.append(one)
+    async def named(self, arguments: Sequence[str], labels: str | None) -> list[FoundObject]:
+        """Find objects by kubectl-style arguments.
+
+        Each is KIND/NAME, or KIND[,KIND...] for all objects of those kinds.
+        """
+        found: list[FoundObject] = []
+        for argument in arguments:
+            kinds, has_name, name = argument.partition("/")
+            if not has_name:
+                found += await self._list_objects([await self.api(kind) for kind in kinds.split(",")], labels)
+            elif match := await self._get(await self.api(kinds), self.namespace, name):
+                found.append(match)
             else:
-                raise KubewrightError(f"there is no {word} in the namespace {self.namespace}")
+                raise KubewrightError(f"there is no {argument} in the namespace {self.namespace}")
         return found
 
-    async def everything(self, labels: str | None) -> list[Found]:
-        """All that the namespace holds. Labels also select among the objects that have no namespace."""
+    async def everything(self, labels: str | None) -> list[FoundObject]:
+        """Find every object in the namespace. With a label selector, cluster-scoped objects are searched too."""
         discovery = await self._client.discover()
         for name, reason in discovery.broken.items():
             self.warn(f"{name} is left out: {reason}")
@@ -70,28 +74,28 @@ class Cluster:
             and {"list", "patch"} <= set(api.verbs)
             and not (api.kind in _NEVER_DECLARED and is_built_in(api.group))
         ]
-        refused: list[str] = []
-        found = await self._listed(apis, labels, refused)
-        if refused:
-            self.warn(f"these kinds are left out, as you may not list them: {', '.join(sorted(refused))}")
+        forbidden_kinds: list[str] = []
+        found = await self._list_objects(apis, labels, forbidden_kinds)
+        if forbidden_kinds:
+            self.warn(f"these kinds are left out, as you may not list them: {', '.join(sorted(forbidden_kinds))}")
         return found
 
-    async def release(self, name: str, namespace: str, secret_values: Collection[Shape] = ()) -> list[Found]:
-        """Its objects as they are now. `secret_values` tells which of its values are secret."""
+    async def release(self, name: str, namespace: str, secret_values: Collection[Shape] = ()) -> list[FoundObject]:
+        """Find the live objects of a Helm release. `secret_values` holds the paths of its secret chart values."""
         if (stored := await records.latest(self._client, namespace, name)) is None:
             raise KubewrightError(f"there is no Helm release {name} in the namespace {namespace}")
         if hooks := stored.hooks():
-            names = ", ".join(sorted({one.manifest["metadata"]["name"] for one in hooks}))
+            names = ", ".join(sorted({hook.manifest["metadata"]["name"] for hook in hooks}))
             self.warn(f"the hooks of the release {name} are left out: {names}")
-        keys = [(one.key(namespace), one.manifest["apiVersion"]) for one in stored.objects()]
-        found = [one for some in await gather_all(self.current(*key) for key in keys) for one in some]
+        keys = [(rendered.key(namespace), rendered.manifest["apiVersion"]) for rendered in stored.objects()]
+        found = list(chain.from_iterable(await gather_all(self.current(*key) for key in keys)))
         secrets = texts_at(stored.config, secret_values)
-        for one in found:
-            one.secrets = secrets
+        for found_object in found:
+            found_object.secrets = secrets
         return found
 
-    async def current(self, key: Key, api_version: str) -> list[Found]:
-        """An object that some tool has on record, at that version if it is still served."""
+    async def current(self, key: Key, api_version: str) -> list[FoundObject]:
+        """Find the live object that another tool's state names, at that API version if it is still served."""
         discovery = await self._client.discover()
         api = discovery.find(api_version, key.kind) or discovery.preferred(key.group, key.kind)
         found = await self._get(api, key.namespace or self.namespace, key.name) if api else None
@@ -103,38 +107,44 @@ class Cluster:
         if len(providers) > 1:
             self.warn(f"the objects have {len(providers)} providers, and the program puts them all in one cluster")
 
-    async def add_schemas(self, found: Iterable[Found]) -> None:
-        by_kind: dict[tuple[str, str], list[Found]] = {}
-        for one in found:
-            if "uid" in one.manifest["metadata"] and not is_built_in(key_of(one.manifest).group):
-                by_kind.setdefault((one.manifest["apiVersion"], one.manifest["kind"]), []).append(one)
+    async def add_schemas(self, found: Iterable[FoundObject]) -> None:
+        by_kind: dict[tuple[str, str], list[FoundObject]] = {}
+        for custom_resource in found:
+            if "uid" in custom_resource.manifest["metadata"] and not is_built_in(
+                key_of(custom_resource.manifest).group
+            ):
+                by_kind.setdefault(
+                    (custom_resource.manifest["apiVersion"], custom_resource.manifest["kind"]), []
+                ).append(custom_resource)
         schemas = await gather_all(self._schema(*kind) for kind in by_kind)
-        for alike, schema in zip(by_kind.values(), schemas, strict=True):
-            for one in alike:
-                one.schema = schema
+        for same_kind, schema in zip(by_kind.values(), schemas, strict=True):
+            for custom_resource in same_kind:
+                custom_resource.schema = schema
 
     async def _schema(self, api_version: str, kind: str) -> Manifest | None:
         api, crd = (await self._client.discover()).find(api_version, kind), None
         assert api
-        with suppress(ApiError):  # Without it, defaults are kept, which does no harm.
+        with suppress(ApiError):  # Without the schema, default values are kept, which does no harm.
             crd = await self._client.get(CRDS, "", f"{api.plural}.{api.group}")
-        versions = (one for one in dig(crd, "spec", "versions") or () if one["name"] == api.version)
+        versions = (version for version in dig(crd, "spec", "versions") or () if version["name"] == api.version)
         schema: Manifest | None = dig(next(versions, None), "schema", "openAPIV3Schema")
         return schema
 
-    async def _get(self, api: Api, namespace: str, name: str) -> Found | None:
+    async def _get(self, api: Api, namespace: str, name: str) -> FoundObject | None:
         live = await self._client.get(api, namespace, name)
-        return Found(live) if live else None
+        return FoundObject(live) if live else None
 
-    async def _listed(self, apis: list[Api], labels: str | None, refused: list[str] | None = None) -> list[Found]:
+    async def _list_objects(
+        self, apis: list[Api], labels: str | None, forbidden_kinds: list[str] | None = None
+    ) -> list[FoundObject]:
         async def items(api: Api) -> list[Manifest]:
             try:
                 return (await self._client.list(api, self.namespace, labels=labels)).items
             except ApiError as error:
-                if refused is None or error.status != 403:
+                if forbidden_kinds is None or error.status != 403:
                     raise
-                refused.append(api.kind)
+                forbidden_kinds.append(api.kind)
                 return []
 
         lists = await gather_all(map(items, apis))
-        return [Found(live) for listed in lists for live in listed if not is_automatic(live)]
+        return [FoundObject(live) for listed in lists for live in listed if not is_auto_created(live)]

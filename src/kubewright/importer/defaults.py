@@ -1,6 +1,7 @@
-"""What the server fills in when a field is left out, by the name of the built-in type that has the field. Pure.
+"""The defaults that the API server fills in, by the name of the built-in type that has the field.
 
-Only a value that comes back exactly may be listed: otherwise adoption would change a Pod template.
+List a default only if the server restores exactly that value. Otherwise, adopting the object would change its Pod
+template.
 """
 
 from kubewright.graph.values import Json, Manifest
@@ -18,7 +19,7 @@ _WEBHOOK = {
 _CONTAINER = {"terminationMessagePath": "/dev/termination-log", "terminationMessagePolicy": "File", "resources": {}}
 
 # An empty default stands for an object that holds nothing but defaults.
-_CONSTANT: dict[str, Manifest] = {
+_FIXED_DEFAULTS: dict[str, Manifest] = {
     "Container": _CONTAINER,
     "ContainerPort": _TCP,
     "Probe": {"timeoutSeconds": 1, "periodSeconds": 10, "successThreshold": 1, "failureThreshold": 3},
@@ -85,19 +86,19 @@ _CONSTANT: dict[str, Manifest] = {
 
 
 def defaults_of(shape: str, value: Manifest) -> Manifest:
-    constant = _CONSTANT.get(shape, {})
+    fixed = _FIXED_DEFAULTS.get(shape, {})
     match shape:
         case "Container" if isinstance(value.get("image"), str):
-            return constant | {"imagePullPolicy": _pull_policy(value["image"])}
+            return fixed | {"imagePullPolicy": _pull_policy(value["image"])}
         case "PodSpec":
-            return constant | {"serviceAccount": value.get("serviceAccountName")}
+            return fixed | {"serviceAccount": value.get("serviceAccountName")}
         case "ServicePort":
-            return constant | {"targetPort": value.get("port")}
+            return fixed | {"targetPort": value.get("port")}
         case "ServiceSpec" if value.get("selector"):  # A headless Service with no selector has another default.
-            return constant | {"ipFamilyPolicy": "SingleStack"}
+            return fixed | {"ipFamilyPolicy": "SingleStack"}
         case "JobSpec":
-            return _job(constant, value)
-    return constant
+            return _job_defaults(fixed, value)
+    return fixed
 
 
 def _pull_policy(image: str) -> str:
@@ -106,9 +107,9 @@ def _pull_policy(image: str) -> str:
     return "Always" if tag == "latest" or not (tag or has_digest) else "IfNotPresent"
 
 
-def _job(constant: Manifest, spec: Manifest) -> dict[str, Json]:
-    """A Job's template in a CronJob is not defaulted, but the Jobs that come of it are."""
-    defaults = constant | {"podReplacementPolicy": "Failed" if "podFailurePolicy" in spec else "TerminatingOrFailed"}
+def _job_defaults(fixed: Manifest, spec: Manifest) -> dict[str, Json]:
+    """The server does not default a CronJob's Job template, but it does default the Jobs created from it."""
+    defaults = fixed | {"podReplacementPolicy": "Failed" if "podFailurePolicy" in spec else "TerminatingOrFailed"}
     if "backoffLimitPerIndex" in spec:
         del defaults["backoffLimit"]
     if spec.get("completions") == spec.get("parallelism") == 1:

@@ -1,4 +1,4 @@
-"""From found objects to the files of a project. Pure."""
+"""Turns the objects that were found into the files of a project. It does no I/O."""
 
 from collections import Counter
 from collections.abc import Callable
@@ -10,10 +10,10 @@ from kubewright.codegen.model import Named
 from kubewright.graph.identity import Key, key_of
 from kubewright.graph.kinds import Phase, is_namespaced, phase_of
 from kubewright.graph.values import Manifest, dig
-from kubewright.importer import cleaning
-from kubewright.importer.found import Found
-from kubewright.importer.hiding import Hider
-from kubewright.importer.typed import CUSTOM, Part, Types
+from kubewright.importer import cleanup
+from kubewright.importer.found_object import FoundObject
+from kubewright.importer.secrets import SecretExtractor
+from kubewright.importer.typed_values import CUSTOM_RESOURCE, TypedValue, TypeMatcher
 from kubewright.manifest.writing import to_inline_yaml, to_yaml
 
 _IDENTITY = ("name", "namespace")
@@ -27,77 +27,89 @@ secrets:
 class Declaration(Struct):
     key: Key
     api_version: str
-    fields: Part
-    """It has no metadata.name, and no namespace where that is the project's."""
-    flags: list[str]
-    """The options that are true, by their names in YAML."""
+    fields: TypedValue
+    """The object's fields, without metadata.name, and without the namespace if it is the project's."""
+    enabled_options: list[str]
+    """The options that are set to true, by their YAML names."""
 
-    def named(self) -> Manifest:
-        """The whole object."""
+    def to_manifest(self) -> Manifest:
+        """Return the whole manifest, with its apiVersion, kind and name."""
         fields = self.fields.plain()
         metadata = {"name": self.key.name} | fields.pop("metadata", {})
-        whole: Manifest = {"apiVersion": self.api_version, "kind": self.key.kind, "metadata": metadata} | fields
-        return whole
+        manifest: Manifest = {"apiVersion": self.api_version, "kind": self.key.kind, "metadata": metadata} | fields
+        return manifest
 
 
-class Program(Struct):
+class ImportedProgram(Struct):
     namespace: str | None
     declarations: list[Declaration]
     secrets: dict[str, tuple[Key, str]]
-    types: Types
+    types: TypeMatcher
 
     def aliases(self, versioned: Callable[[str, str], str]) -> dict[str, str]:
-        """A name for each built-in package that is used: its group, with the version where there are several."""
-        types = {one.fields.type for one in self.declarations} - {CUSTOM}
+        """Return an import alias for each built-in package in use: its group, plus the version if several are used."""
+        types = {declaration.fields.type for declaration in self.declarations} - {CUSTOM_RESOURCE}
         paths = sorted({type_.package for type_ in types if isinstance(type_, Named)})
         parts = {path: path.split("/") for path in paths}
         groups = Counter(group for group, _ in parts.values())
-        return {path: group if groups[group] == 1 else versioned(group, v) for path, (group, v) in parts.items()}
+        return {
+            path: group if groups[group] == 1 else versioned(group, version) for path, (group, version) in parts.items()
+        }
 
 
-def assemble(found: list[Found], namespace: str | None, warn: Callable[[str], None]) -> Program:
-    """`namespace` is that of objects which name none."""
-    namespace = namespace or _usual_namespace(found)
-    by_key: dict[Key, Found] = {}
-    for one in found:
-        key = key_of(one.manifest)
-        if is_namespaced(*key.group_kind) is not None:
-            key = key._replace(namespace=(key.namespace or namespace or "") * bool(is_namespaced(*key.group_kind)))
-        if by_key.setdefault(key, one).manifest != one.manifest:
+def assemble(found: list[FoundObject], namespace: str | None, warn: Callable[[str], None]) -> ImportedProgram:
+    """Build the program. `namespace` is the namespace of objects that name none."""
+    namespace = namespace or _most_common_namespace(found)
+    by_key: dict[Key, FoundObject] = {}
+    for found_object in found:
+        key = key_of(found_object.manifest)
+        if (namespaced := is_namespaced(*key.group_kind)) is not None:
+            key = key._replace(namespace=(key.namespace or namespace or "") if namespaced else "")
+        if by_key.setdefault(key, found_object).manifest != found_object.manifest:
             warn(f"{key} was found twice, in different forms; the first is used")
-    types, hider, declarations = Types(), Hider(by_key.values()), []
-    keep_tool_label = cleaning.selects_by_tool([one.manifest for one in found])
+    types, extractor, declarations = TypeMatcher(), SecretExtractor(by_key.values()), []
+    keep_managed_by_label = cleanup.selects_by_managed_by_label([found_object.manifest for found_object in found])
     for key in sorted(by_key, key=_reading_order):
-        one = by_key[key]
-        manifest = hider.hidden(key, cleaning.cleaned(one, keep_tool_label), one.secrets)
-        retain = one.retain or dig(manifest, "metadata", "annotations", "helm.sh/resource-policy") == "keep"
+        found_object = by_key[key]
+        manifest = extractor.replace_secrets(
+            key, cleanup.clean_manifest(found_object, keep_managed_by_label), found_object.secrets
+        )
+        retain = found_object.retain or dig(manifest, "metadata", "annotations", "helm.sh/resource-policy") == "keep"
         metadata = {field: value for field, value in manifest.pop("metadata").items() if field not in _IDENTITY}
         if key.namespace not in ("", namespace):
             metadata = {"namespace": key.namespace} | metadata
-        head = {field: manifest.pop(field) for field in ("apiVersion", "kind")}
-        fields = types.of_object(head | ({"metadata": metadata} if metadata else {}) | manifest)
-        flags = ["protect"] * one.protect + ["retainOnDelete"] * retain
-        declarations.append(Declaration(key, head["apiVersion"], fields, flags))
-    return Program(namespace, declarations, hider.places, types)
+        type_fields = {field: manifest.pop(field) for field in ("apiVersion", "kind")}
+        fields = types.match_object(type_fields | ({"metadata": metadata} if metadata else {}) | manifest)
+        options = {"protect": found_object.protect, "retainOnDelete": retain}
+        enabled_options = [name for name, is_enabled in options.items() if is_enabled]
+        declarations.append(Declaration(key, type_fields["apiVersion"], fields, enabled_options))
+    return ImportedProgram(namespace, declarations, extractor.locations, types)
 
 
-def _usual_namespace(found: list[Found]) -> str | None:
-    """None if some object is left to the kubeconfig's namespace, since the project's would move it."""
+def _most_common_namespace(found: list[FoundObject]) -> str | None:
+    """Return the most common namespace, to be the project's.
+
+    Return None if some object relies on the kubeconfig's namespace, because a project namespace would move it.
+    """
     counts: Counter[str] = Counter()
-    for one in found:
-        key = key_of(one.manifest)
-        if "uid" not in one.manifest["metadata"] and not key.namespace and is_namespaced(*key.group_kind) is not False:
+    for found_object in found:
+        key = key_of(found_object.manifest)
+        if (
+            "uid" not in found_object.manifest["metadata"]
+            and not key.namespace
+            and is_namespaced(*key.group_kind) is not False
+        ):
             return None
         counts[key.namespace] += 1
     return max(sorted(filter(None, counts)), key=counts.__getitem__, default=None)
 
 
 def _reading_order(key: Key) -> tuple[object, ...]:
-    """Objects of one name stand together. The order of a program never matters to a run."""
+    """Sort objects of the same name together, for readers. The order of a program never affects a run."""
     return phase_of(key) != Phase.SCOPE, key.namespace, key.name, phase_of(key), key.kind, key.group
 
 
-def project_files(program: Program, language: str, name: str, context: str | None) -> dict[str, str]:
+def project_files(program: ImportedProgram, language: str, name: str, context: str | None) -> dict[str, str]:
     settings = {"name": name, "runtime": language} | ({"namespace": program.namespace} if program.namespace else {})
     file, text = import_module(f"kubewright.importer.languages.{language}").source(program)
     files = {"kubewright.yaml": to_yaml(settings)}
@@ -107,11 +119,11 @@ def project_files(program: Program, language: str, name: str, context: str | Non
     return files
 
 
-def _secrets_section(program: Program) -> str:
+def _secrets_section(program: ImportedProgram) -> str:
     rows = []
     for name, (key, path) in program.secrets.items():
         kind = f"{key.kind.lower()}.{key.group}".rstrip(".")
-        place = {"object": f"{kind}/{key.name}", "namespace": key.namespace, "key": path}
+        reference = {"object": f"{kind}/{key.name}", "namespace": key.namespace, "key": path}
         rows.append(f"  {to_inline_yaml(name)}:\n")
-        rows += [f"    {field}: {to_inline_yaml(text)}\n" for field, text in place.items() if text]
+        rows += [f"    {field}: {to_inline_yaml(text)}\n" for field, text in reference.items() if text]
     return _SECRETS_HEADING + "".join(rows) if rows else ""

@@ -1,6 +1,7 @@
-"""The objects in the output of `pulumi stack export`."""
+"""Finds the objects in the output of `pulumi stack export`."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 import msgspec
 from msgspec import Struct
@@ -10,8 +11,8 @@ from kubewright.graph.identity import key_of
 from kubewright.graph.secrets import Shape, shape_step
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.importer.cluster import Cluster
-from kubewright.importer.found import Found, written
-from kubewright.importer.hiding import texts_at
+from kubewright.importer.found_object import FoundObject, from_manifest
+from kubewright.importer.secrets import texts_at
 from kubewright.providers.context import gather_all
 
 _SIGNATURE = "4dabf18193072939515e22adb298388d"
@@ -19,7 +20,7 @@ _SIGNATURE = "4dabf18193072939515e22adb298388d"
 _RELEASE = "kubernetes:helm.sh/v3:Release"
 
 
-class Resource(Struct, rename="camel"):
+class PulumiResource(Struct, rename="camel"):
     urn: str
     type: str
     id: str = ""
@@ -33,14 +34,14 @@ class Resource(Struct, rename="camel"):
 
 
 class _Deployment(Struct):
-    resources: list[Resource] | None = None
+    resources: list[PulumiResource] | None = None
 
 
-class Export(Struct):
+class StackExport(Struct):
     deployment: _Deployment
 
 
-async def find(export: Export, cluster: Cluster) -> list[Found]:
+async def find(export: StackExport, cluster: Cluster) -> list[FoundObject]:
     kept = []
     for resource in export.deployment.resources or ():
         if not resource.custom or resource.external or resource.delete or resource.type.startswith("pulumi:"):
@@ -49,51 +50,60 @@ async def find(export: Export, cluster: Cluster) -> list[Found]:
             kept.append(resource)
         else:
             cluster.warn(f"{resource.type} {resource.urn.rpartition('::')[2]} is left out, and stays with Pulumi")
-    cluster.warn_of_providers({one.provider for one in kept})
-    return [one for found in await gather_all(_objects(one, cluster) for one in kept) for one in found]
+    cluster.warn_of_providers({resource.provider for resource in kept})
+    return list(chain.from_iterable(await gather_all(_objects(resource, cluster) for resource in kept)))
 
 
-async def _objects(resource: Resource, cluster: Cluster) -> list[Found]:
-    """The id has the name that Pulumi generated, and the namespace that its provider supplied."""
+async def _objects(resource: PulumiResource, cluster: Cluster) -> list[FoundObject]:
+    """Find a resource's objects.
+
+    Its id has the name that Pulumi generated and the namespace that its provider chose.
+    """
     namespace, _, name = resource.id.rpartition("/")
-    secret = set(_secret_shapes(resource.inputs))
+    secret_paths = set(_secret_shapes(resource.inputs))
     if resource.type == _RELEASE:
-        values = {shape[1:] for shape in secret if shape[0] == "values"}
+        values = {shape[1:] for shape in secret_paths if shape[0] == "values"}
         found = await cluster.release(name, namespace or cluster.namespace, values)
     else:
-        found = await _object(resource, namespace, name, secret, cluster)
-    for one in found:
-        one.protect, one.retain = resource.protect, resource.retain_on_delete
+        found = await _object(resource, namespace, name, secret_paths, cluster)
+    for found_object in found:
+        found_object.protect, found_object.retain = resource.protect, resource.retain_on_delete
     return found
 
 
-async def _object(resource: Resource, namespace: str, name: str, secret: set[Shape], cluster: Cluster) -> list[Found]:
+async def _object(
+    resource: PulumiResource, namespace: str, name: str, secret_paths: set[Shape], cluster: Cluster
+) -> list[FoundObject]:
     api_version, _, kind = resource.type.removeprefix("kubernetes:").removeprefix("core/").rpartition(":")
     if not (api_version and name):
         raise KubewrightError(f"{resource.urn} has no API version in its type, or no id")
     identity = {"name": name, "namespace": namespace} if namespace else {"name": name}
-    head = {"apiVersion": api_version, "kind": kind}
+    type_fields = {"apiVersion": api_version, "kind": kind}
     try:
-        inputs = _revealed({field: value for field, value in resource.inputs.items() if not field.startswith("__")})
+        inputs = _unwrap_secrets(
+            {field: value for field, value in resource.inputs.items() if not field.startswith("__")}
+        )
     except (LookupError, TypeError, msgspec.DecodeError):
-        found = await cluster.current(key_of(head | {"metadata": identity}), api_version)
+        found = await cluster.current(key_of(type_fields | {"metadata": identity}), api_version)
     else:
         metadata = inputs.get("metadata") or {}
-        found = written(inputs | head | {"metadata": isinstance(metadata, dict) and metadata | identity}, resource.urn)
-    for one in found:
-        one.secrets = texts_at(one.manifest, secret)
+        found = from_manifest(
+            inputs | type_fields | {"metadata": isinstance(metadata, dict) and metadata | identity}, resource.urn
+        )
+    for found_object in found:
+        found_object.secrets = texts_at(found_object.manifest, secret_paths)
     return found
 
 
-def _revealed(value: Json) -> Json:
-    """Raises LookupError where only Pulumi can read a value."""
+def _unwrap_secrets(value: Json) -> Json:
+    """Unwrap Pulumi's secrets. Raise LookupError if one is encrypted, since only Pulumi can read it."""
     if isinstance(value, list):
-        return list(map(_revealed, value))
+        return list(map(_unwrap_secrets, value))
     if not isinstance(value, dict):
         return value
     if _SIGNATURE in value:
-        return _revealed(msgspec.json.decode(value["plaintext"]))
-    return {name: _revealed(item) for name, item in value.items()}
+        return _unwrap_secrets(msgspec.json.decode(value["plaintext"]))
+    return {name: _unwrap_secrets(item) for name, item in value.items()}
 
 
 def _secret_shapes(value: Json, shape: Shape = ()) -> Iterator[Shape]:
@@ -104,7 +114,8 @@ def _secret_shapes(value: Json, shape: Shape = ()) -> Iterator[Shape]:
             yield from _secret_shapes(item, (*shape, name))
     elif isinstance(value, list):
         for item in value:
-            if _is_marked(item) or _is_marked(dig(item, "name")):  # Its name is unknown, so it may be any of them.
+            # The item's name is hidden, so every item of the list is treated as secret.
+            if _is_marked(item) or _is_marked(dig(item, "name")):
                 yield shape
             yield from _secret_shapes(item, (*shape, shape_step(item)))
 

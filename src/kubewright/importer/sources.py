@@ -1,4 +1,4 @@
-"""Gathering objects from all that the user named."""
+"""Gathers objects from all the sources that the user named."""
 
 from pathlib import Path
 from typing import TypeVar
@@ -9,8 +9,8 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.importer import pulumi, terraform
 from kubewright.importer.cluster import Cluster
-from kubewright.importer.found import Found
-from kubewright.importer.origins import is_exported_copy
+from kubewright.importer.found_object import FoundObject
+from kubewright.importer.origins import is_auto_created_in_export
 from kubewright.manifest.parsing import decode_text
 from kubewright.manifest.sources import describe_location, load_manifests, read_location
 
@@ -31,15 +31,19 @@ class Sources(Struct):
         return bool(self.files or self.releases or self.pulumi or self.terraform)
 
 
-async def gather(sources: Sources, cluster: Cluster) -> list[Found]:
-    """With nothing named, it is the whole namespace."""
+async def gather(sources: Sources, cluster: Cluster) -> list[FoundObject]:
+    """Gather the objects to import. If no source is named, import the whole namespace."""
     documents = load_manifests(sources.files, Path()) if sources.files else []
-    found = [Found(one.manifest) for one in documents if not is_exported_copy(one.manifest)]
+    found = [
+        FoundObject(document.manifest) for document in documents if not is_auto_created_in_export(document.manifest)
+    ]
     try:
         if sources.pulumi:
-            found += await pulumi.find(_read(sources.pulumi, pulumi.Export, "pulumi stack export"), cluster)
+            found += await pulumi.find(_read(sources.pulumi, pulumi.StackExport, "pulumi stack export"), cluster)
         if sources.terraform:
-            found += await terraform.find(_read(sources.terraform, terraform.State, "terraform state pull"), cluster)
+            found += await terraform.find(
+                _read(sources.terraform, terraform.TerraformState, "terraform state pull"), cluster
+            )
         for name in sources.releases:
             found += await cluster.release(name, cluster.namespace)
         if sources.objects:
@@ -54,9 +58,9 @@ async def gather(sources: Sources, cluster: Cluster) -> list[Found]:
     return found
 
 
-def _read(location: str, form: type[T], command: str) -> T:
+def _read(location: str, type_: type[T], command: str) -> T:
     origin = describe_location(location)
     try:
-        return msgspec.json.decode(decode_text(read_location(location, Path()), origin), type=form)
+        return msgspec.json.decode(decode_text(read_location(location, Path()), origin), type=type_)
     except (msgspec.DecodeError, RecursionError) as error:
         raise KubewrightError(f"it is not the output of `{command}`: {error}", source=Source(origin)) from None

@@ -1,6 +1,7 @@
-"""The objects in a Terraform or OpenTofu state file."""
+"""Finds the objects in a Terraform or OpenTofu state file."""
 
 import re
+from itertools import chain
 from typing import Literal
 
 from msgspec import Struct
@@ -10,10 +11,10 @@ from kubewright.graph.identity import Key, group_of
 from kubewright.graph.secrets import strings_in
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.importer.cluster import Cluster
-from kubewright.importer.found import Found, written
+from kubewright.importer.found_object import FoundObject, from_manifest
 from kubewright.providers.context import gather_all
 
-_TYPED = re.compile(r"kubernetes_(?:default_)?(\w+?)(?:_(v\d\w*))?")
+_TYPED_RESOURCE = re.compile(r"kubernetes_(?:default_)?(\w+?)(?:_(v\d\w*))?")
 _NOT_OBJECTS = ("labels", "annotations", "env", "node_taint", "token_request", "config_map_v1_data", "secret_v1_data")
 _INT_OR_STRING = ("port", "targetPort", "maxSurge", "maxUnavailable", "minAvailable")
 
@@ -28,7 +29,7 @@ class _Instance(Struct):
     deposed: str = ""
 
 
-class _Resource(Struct):
+class _TerraformResource(Struct):
     mode: str
     type: str
     name: str
@@ -36,26 +37,28 @@ class _Resource(Struct):
     instances: list[_Instance] = []
 
 
-class State(Struct):
+class TerraformState(Struct):
     version: Literal[4]
-    resources: list[_Resource] = []
+    resources: list[_TerraformResource] = []
 
 
-async def find(state: State, cluster: Cluster) -> list[Found]:
-    cluster.warn_of_providers({one.provider for one in state.resources if one.type.startswith("kubernetes_")})
+async def find(state: TerraformState, cluster: Cluster) -> list[FoundObject]:
+    cluster.warn_of_providers(
+        {resource.provider for resource in state.resources if resource.type.startswith("kubernetes_")}
+    )
     work = (
         _objects(resource, instance, cluster)
         for resource in state.resources
         for instance in resource.instances
         if resource.mode == "managed" and not instance.deposed
     )
-    return [one for found in await gather_all(work) for one in found]
+    return list(chain.from_iterable(await gather_all(work)))
 
 
-async def _objects(resource: _Resource, instance: _Instance, cluster: Cluster) -> list[Found]:
-    """Only kubernetes_manifest keeps an object in Kubernetes' own form. The others are read live."""
+async def _objects(resource: _TerraformResource, instance: _Instance, cluster: Cluster) -> list[FoundObject]:
+    """Find an instance's objects. Only kubernetes_manifest stores a real manifest, so the others are read live."""
     attributes, address = instance.attributes, f"{resource.type}.{resource.name}"
-    typed = _TYPED.fullmatch(resource.type)
+    typed = _TYPED_RESOURCE.fullmatch(resource.type)
 
     def text(*path: str | int, default: str | None = None) -> str:
         if not isinstance(value := dig(attributes, *path) or default, str):
@@ -66,11 +69,13 @@ async def _objects(resource: _Resource, instance: _Instance, cluster: Cluster) -
         found = await cluster.release(text("name"), text("namespace", default="default"))
     elif resource.type == "kubernetes_manifest":
         manifest, sent = (dig(attributes, name, "value") for name in ("manifest", "object"))
-        if manifest and not _was_converted(manifest, sent):  # After `terraform import` there is none.
-            found = written(manifest, address)
+        if manifest and not _was_converted(manifest, sent):  # After `terraform import`, state has no manifest.
+            found = from_manifest(manifest, address)
         else:
             version, kind = text("object", "value", "apiVersion"), text("object", "value", "kind")
-            namespace, name = (text("object", "value", "metadata", one, default="") for one in ("namespace", "name"))
+            namespace, name = (
+                text("object", "value", "metadata", field, default="") for field in ("namespace", "name")
+            )
             found = await cluster.current(Key(group_of(version, kind), kind, namespace, name), version)
     elif resource.type == "kubectl_manifest":
         version, kind = text("api_version"), text("kind")
@@ -84,19 +89,20 @@ async def _objects(resource: _Resource, instance: _Instance, cluster: Cluster) -
         cluster.warn(f"{address} is left out, and stays with Terraform")
         return []
     secrets = _sensitive_texts(resource.type, instance)
-    for one in found:
-        one.secrets = secrets
+    for found_object in found:
+        found_object.secrets = secrets
     return found
 
 
 def _was_converted(value: Json, sent: Json, path: tuple[str, ...] = ()) -> bool:
-    """Whether the provider gave some value the type that the schema asks for, as with `replicas = "3"`."""
+    """Return whether the provider converted any value to the schema's type, as it does for `replicas = "3"`."""
     if isinstance(value, dict):
         return any(_was_converted(item, dig(sent, name), (*path, name)) for name, item in value.items())
     if isinstance(value, list):
         return any(_was_converted(item, dig(sent, index), path) for index, item in enumerate(value))
     if isinstance(sent, str) and path[:1] == ("spec",) and path[-1] in _INT_OR_STRING:
-        return isinstance(value, str) and value.isdecimal()  # State holds these as text, and sends digits as a number.
+        # Terraform stores these fields as text, and sends them as numbers if they are all digits.
+        return isinstance(value, str) and value.isdecimal()
     return sent is not None and isinstance(value, str) != isinstance(sent, str)
 
 
@@ -104,7 +110,7 @@ def _sensitive_texts(resource_type: str, instance: _Instance) -> set[str]:
     attributes = dict(instance.attributes)
     if resource_type == "kubernetes_manifest":
         attributes = {"manifest": dig(attributes, "manifest", "value")}
-    values = [dig(one, "value") for one in attributes.get("set_sensitive") or ()]
+    values = [dig(setting, "value") for setting in attributes.get("set_sensitive") or ()]
     for steps in instance.sensitive_attributes:
         path = [dig(step.value, "value") if isinstance(step.value, dict) else step.value for step in steps]
         values.append(dig(attributes, *path))

@@ -1,4 +1,4 @@
-"""Fetching one file by URL."""
+"""Downloads one file from a URL."""
 
 from datetime import timedelta
 from time import perf_counter
@@ -11,8 +11,11 @@ from kubewright.logs import log_request
 from kubewright.manifest.limits import MAX_BYTES
 
 
-def download(url: str, shown: str) -> bytes:
-    """The body, or just over the size limit of it. Messages name the URL as `shown`, which holds no credentials."""
+def download(url: str, display_url: str) -> bytes:
+    """Return the response body, cut off just past the size limit.
+
+    Errors show `display_url`, which has no credentials.
+    """
     builder = SyncClientBuilder().connect_timeout(timedelta(seconds=15)).timeout(timedelta(minutes=2))
     builder = builder.user_agent("kubewright").https_only(url.lower().startswith("https:"))
     status: int | str = "no answer"
@@ -21,15 +24,15 @@ def download(url: str, shown: str) -> bytes:
         with builder.build() as client, client.get(url).build_streamed() as response:
             status = response.status
             if status != 200:
-                raise KubewrightError(f"the server answered {status}", source=Source(shown))
+                raise KubewrightError(f"the server answered {status}", source=Source(display_url))
             body = bytearray()
             while len(body) <= MAX_BYTES and (chunk := response.body_reader.read_chunk()) is not None:
                 body += chunk
             return bytes(body)
     except (PyreqwestError, ValueError) as error:
-        # Only the innermost cause: the outer ones repeat the whole URL.
+        # Show only the innermost cause, because the outer ones repeat the URL with its credentials.
         causes = (getattr(error, "details", None) or {}).get("causes") or [{"message": "the URL is not valid"}]
         reason = causes[-1]["message"].partition(" for url")[0]
-        raise KubewrightError(f"cannot be fetched: {reason}", source=Source(shown)) from None
+        raise KubewrightError(f"cannot be fetched: {reason}", source=Source(display_url)) from None
     finally:
-        log_request("GET", shown, status, started)
+        log_request("GET", display_url, status, started)

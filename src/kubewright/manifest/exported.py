@@ -1,4 +1,4 @@
-"""What a server added to an object, which must not be sent back when the object is declared from an export."""
+"""Removes the fields that the API server added, so that the output of `kubectl get -o yaml` can be applied."""
 
 from kubewright.graph.identity import group_of
 from kubewright.graph.kinds import is_built_in
@@ -22,13 +22,13 @@ _SERVER_ANNOTATIONS = ("kubectl.kubernetes.io/last-applied-configuration", "depl
 def drop_server_fields(manifest: Manifest) -> None:
     metadata = manifest["metadata"]
     if metadata.get("uid"):
-        # They name owners by UID, and the garbage collector deletes an object whose owners it cannot find.
+        # These name owners by UID, and the garbage collector deletes an object whose owners it cannot find.
         metadata.pop("ownerReferences", None)
-    from_server = _SERVER_METADATA.intersection(metadata)
-    for field in from_server:
+    server_fields = _SERVER_METADATA.intersection(metadata)
+    for field in server_fields:
         del metadata[field]
     # A custom resource with no status subresource keeps the status that its author wrote.
-    if "status" in manifest and (from_server or is_built_in(group_of(manifest["apiVersion"], manifest["kind"]))):
+    if "status" in manifest and (server_fields or is_built_in(group_of(manifest["apiVersion"], manifest["kind"]))):
         del manifest["status"]
     if annotations := metadata.get("annotations"):
         for name in _SERVER_ANNOTATIONS:

@@ -1,4 +1,4 @@
-"""Where each part of a parsed document was written."""
+"""Remembers the line on which each entry of a parsed document was written."""
 
 from typing import TypeAlias
 
@@ -12,18 +12,18 @@ Lines: TypeAlias = dict[tuple[int, str | int], int]
 
 
 class Located(Struct, frozen=True):
-    """A document with the lines of its parts."""
+    """A parsed document, with the line of each of its entries."""
 
     value: Json
     source: Source
     lines: Lines
 
     def source_of(self, container: Json, key: str | int) -> Source:
-        """Where an entry of one of the document's own lists or mappings is."""
+        """Return the file and line of `container[key]`. The container must be part of this document."""
         return Source(self.source.file, self.lines.get((id(container), key), self.source.line))
 
     def source_at(self, *path: str | int) -> Source:
-        """Where `path` is, or as much of it as exists."""
+        """Return the file and line of `path`, or of its nearest parent that exists."""
         return Source(self.source.file, self.line_of(path))
 
     def line_of(self, path: Path) -> int | None:

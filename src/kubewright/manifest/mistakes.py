@@ -22,11 +22,11 @@ def explain(error: KubewrightError, text: str, first_line: int) -> KubewrightErr
     """Replace a syntax error with its likely cause, which is on the error's line or on the line before."""
     if not error.source or not error.source.line:
         return error
-    rows, noticed = text.split("\n"), error.source.line - first_line
+    rows, error_row = text.split("\n"), error.source.line - first_line
     if text.startswith(("//", "/*")):  # libyaml reads such a header as text, and fails any number of lines later.
-        noticed = 0
+        error_row = 0
     for pattern, message, remedy in _MISTAKES:
-        for row in range(max(noticed - 1, 0), min(noticed + 1, len(rows))):
+        for row in range(max(error_row - 1, 0), min(error_row + 1, len(rows))):
             if re.search(pattern, rows[row]):
                 return KubewrightError(message, remedy=remedy, source=Source(error.source.file, first_line + row))
     return error

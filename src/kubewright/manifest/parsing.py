@@ -33,12 +33,13 @@ class Chunk(NamedTuple):
 
     @property
     def content_line(self) -> int:
+        """The first line that is neither blank nor a comment."""
         preamble = _PREAMBLE.match(self.text)
         return self.first_line + (preamble[0].count("\n") if preamble else 0)
 
 
 def decode_text(data: bytes | str, origin: str) -> str:
-    """The text of a file, without its byte order mark and with plain line ends."""
+    """Return the text of a file, without a byte order mark and with `\\n` as the line end."""
     if len(data) > MAX_BYTES:
         raise KubewrightError(f"is larger than {MAX_BYTES // MIB} MiB, which is the limit", source=Source(origin))
     try:
@@ -58,7 +59,7 @@ class Parser:
         self._dialect = dialect
 
     def split(self, data: bytes | str) -> Iterator[Chunk]:
-        """As kubectl does: at each line of `---`, whatever surrounds it, and between JSON objects."""
+        """Split a file into documents as kubectl does: at every line of `---`, and between JSON objects."""
         text = decode_text(data, self.origin)
         if _HTML.match(text):
             remedy = "Use the address of the raw file, and check that it needs no login."
@@ -78,7 +79,7 @@ class Parser:
         return self._parse(chunk, None)
 
     def locate(self, chunk: Chunk) -> Located:
-        """Parse, and keep the line of every entry."""
+        """Parse a document, and record the line of every entry."""
         lines: Lines = {}
         return Located(self._parse(chunk, lines), Source(self.origin, chunk.content_line), lines)
 

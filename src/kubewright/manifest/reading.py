@@ -1,4 +1,4 @@
-"""Manifests and single YAML documents, read as kubectl reads them."""
+"""Reads manifests and single YAML documents as kubectl does."""
 
 import re
 from collections.abc import Iterator
@@ -21,21 +21,21 @@ class Document(Struct):
     manifest: Manifest
     source: Source
     chunk: Chunk | None = None
-    """The text that it came from, if it came from text."""
+    """The text that the object was parsed from, if there is any."""
     prefix: Path = ()
-    """Its place in that text, as an item of a List."""
+    """The object's path within that text, if it is an item of a List."""
     location: str = ""
     """The file, folder, pattern or URL that `load_manifests` read it through, as the user wrote it."""
 
     def line_of(self, path: Path) -> int | None:
-        """The line of a field, or of its nearest parent that is written."""
+        """Return the line of a field, or of its nearest parent that is in the text."""
         if self.chunk is None:
             return self.source.line
         return _locate(self.chunk, self.source.file).line_of(self.prefix + tuple(path))
 
 
 def read_manifests(data: bytes | str, origin: str) -> list[Document]:
-    """Every object of a file, with Lists flattened and what a server added dropped."""
+    """Return every object of a file. Lists are flattened, and fields that the API server added are dropped."""
     parser = Parser(origin, KUBERNETES)
     documents: list[Document] = []
     errors: list[KubewrightError] = []
@@ -61,21 +61,23 @@ def read_manifests(data: bytes | str, origin: str) -> list[Document]:
 
 
 def read_yaml(data: bytes | str, origin: str) -> Json:
-    """A file of one document, such as a kubeconfig or chart values. None if it is empty."""
+    """Read a file of one document, such as a kubeconfig or chart values. An empty file gives None."""
     parser = Parser(origin, KUBERNETES)
     return parser.parse(_only_chunk(parser, data))
 
 
 def read_program_yaml(data: bytes | str, origin: str) -> Located:
-    """A project or stack file, with its lines: `yes` and `on` are text, and no key may repeat."""
+    """Read a project or stack file, with its lines. In these, `yes` and `on` are text, and no key may repeat."""
     parser = Parser(origin, PROGRAM)
     return parser.locate(_only_chunk(parser, data))
 
 
 def _only_chunk(parser: Parser, data: bytes | str) -> Chunk:
-    filled = (chunk for chunk in parser.split(data) if chunk.content_line - chunk.first_line < chunk.text.count("\n"))
-    first = next(filled, Chunk("", 1))
-    if second := next(filled, None):
+    with_content = (
+        chunk for chunk in parser.split(data) if chunk.content_line - chunk.first_line < chunk.text.count("\n")
+    )
+    first = next(with_content, Chunk("", 1))
+    if second := next(with_content, None):
         source = Source(parser.origin, second.content_line)
         raise KubewrightError("a second YAML document starts here, but the file may hold only one", source=source)
     return first
@@ -90,7 +92,7 @@ def _locate(chunk: Chunk, origin: str) -> Located:
 
 
 def _refuse_joined_objects(chunk: Chunk, origin: str) -> None:
-    """kubectl would keep only the last of them, and a run would then prune the rest."""
+    """Refuse two objects with no `---` between them. kubectl keeps only the last, so the first would be pruned."""
     if chunk.text.count("\nmetadata:") > 1 and (second := _SECOND_KIND.search(chunk.text)):
         raise KubewrightError(
             "a second object starts in the same document",
@@ -110,7 +112,7 @@ def _flatten(value: Json, prefix: Path) -> Iterator[tuple[Json, Path]]:
 
 
 def _find_fault(manifest: Json) -> tuple[Path, KubewrightError] | None:
-    """Why this is not an object that can be applied. Null metadata fields are dropped on the way."""
+    """Return why this is not an object that can be applied, with the path at fault. Also drops null metadata fields."""
     if not isinstance(manifest, dict) or not (manifest.get("apiVersion") or manifest.get("kind")):
         return (), KubewrightError("is not a Kubernetes object: it has no apiVersion and no kind")
     if manifest.get("kind") in ("Kustomization", "Component") and "kustomize.config" in str(manifest.get("apiVersion")):
@@ -124,9 +126,9 @@ def _find_fault(manifest: Json) -> tuple[Path, KubewrightError] | None:
         (("metadata", "name"), metadata.get("name")),
     ):
         if value in (None, ""):
-            generated = "generateName" in metadata and path[-1] == "name"
+            has_generate_name = "generateName" in metadata and path[-1] == "name"
             remedy = "An object with only generateName could never be found again; give it a name."
-            return path, KubewrightError(f"{'.'.join(path)} is missing", remedy=remedy if generated else None)
+            return path, KubewrightError(f"{'.'.join(path)} is missing", remedy=remedy if has_generate_name else None)
         if not isinstance(value, str):
             return _not_text(path)
     for field in ("namespace", "labels", "annotations"):

@@ -1,4 +1,7 @@
-"""What unquoted text means. Kubernetes reads YAML with go-yaml 2, and Pulumi with go-yaml 3; neither follows a spec."""
+"""Decides the type of an unquoted YAML value.
+
+Kubernetes reads YAML with go-yaml 2, and Pulumi with go-yaml 3. Neither follows a YAML specification exactly.
+"""
 
 import math
 import re
@@ -14,8 +17,8 @@ def _spellings(meaning: Json, *words: str) -> dict[str, Json]:
     return {spelling: meaning for word in words for spelling in (word, word.title(), word.upper())}
 
 
-_WORDS = _spellings(None, "", "~", "null") | _spellings(True, "true") | _spellings(False, "false")
-_OLD_BOOLEANS = _spellings(True, "y", "yes", "on") | _spellings(False, "n", "no", "off")
+_KEYWORDS = _spellings(None, "", "~", "null") | _spellings(True, "true") | _spellings(False, "false")
+_YAML_11_BOOLEANS = _spellings(True, "y", "yes", "on") | _spellings(False, "n", "no", "off")
 _NOT_FINITE = _spellings(math.inf, ".inf", "+.inf", "-.inf") | dict.fromkeys((".nan", ".NaN", ".NAN"))
 _INTEGER = re.compile(r"[-+]?(?:0[xX][0-9a-fA-F]+|0[oO][0-7]+|0[bB][01]+|(0[0-7]*)|[1-9][0-9]{0,19})")
 _FLOAT = re.compile(r"[-+]?(?:\.[0-9]+|[0-9]+(?:\.[0-9]*)?)(?:[eE][-+]?[0-9]+)?")
@@ -23,16 +26,16 @@ _FRACTION = re.compile(r"\.[0-9]+(?:_[0-9]+)*(?:[eE][-+]?[0-9]+(?:_[0-9]+)*)?")
 
 
 class NotJson(ValueError):
-    """Valid YAML for which JSON has no form."""
+    """The value is valid YAML, but JSON cannot represent it."""
 
 
-def whole(number: float) -> int | float:
-    """On its way through JSON, 1.0 becomes 1."""
+def int_if_whole(number: float) -> int | float:
+    """Turn a float such as 1.0 into an int, as a round trip through Go's JSON encoder does."""
     return int(number) if number.is_integer() and abs(number) < 2**63 else number
 
 
 def _number(text: str) -> Json:
-    """The int or float that `text` spells, or else the text."""
+    """Return the int or float that `text` spells, or the text itself if it is not a number."""
     if text[0] not in "0123456789+-.":
         return text
     if text in _NOT_FINITE:
@@ -48,12 +51,12 @@ def _number(text: str) -> Json:
 
 
 def _program_value(text: str) -> Json:
-    return _WORDS[text] if text in _WORDS else _number(text)
+    return _KEYWORDS[text] if text in _KEYWORDS else _number(text)
 
 
 def _kubernetes_value(text: str) -> Json:
-    value = _OLD_BOOLEANS[text] if text in _OLD_BOOLEANS else _program_value(text)
-    return whole(value) if type(value) is float else value
+    value = _YAML_11_BOOLEANS[text] if text in _YAML_11_BOOLEANS else _program_value(text)
+    return int_if_whole(value) if type(value) is float else value
 
 
 def _kubernetes_key(text: str) -> str:
@@ -67,7 +70,7 @@ def _kubernetes_key(text: str) -> str:
 
 
 def _print_float32(number: float) -> str:
-    """As Go does: the fewest digits that name the same 32-bit float."""
+    """Format a number as Go does, with the fewest digits that identify the same 32-bit float."""
     if abs(number) > 3.4e38:
         raise NotJson("a key is too large a number; quote it to make it text")
     packed = struct.pack("f", number)
@@ -83,10 +86,10 @@ class Dialect(Struct, frozen=True):
     value: Callable[[str], Json]
     key: Callable[[str], str]
     unique_keys: bool
-    """Whether a repeated key is an error, and a key therefore wins over `<<` wherever it stands."""
+    """If true, a repeated key is an error, and an explicit key wins over `<<` wherever it is written."""
 
 
 KUBERNETES = Dialect(_kubernetes_value, _kubernetes_key, unique_keys=False)
-"""Manifests, chart values and kubeconfigs."""
+"""The dialect of manifests, chart values and kubeconfigs."""
 PROGRAM = Dialect(_program_value, str, unique_keys=True)
-"""Project files, stack files and YAML programs, where `no` and `on` are text."""
+"""The dialect of project files, stack files and YAML programs, in which `no` and `on` are text."""

@@ -65,7 +65,7 @@ def unmatched_patterns(locations: Iterable[str], directory: Path) -> list[str]:
 
 
 def read_location(location: str, base: Path) -> bytes:
-    """The bytes of one file or URL, or of standard input for `-`. Past the size limit, only enough to tell."""
+    """Read one file or URL, or standard input for `-`. Reading stops just past the size limit."""
     if location == "-":
         return _standard_input(sys.stdin.buffer)
     if is_url(location):
@@ -73,7 +73,7 @@ def read_location(location: str, base: Path) -> bytes:
 
         return download(location, describe_location(location))
     try:
-        with open(base / _portable(location), "rb") as file:
+        with open(base / _with_forward_slashes(location), "rb") as file:
             return file.read(MAX_BYTES + 1)
     except FileNotFoundError:
         raise KubewrightError(f"no such file or folder in {base.absolute()}", source=Source(location)) from None
@@ -84,7 +84,7 @@ def read_location(location: str, base: Path) -> bytes:
 
 @cache
 def _standard_input(stream: BinaryIO) -> bytes:
-    """Kept, as a run plans again when another has moved the state."""
+    """Read standard input only once, because a run plans again if another run has changed the state."""
     return stream.read(MAX_BYTES + 1)
 
 
@@ -93,13 +93,13 @@ def is_url(location: str) -> bool:
 
 
 def describe_location(location: str) -> str:
-    """A location as messages show it: a URL loses its user, password and query, which may be credentials."""
+    """Return a location for use in messages. A URL loses its user, password and query, which may be credentials."""
     if is_url(location):
         return re.split("[?#]", re.sub("//(?:[^/]*|[^/]*:[^?]*)@", "//", location, count=1))[0]
-    return "<stdin>" if location == "-" else _portable(location)
+    return "<stdin>" if location == "-" else _with_forward_slashes(location)
 
 
-def _portable(path: str) -> str:
+def _with_forward_slashes(path: str) -> str:
     return path.replace("\\", "/")
 
 
@@ -113,7 +113,7 @@ def _is_pattern(location: str, base: Path) -> bool:
 
 def _split_existing(location: str, base: Path) -> tuple[str, str]:
     """Split a path after its longest beginning that exists as written. That part is never read as a pattern."""
-    path = _portable(location)
+    path = _with_forward_slashes(location)
     ends = [len(path), *reversed([slash.end() for slash in re.finditer("/", path)])]
     end = next((end for end in ends if os.path.lexists(base / path[:end])), 0)
     return path[:end], path[end:]
@@ -124,7 +124,7 @@ def _glob(pattern: str, base: Path) -> list[str]:
 
     existing, rest = _split_existing(pattern, base)
     matches = glob.glob(glob.escape(existing) + rest, root_dir=base, recursive=True)
-    return sorted(map(_portable, matches), key=lambda match: match.split("/"))
+    return sorted(map(_with_forward_slashes, matches), key=lambda match: match.split("/"))
 
 
 def _missing_fixed_part(pattern: str, base: Path) -> str | None:
@@ -150,7 +150,7 @@ def _expand(location: str, base: Path) -> Iterator[str]:
     if _is_pattern(location, base):
         paths = [match for match in _glob(location, base) if not _PROJECT_FILE.fullmatch(os.path.basename(match))]
     else:
-        paths = [_portable(location)]
+        paths = [_with_forward_slashes(location)]
     for path in paths:
         files = list(_walk(path, base)) if os.path.isdir(base / path) else [path]
         for file in files:
@@ -161,11 +161,11 @@ def _expand(location: str, base: Path) -> Iterator[str]:
 
 
 def _walk(folder: str, base: Path, parents: tuple[str, ...] = ()) -> Iterator[str]:
-    real = os.path.realpath(base / folder)
-    if real in parents:  # A link back to where we came from.
+    real_path = os.path.realpath(base / folder)
+    if real_path in parents:  # This is a symbolic link to a folder that is already being read.
         return
     try:
-        entries = sorted(os.scandir(real), key=lambda entry: entry.name)
+        entries = sorted(os.scandir(real_path), key=lambda entry: entry.name)
     except OSError as error:
         raise KubewrightError(f"cannot be read: {error.strerror}", source=Source(folder)) from None
     for entry in entries:
@@ -173,6 +173,6 @@ def _walk(folder: str, base: Path, parents: tuple[str, ...] = ()) -> Iterator[st
             continue
         path = f"{folder.rstrip('/')}/{entry.name}".removeprefix("./")
         if os.path.isdir(entry):
-            yield from _walk(path, base, (*parents, real))
+            yield from _walk(path, base, (*parents, real_path))
         elif entry.name.lower().endswith(_SUFFIXES):
             yield path

@@ -1,4 +1,4 @@
-"""Changing one setting in a stack file, and leaving every other line as its author wrote it."""
+"""Changes one setting in a stack file, and leaves every other line as its author wrote it."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +13,7 @@ from kubewright.manifest.writing import to_yaml
 
 
 def set_entry(file: Path, section: str, name: str, value: Json, *, leaving: str) -> None:
-    """Put `name` under `section`, and take it out of the section `leaving`."""
+    """Set `name` under `section`, and remove it from the section named by `leaving`."""
     original = read_location(file.name, file.parent) if file.exists() else b""
     text = decode_text(original, file.name)
     old = read_program_yaml(text, file.name).value or {}
@@ -24,32 +24,32 @@ def set_entry(file: Path, section: str, name: str, value: Json, *, leaving: str)
         text = _replace(text, leaving, name, {})
     with suppress(KubewrightError):
         if read_program_yaml(text, file.name).value == wanted:
-            _write(file, text.replace("\n", "\r\n") if b"\r" in original else text)
+            _write_atomically(file, text.replace("\n", "\r\n") if b"\r" in original else text)
             return
     raise KubewrightError("its layout cannot be changed safely", remedy="Edit it by hand.", source=Source(file.name))
 
 
 def _replace(text: str, section: str, name: str, entry: dict[str, Json]) -> str:
-    """The text with `entry`, which may be empty, in the place of `name` or else at the end of the section."""
+    """Replace the entry `name` with `entry`, or append `entry` to the section. An empty `entry` removes `name`."""
     file = read_program_yaml(text, "")
     rows = text.removesuffix("\n").split("\n") if text else []
     if section not in (file.value or {}):
         return "".join(f"{row}\n" for row in rows) + to_yaml({section: entry})
     entries = file.value[section] or {}
-    head = _row_of(file, section)
-    if "{" in rows[head].partition("#")[0] or not entries:
+    section_row = _row_of(file, section)
+    if "{" in rows[section_row].partition("#")[0] or not entries:
         others = {key: value for key, value in entries.items() if key != name}
-        start, new = head, to_yaml({section: others | entry}) if others or entry else f"{section}:"
+        start, new = section_row, to_yaml({section: others | entry}) if others or entry else f"{section}:"
     else:
         start = _row_of(file, section, name if name in entries else list(entries)[-1])
         new = to_yaml(entry) if entry else ""
-    stop, pad = _end_of_entry(rows, start), " " * _indent(rows[start])
-    written = [row and pad + row for row in new.splitlines()]
-    if start != head and name not in entries:
+    stop, indent = _end_of_entry(rows, start), " " * _indent(rows[start])
+    new_rows = [row and indent + row for row in new.splitlines()]
+    if start != section_row and name not in entries:
         start = stop
-    elif written:
-        written[0] += _comment_of(rows[start])
-    return "\n".join([*rows[:start], *written, *rows[stop:]]) + "\n"
+    elif new_rows:
+        new_rows[0] += _comment_of(rows[start])
+    return "\n".join([*rows[:start], *new_rows, *rows[stop:]]) + "\n"
 
 
 def _row_of(file: Located, *path: str) -> int:
@@ -61,7 +61,7 @@ def _indent(row: str) -> int:
 
 
 def _end_of_entry(rows: list[str], start: int) -> int:
-    """Comments after an entry belong to the next one."""
+    """Return the row after the entry that begins at `start`. Comments that follow an entry belong to the next one."""
     level, stop = _indent(rows[start]), start + 1
     for index, row in enumerate(rows[stop:], stop):
         if row.strip()[:1] in ("", "#"):
@@ -73,7 +73,10 @@ def _end_of_entry(rows: list[str], start: int) -> int:
 
 
 def _comment_of(row: str) -> str:
-    """The comment that ends a row, with the spaces before it: the first `#` without which the row reads the same."""
+    """Return the comment at the end of a row, with the spaces before it.
+
+    A `#` starts a comment if the row has the same value without it and what follows.
+    """
     for position in (index for index in range(len(row)) if row.startswith(" #", index)):
         with suppress(KubewrightError):
             if read_program_yaml(row[:position], "").value == read_program_yaml(row, "").value:
@@ -81,14 +84,14 @@ def _comment_of(row: str) -> str:
     return ""
 
 
-def _write(file: Path, text: str) -> None:
-    """Whole or not at all."""
+def _write_atomically(file: Path, text: str) -> None:
+    """Replace the file atomically."""
     target = file.resolve()
-    draft = target.with_name(f".{target.name}.new")
+    temporary = target.with_name(f".{target.name}.new")
     try:
-        draft.touch(target.stat().st_mode if target.exists() else 0o666)
-        draft.write_bytes(text.encode())
-        draft.replace(target)
+        temporary.touch(target.stat().st_mode if target.exists() else 0o666)
+        temporary.write_bytes(text.encode())
+        temporary.replace(target)
     except OSError as error:
-        draft.unlink(missing_ok=True)
+        temporary.unlink(missing_ok=True)
         raise KubewrightError(f"cannot be written: {error.strerror}", source=Source(file.name)) from None

@@ -1,4 +1,4 @@
-"""Checks on the mappings of project files and YAML programs. Errors name the line, and never a value."""
+"""Validates the mappings of project files and YAML programs. Errors name the line, and never show a value."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -14,7 +14,11 @@ _parsed: dict[tuple[str, bytes], Located] = {}
 
 
 def read_mapping_file(file: Path) -> Located:
-    """Parsed once, since the project file is read again when it is also the program. Callers must not change it."""
+    """Read a YAML file that holds a mapping.
+
+    The result is cached, because the project file is read again when it is also the program. Callers must not change
+    it.
+    """
     data = read_location(file.name, file.parent)
     if (file.name, data) not in _parsed:
         located = read_program_yaml(data, file.name)
@@ -25,16 +29,18 @@ def read_mapping_file(file: Path) -> Located:
 
 
 def check_keys(file: Located, mapping: dict[str, Json], known: Collection[str], what: str = "key") -> None:
-    raise_all([unknown(what, key, known, file.source_of(mapping, key)) for key in mapping if key not in known])
+    raise_all(
+        [unknown_name_error(what, key, known, file.source_of(mapping, key)) for key in mapping if key not in known]
+    )
 
 
-def unknown(what: str, word: str, known: Collection[str], source: Source | None) -> KubewrightError:
+def unknown_name_error(what: str, word: str, known: Collection[str], source: Source | None) -> KubewrightError:
     listing = f"Known here: {', '.join(sorted(known))}." if 0 < len(known) <= 12 else None
     return KubewrightError(f"unknown {what} {word!r}", remedy=did_you_mean(word, known) or listing, source=source)
 
 
 def field(file: Located, mapping: dict[str, Json], key: str, expected: type) -> Json:
-    """The value under `key`. If there is none: an empty list or mapping, or None."""
+    """Return the value under `key`, checked for its type. A missing value gives an empty list or mapping, or None."""
     value = mapping.get(key)
     if value is None:
         return expected() if expected in (dict, list) else None

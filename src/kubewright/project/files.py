@@ -9,9 +9,16 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Invocation
 from kubewright.graph.values import Json, dig
 from kubewright.manifest.lines import Located
-from kubewright.project.fields import check_keys, field, read_mapping_file, unknown
+from kubewright.project.fields import check_keys, field, read_mapping_file, unknown_name_error
 from kubewright.project.secrets import Reference, from_environment, read_secret
-from kubewright.project.stacks import Settings, check_name, find_file, pulumi_settings, read_pulumi_stack, read_stack
+from kubewright.project.stacks import (
+    StackSettings,
+    check_name,
+    find_file,
+    pulumi_settings,
+    read_pulumi_stack,
+    read_stack,
+)
 
 PROGRAM_KEYS = ("variables", "resources", "outputs", "components", "configuration", "pulumi")
 _KEYS = ("name", "runtime", "description", "namespace", "state", "main", "config")
@@ -27,9 +34,9 @@ class Project(Struct, frozen=True, kw_only=True):
     name: str
     stack: str
     runtime: str | None = None
-    """python, go, typescript or yaml; None for a project whose objects come from the command line."""
+    """One of python, go, typescript and yaml. It is None if the objects come from the command line."""
     directory: Path
-    """Where the project file and the stack files are."""
+    """The folder that holds the project file and the stack files."""
     file: Path | None = None
     main: str = ""
     """The program's folder, relative to `directory`."""
@@ -73,7 +80,9 @@ def load_project(directory: Path, stack: str) -> Project:
     declared = field(file, file.value, "config", dict)
     defaults = pulumi_settings(file, _default_values(declared), name)
     defaults.namespace = field(file, file.value, "namespace", str) or defaults.namespace
-    settings = defaults.under(read_pulumi_stack(directory, name, stack)).under(read_stack(directory, stack))
+    settings = defaults.overridden_by(read_pulumi_stack(directory, name, stack)).overridden_by(
+        read_stack(directory, stack)
+    )
     settings = _with_environment(settings, [key.removeprefix(f"{name}:") for key in declared])
     return Project(
         name=name,
@@ -89,14 +98,16 @@ def load_project(directory: Path, stack: str) -> Project:
 
 
 def bare_project(name: str, directory: Path, stack: str) -> Project:
-    """A project that is only a name. A stack file in `directory` still applies."""
+    """Return a project that has a name but no project file. A stack file in `directory` still applies."""
     directory = directory.absolute()
     settings = _with_environment(read_stack(directory, stack), [])
     return Project(name=check_name(name, "project"), stack=stack, directory=directory, **structs.asdict(settings))
 
 
-def _with_environment(settings: Settings, declared: list[str]) -> Settings:
-    return settings.under(Settings(secrets=from_environment([*declared, *settings.config, *settings.secrets])))
+def _with_environment(settings: StackSettings, declared: list[str]) -> StackSettings:
+    return settings.overridden_by(
+        StackSettings(secrets=from_environment([*declared, *settings.config, *settings.secrets]))
+    )
 
 
 def _name(file: Located) -> str:
@@ -118,12 +129,12 @@ def _runtime(file: Located) -> str | None:
         remedy = "Add `runtime:` with python, go, typescript or yaml."
         raise KubewrightError("the project has no runtime", remedy=remedy, source=file.source)
     if str(runtime) not in _RUNTIMES:
-        raise unknown("runtime", str(runtime), _RUNTIMES, file.source_at("runtime"))
+        raise unknown_name_error("runtime", str(runtime), _RUNTIMES, file.source_at("runtime"))
     return _RUNTIMES[runtime]
 
 
 def _default_values(declared: dict[str, Json]) -> dict[str, Json]:
-    """An entry of the project's `config` is a value, or a mapping that may hold one under `value` or `default`."""
+    """Return the defaults in the project's `config`. Each entry is a value, or a mapping with `value` or `default`."""
     values = {
         key: entry.get("value", entry.get("default")) if isinstance(entry, dict) else entry
         for key, entry in declared.items()

@@ -1,4 +1,4 @@
-"""Secret settings that stay where they are: in a field of a live object."""
+"""Reads secret settings whose values are in fields of live objects."""
 
 import asyncio
 import warnings
@@ -18,7 +18,7 @@ from kubewright.kube.errors import ApiError
 from kubewright.project.secrets import Reference
 from kubewright.tools.loop import run_to_end
 
-_FEW = 16
+_MAX_SEPARATE_GETS = 16
 
 
 class LiveValues:
@@ -27,8 +27,10 @@ class LiveValues:
     def __init__(
         self, references: Iterable[Reference], connect: Callable[[], Connection], namespace: str | None
     ) -> None:
-        """`namespace` is the stack's, for references that name none."""
-        self._places = list({(one.object, one.namespace or "") for one in references if one.object})
+        """`namespace` is the stack's namespace, which is used for references that name none."""
+        self._wanted = list(
+            {(reference.object, reference.namespace or "") for reference in references if reference.object}
+        )
         self._connect, self._namespace = connect, namespace
 
     def read(self, reference: Reference) -> str:
@@ -37,18 +39,18 @@ class LiveValues:
         if isinstance(live, ApiError):
             raise KubewrightError(f"{reference} cannot be read: {live.message}")
         path = fieldpath.parse(reference.key)
-        as_text = path[0] == "stringData" and live is not None and live["kind"] == "Secret"
-        found = [value for _, value in fieldpath.find(live, ("data", *path[1:]) if as_text else path)]
+        is_string_data = path[0] == "stringData" and live is not None and live["kind"] == "Secret"
+        found = [value for _, value in fieldpath.find(live, ("data", *path[1:]) if is_string_data else path)]
         if len(found) != 1 or not isinstance(found[0], str):
             raise KubewrightError(f"{reference} " + (f"has no text at {reference.key}" if live else "does not exist"))
         try:
-            return b64decode(found[0]).decode() if as_text else found[0]
+            return b64decode(found[0]).decode() if is_string_data else found[0]
         except UnicodeDecodeError:
             raise KubewrightError(f"{reference.key} of {reference} is not text") from None
 
     @cached_property
     def _objects(self) -> dict[tuple[str, str], Manifest | ApiError | None]:
-        with ThreadPoolExecutor(1) as pool:  # Settings are read from inside the engine's event loop.
+        with ThreadPoolExecutor(1) as pool:  # The caller may be inside the engine's event loop.
             return pool.submit(run_to_end, self._fetch()).result()
 
     async def _fetch(self) -> dict[tuple[str, str], Manifest | ApiError | None]:
@@ -58,18 +60,18 @@ class LiveValues:
             except ApiError as error:
                 return error
 
-        async def get_all(kind: str, given: str, names: list[str]) -> list[Manifest | ApiError | None]:
+        async def get_all(kind: str, explicit_namespace: str, names: list[str]) -> list[Manifest | ApiError | None]:
             api = (await client.discover()).spelled(kind)
-            namespace = given or self._namespace or client.connection.namespace or "default"
-            if len(names) > _FEW:
-                with suppress(ApiError):  # One who may not list them may still get each.
-                    listed = {one["metadata"]["name"]: one for one in (await client.list(api, namespace)).items}
+            namespace = explicit_namespace or self._namespace or client.connection.namespace or "default"
+            if len(names) > _MAX_SEPARATE_GETS:
+                with suppress(ApiError):  # A user who may not list the objects may still be allowed to get each one.
+                    listed = {item["metadata"]["name"]: item for item in (await client.list(api, namespace)).items}
                     return [listed.get(name) for name in names]
             return await asyncio.gather(*(get(api, namespace, name) for name in names))
 
         groups: dict[tuple[str, str], list[str]] = {}
-        for spelled, namespace in self._places:
-            kind, _, name = spelled.partition("/")
+        for kind_and_name, namespace in self._wanted:
+            kind, _, name = kind_and_name.partition("/")
             groups.setdefault((kind, namespace), []).append(name)
         async with Client(self._connect(), warnings.warn) as client:
             found = await asyncio.gather(*(get_all(*group, names) for group, names in groups.items()))

@@ -16,13 +16,16 @@ _PREFIX = "KUBEWRIGHT_SECRET_"
 
 
 class Reference(Struct, frozen=True):
-    """One of `env`, `file`, `sops` and `object`; or none, for a value that only Pulumi can decrypt."""
+    """Where a secret setting is read from.
+
+    One of `env`, `file`, `sops` and `object` is set. None of them is set for a value that only Pulumi can decrypt.
+    """
 
     env: str | None = None
     file: str | None = None
     sops: str | None = None
     object: str | None = None
-    """KIND/NAME, in the stack's cluster."""
+    """An object in the stack's cluster, as KIND/NAME."""
     namespace: str | None = None
     key: str | None = None
     """The value's path in the object, or in the SOPS file if that is not the setting's name."""
@@ -37,18 +40,21 @@ class Reference(Struct, frozen=True):
 
 
 def variable_for(name: str) -> str:
-    """The environment variable that sets a secret, whatever the stack file says."""
+    """Return the name of the environment variable that overrides a secret setting."""
     return _PREFIX + re.sub("[^A-Z0-9]", "_", name.upper())
 
 
 def from_environment(known_names: list[str]) -> dict[str, Reference]:
-    """A secret for each variable that is set: under the names that lead to it, or else under its own."""
+    """Return a secret setting for each KUBEWRIGHT_SECRET_ variable.
+
+    A variable sets the known settings that map to its name. If there is none, it defines a new setting.
+    """
     found: dict[str, Reference] = {}
     for variable in os.environ:
         if variable.startswith(_PREFIX):
             names = [name for name in known_names if variable_for(name) == variable]
-            own = variable.removeprefix(_PREFIX)
-            found |= dict.fromkeys(names or [own.lower() if own.isupper() else own], Reference(env=variable))
+            suffix = variable.removeprefix(_PREFIX)
+            found |= dict.fromkeys(names or [suffix.lower() if suffix.isupper() else suffix], Reference(env=variable))
     return found
 
 
@@ -86,14 +92,14 @@ def _read(name: str, reference: Reference, directory: Path, read_live: Callable[
             raise KubewrightError(f"{reference} is not set")
         return os.environ[reference.env]
     if reference.file:
-        return _without_final_break(decode_text(read_location(reference.file, directory), reference.file))
+        return _without_final_newline(decode_text(read_location(reference.file, directory), reference.file))
     if reference.sops:
         return _from_sops(directory / reference.sops.replace("\\", "/"), reference.key or name)
     return read_live(reference)
 
 
-def _without_final_break(text: str) -> str:
-    """Editors end a password's one line with a break. A PEM file needs its last one."""
+def _without_final_newline(text: str) -> str:
+    """Drop the line break that editors add to a one-line password. Longer text, such as a PEM file, keeps it."""
     return text[:-1] if text.find("\n") == len(text) - 1 else text
 
 
@@ -105,14 +111,14 @@ def _from_sops(file: Path, key: str) -> str:
 
     extract = "".join(f"[{to_json(step).decode()}]" for step in fieldpath.parse(key))
     command = [str(programs.find("sops")), "--decrypt", "--extract", extract, str(file.absolute())]
-    done = subprocess.run(command, capture_output=True, check=False)
-    if done.returncode:
+    result = subprocess.run(command, capture_output=True, check=False)
+    if result.returncode:
         raise KubewrightError(
-            f"sops cannot read {key} from {file.name}: {done.stderr.decode(errors='replace').strip()}"
+            f"sops cannot read {key} from {file.name}: {result.stderr.decode(errors='replace').strip()}"
         )
-    if done.stdout.strip() == b"null":  # This is how sops prints a key that has no value.
+    if result.stdout.strip() == b"null":  # This is how sops prints a key that has no value.
         raise KubewrightError(f"{key} in the SOPS file {file.name} is null", remedy="Put the value there.")
     try:
-        return done.stdout.decode()
+        return result.stdout.decode()
     except UnicodeDecodeError:
         raise KubewrightError(f"{key} in {file.name} is not text", remedy="Store it as base64.") from None

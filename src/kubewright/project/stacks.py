@@ -11,29 +11,29 @@ from kubewright.manifest.lines import Located
 from kubewright.project.fields import check_keys, field, read_mapping_file
 from kubewright.project.secrets import Reference
 
-_PLACES = {"env": (), "file": (), "sops": ("key",), "object": ("namespace", "key")}
-# To ignore one of these would send the stack somewhere that its author did not mean.
-_REDIRECTS = ("kubernetes:kubeconfig", "kubernetes:cluster", "kubernetes:renderYamlToDirectory")
+_EXTRA_KEYS_BY_SECRET_SOURCE = {"env": (), "file": (), "sops": ("key",), "object": ("namespace", "key")}
+# These Pulumi settings choose the target, so ignoring one would deploy to the wrong place.
+_UNSUPPORTED_TARGET_KEYS = ("kubernetes:kubeconfig", "kubernetes:cluster", "kubernetes:renderYamlToDirectory")
 
 
-class Settings(Struct):
+class StackSettings(Struct):
     context: str | None = None
     namespace: str | None = None
     config: dict[str, Json] = {}
     secrets: dict[str, Reference] = {}
 
-    def under(self, other: "Settings") -> "Settings":
-        """These settings, with those of `other` winning."""
-        return Settings(
+    def overridden_by(self, other: "StackSettings") -> "StackSettings":
+        """Merge two sets of settings. Those of `other` win."""
+        return StackSettings(
             other.context or self.context,
             other.namespace or self.namespace,
             {name: value for name, value in (self.config | other.config).items() if name not in other.secrets},
-            {name: place for name, place in (self.secrets | other.secrets).items() if name not in other.config},
+            {name: reference for name, reference in (self.secrets | other.secrets).items() if name not in other.config},
         )
 
 
 def find_file(directory: Path, stem: str) -> Path | None:
-    return next((file for end in ("yaml", "yml") if (file := directory / f"{stem}.{end}").is_file()), None)
+    return next((file for suffix in ("yaml", "yml") if (file := directory / f"{stem}.{suffix}").is_file()), None)
 
 
 def check_name(name: str, what: str) -> str:
@@ -50,15 +50,15 @@ def check_namespace(name: str) -> str:
     return name
 
 
-def read_stack(directory: Path, stack: str) -> Settings:
+def read_stack(directory: Path, stack: str) -> StackSettings:
     if not (path := find_file(directory, f"kubewright.{check_name(stack, 'stack')}")):
-        return Settings()
+        return StackSettings()
     file = read_mapping_file(path)
     check_keys(file, file.value, ("context", "namespace", "config", "secrets"))
     config, secrets = field(file, file.value, "config", dict), field(file, file.value, "secrets", dict)
     for name in secrets.keys() & config.keys():
         raise KubewrightError(f"{name} is under both config and secrets", source=file.source_of(config, name))
-    return Settings(
+    return StackSettings(
         field(file, file.value, "context", str),
         field(file, file.value, "namespace", str),
         config,
@@ -66,9 +66,9 @@ def read_stack(directory: Path, stack: str) -> Settings:
     )
 
 
-def read_pulumi_stack(directory: Path, project: str, stack: str) -> Settings:
+def read_pulumi_stack(directory: Path, project: str, stack: str) -> StackSettings:
     if not (path := find_file(directory, f"Pulumi.{check_name(stack, 'stack')}")):
-        return Settings()
+        return StackSettings()
     file = read_mapping_file(path)
     if "environment" in file.value:
         remedy = f"Move its settings to kubewright.{stack}.yaml."
@@ -77,14 +77,14 @@ def read_pulumi_stack(directory: Path, project: str, stack: str) -> Settings:
     return pulumi_settings(file, field(file, file.value, "config", dict), project)
 
 
-def pulumi_settings(file: Located, config: dict[str, Json], project: str) -> Settings:
-    """Settings from keys such as `shop:replicas` and `kubernetes:context`."""
-    settings = Settings(
+def pulumi_settings(file: Located, config: dict[str, Json], project: str) -> StackSettings:
+    """Read Pulumi-style keys, such as `shop:replicas` and `kubernetes:context`."""
+    settings = StackSettings(
         field(file, config, "kubernetes:context", str), field(file, config, "kubernetes:namespace", str)
     )
     for key, value in config.items():
         source, name = file.source_at("config", key), key.removeprefix(f"{project}:")
-        if key in _REDIRECTS:
+        if key in _UNSUPPORTED_TARGET_KEYS:
             remedy = "Choose the cluster with `context` in the stack file, --context or --kubeconfig."
             raise KubewrightError(f"{key} is not supported", remedy=remedy, source=source)
         if _holds_ciphertext(value):
@@ -102,11 +102,11 @@ def _holds_ciphertext(value: Json) -> bool:
 
 def _reference(file: Located, secrets: dict[str, Json], name: str) -> Reference:
     entry, source = secrets[name], file.source_of(secrets, name)
-    places = [place for place in _PLACES if isinstance(entry, dict) and entry.get(place)]
-    if len(places) != 1:
+    source_keys = [key for key in _EXTRA_KEYS_BY_SECRET_SOURCE if isinstance(entry, dict) and entry.get(key)]
+    if len(source_keys) != 1:
         remedy = "Write {env: VARIABLE}, {file: PATH} or {sops: PATH}. A secret's value never belongs in this file."
         raise KubewrightError(f"the secret {name} must name one place to read it from", remedy=remedy, source=source)
-    check_keys(file, entry, (places[0], *_PLACES[places[0]]))
+    check_keys(file, entry, (source_keys[0], *_EXTRA_KEYS_BY_SECRET_SOURCE[source_keys[0]]))
     if "object" in entry and not ("/" in str(entry["object"]) and entry.get("key")):
         remedy = "Write it like {object: secret/db, namespace: shop, key: stringData.password}."
         raise KubewrightError(f"the secret {name} must name an object and a key", remedy=remedy, source=source)

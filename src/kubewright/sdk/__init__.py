@@ -1,1 +1,1 @@
-"""What a Python program uses to declare its graph. `kubewright` itself offers the public names."""
+"""The Python SDK, with which a program declares its graph. The public names are exported by `kubewright`."""

@@ -3,10 +3,10 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Required, TypedDict, Unpack
 
-from kubewright.sdk.components import Holder
+from kubewright.sdk.components import ComponentBase
 from kubewright.sdk.options import Options
 from kubewright.sdk.output import Input, Output
-from kubewright.sdk.sources import Configured, Flag, Location, Locations, Text
+from kubewright.sdk.sources import Flag, KeywordResource, Location, Locations, Text
 
 if TYPE_CHECKING:
     from kubewright.sdk.hints import JsonOutput
@@ -59,7 +59,7 @@ class ReleaseInputs(_HelmInputs, total=False):
     reuse_values: Flag
     max_history: Input[int] | None
     timeout: Input[int] | None
-    """In seconds."""
+    """The timeout in seconds."""
     wait_for_jobs: Flag
     disable_crd_hooks: Flag
     disable_webhooks: Flag
@@ -68,7 +68,7 @@ class ReleaseInputs(_HelmInputs, total=False):
     postrender: Text
 
 
-class _Helm(Configured, Holder):
+class _Helm(KeywordResource, ComponentBase):
     chart: Output[str]
     version: Output[str]
     name: Output[str]

@@ -6,9 +6,9 @@ import msgspec
 
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.values import Secret, SecretConfig
-from kubewright.sdk.layout import SCALAR, Layout
 from kubewright.sdk.output import Output
 from kubewright.sdk.program import current
+from kubewright.sdk.type_info import SCALAR, TypeInfo
 
 T = TypeVar("T")
 D = TypeVar("D")
@@ -23,7 +23,7 @@ def get(name: str, type_: type[T], /) -> T: ...
 @overload
 def get(name: str, type_: type[T], /, *, default: D) -> T | D: ...
 def get(name: str, type_: Any = str, /, *, default: Any = msgspec.UNSET) -> Any:
-    """The setting as a `type_`: str, int, float, bool, or a list, dict, TypedDict or dataclass of those."""
+    """Return a setting as a `type_`: str, int, float, bool, or a list, dict, TypedDict or dataclass of those."""
     invocation = current().invocation
     if name in invocation.secret_names:
         raise KubewrightError(f"the setting {name!r} is secret", remedy=f"Read it with kw.config.secret({name!r}).")
@@ -40,10 +40,10 @@ def get(name: str, type_: Any = str, /, *, default: Any = msgspec.UNSET) -> Any:
 
 
 def secret(name: str, /) -> Output[str]:
-    """A secret setting. The engine reads it, and masks it and all that is derived from it."""
+    """Return a secret setting. The engine reads it, and masks it and everything that is derived from it."""
     invocation = current().invocation
     is_plain = name in invocation.config and name not in invocation.secret_names
-    return Output(Secret(get(name)) if is_plain else SecretConfig(name), Layout(SCALAR))
+    return Output(Secret(get(name)) if is_plain else SecretConfig(name), TypeInfo(SCALAR))
 
 
 def project() -> str:

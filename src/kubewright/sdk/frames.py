@@ -1,4 +1,4 @@
-"""Telling the user's code from ours, so that errors point at what the user wrote."""
+"""Tells the user's stack frames from kubewright's, so that errors point at what the user wrote."""
 
 import sys
 from functools import cache
@@ -7,21 +7,21 @@ from types import FrameType
 
 from kubewright.graph.errors import KubewrightError, Source
 
-_NOT_USERS = sys.stdlib_module_names - {"__main__"} | {"kubewright"}
-_MOST_FRAMES = 20
+_NON_USER_PACKAGES = sys.stdlib_module_names - {"__main__"} | {"kubewright"}
+_MAX_FRAMES = 20
 
 
 def caller(directory: Path) -> Source | None:
-    """The innermost line of the user's that is running now."""
+    """Return the innermost line of the user's code that is running now."""
     frame: FrameType | None = sys._getframe(1)
-    while frame and not _is_users(frame, directory):
+    while frame and not _is_user_frame(frame, directory):
         frame = frame.f_back
-    return Source(_shown(frame.f_code.co_filename, directory), frame.f_lineno) if frame else None
+    return Source(_display_path(frame.f_code.co_filename, directory), frame.f_lineno) if frame else None
 
 
 def explain(error: BaseException, directory: Path) -> KubewrightError:
-    """An exception from the user's code as an error that shows only the user's frames."""
-    frames = _users_frames(error, directory)
+    """Convert an exception from the user's code into an error that shows only the user's frames."""
+    frames = _user_frames(error, directory)
     source = frames[-1] if frames else None
     if isinstance(error, KubewrightError):
         error.source = error.source or source
@@ -33,43 +33,43 @@ def explain(error: BaseException, directory: Path) -> KubewrightError:
             source=source,
         )
     if isinstance(error, SyntaxError) and error.filename:
-        source = Source(_shown(error.filename, directory), error.lineno)
+        source = Source(_display_path(error.filename, directory), error.lineno)
         return KubewrightError(f"{type(error).__name__}: {error.msg}", source=source)
-    lines = _report(error, directory)
+    lines = _format_exception(error, directory)
     if cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
-        lines += ["  caused by " + "\n  ".join(_report(cause, directory))]
-    is_missing = isinstance(error, ModuleNotFoundError)
+        lines += ["  caused by " + "\n  ".join(_format_exception(cause, directory))]
+    is_missing_module = isinstance(error, ModuleNotFoundError)
     remedy = f"Programs run in kubewright's own Python, so install libraries for {sys.executable}."
-    return KubewrightError("\n".join(lines), remedy=remedy if is_missing else None, source=source)
+    return KubewrightError("\n".join(lines), remedy=remedy if is_missing_module else None, source=source)
 
 
-def _report(error: BaseException, directory: Path) -> list[str]:
+def _format_exception(error: BaseException, directory: Path) -> list[str]:
     from linecache import getline
     from traceback import format_exception_only
 
     lines = ["".join(format_exception_only(error)).rstrip()]
-    for frame in reversed(_users_frames(error, directory)[-_MOST_FRAMES:]):
+    for frame in reversed(_user_frames(error, directory)[-_MAX_FRAMES:]):
         lines.append(f"  at {frame}: {getline(str(directory / frame.file), frame.line or 0).strip()}")
     return lines
 
 
-def _users_frames(error: BaseException, directory: Path) -> list[Source]:
+def _user_frames(error: BaseException, directory: Path) -> list[Source]:
     from traceback import walk_tb
 
     return [
-        Source(_shown(frame.f_code.co_filename, directory), line)
+        Source(_display_path(frame.f_code.co_filename, directory), line)
         for frame, line in walk_tb(error.__traceback__)
-        if _is_users(frame, directory)
+        if _is_user_frame(frame, directory)
     ]
 
 
-def _is_users(frame: FrameType, directory: Path) -> bool:
+def _is_user_frame(frame: FrameType, directory: Path) -> bool:
     package = frame.f_globals.get("__name__", "").partition(".")[0]
-    # A file of the project may bear a name of the standard library's, as secrets.py does.
-    return package not in _NOT_USERS or _shown(frame.f_code.co_filename, directory) == f"{package}.py"
+    # A project file may have the name of a standard library module, such as secrets.py.
+    return package not in _NON_USER_PACKAGES or _display_path(frame.f_code.co_filename, directory) == f"{package}.py"
 
 
 @cache
-def _shown(file: str, directory: Path) -> str:
+def _display_path(file: str, directory: Path) -> str:
     path = Path(file)
     return (path.relative_to(directory) if path.is_relative_to(directory) else path).as_posix()

@@ -1,25 +1,25 @@
-"""What a declaration gives back: a handle on its node."""
+"""Handles, which a declaration returns and which refer to its node in the graph."""
 
 from typing import TYPE_CHECKING, ClassVar, NoReturn, Self
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Ref
-from kubewright.sdk.layout import Layout
 from kubewright.sdk.output import Output, refuse_assignment
-from kubewright.sdk.values import PRINTED_OUTPUT, Late
+from kubewright.sdk.type_info import TypeInfo
+from kubewright.sdk.values import PRINTED_OUTPUT, Deferred
 
 if TYPE_CHECKING:
     from kubewright.sdk.hints import JsonOutput
 
 
-class Handle(Late):
-    """A resource or component. Its attributes are Outputs, and as an input it stands for all of them."""
+class Handle(Deferred):
+    """A resource or component. Its attributes are Outputs. Passed as an input, it stands for the whole object."""
 
-    _layout: ClassVar[Layout] = Layout()
+    _type_info: ClassVar[TypeInfo] = TypeInfo()
     _node: int
 
     @classmethod
-    def _of(cls, node: int) -> Self:
+    def _for_node(cls, node: int) -> Self:
         handle = cls.__new__(cls)
         handle._bind(node)
         return handle
@@ -29,7 +29,7 @@ class Handle(Late):
         self._value = Ref(node)
 
     def __getitem__(self, wire_name: str, /) -> "JsonOutput":
-        """Any field, by its name on the wire."""
+        """Return any field by its JSON name, such as `apiVersion`."""
         return Output(self._value)[wire_name]  # type: ignore[return-value]
 
     def __repr__(self) -> str:
@@ -53,13 +53,13 @@ class Handle(Late):
             super().__setattr__(name, value)
 
     def _output(self, name: str) -> Output[object]:
-        wire, layout = self._layout.field(name)
-        return Output(Ref(self._node, (wire,)), layout)
+        wire, type_info = self._type_info.field(name)
+        return Output(Ref(self._node, (wire,)), type_info)
 
 
 class AnyCluster(Handle):
-    """Something that `Options.cluster` can name."""
+    """A resource that can be given as `Options.cluster`."""
 
 
 class Parent(Handle):
-    """Something that has children."""
+    """A resource that can be given as `Options.parent`."""

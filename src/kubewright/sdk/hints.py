@@ -1,4 +1,4 @@
-"""The vocabulary of generated stubs. At run time every Output is a plain `Output`."""
+"""The types that generated stubs are written in. At run time, every Output is a plain `Output`."""
 
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Generic, TypeAlias, TypeVar
@@ -17,7 +17,7 @@ Item = TypeVar("Item")
 List: TypeAlias = Sequence[Given] | Output[Sequence[Known]]
 Map: TypeAlias = Mapping[str, Given] | Output[Mapping[str, Known]]
 Fields: TypeAlias = dict[str, Any]
-"""An object as a callback gets it: plain JSON, under wire names."""
+"""An object as a callback receives it: plain JSON with the API's field names."""
 OpenFields: TypeAlias = Mapping[str, Any]
 
 
@@ -34,7 +34,7 @@ class MapOutput(Output[dict[str, Known]], Generic[Item, Known]):
 
 
 class JsonOutput(Output[Any]):
-    """A value with no schema, whose fields go by their wire names."""
+    """A value with no schema. Its fields have their JSON names."""
 
     if TYPE_CHECKING:
 

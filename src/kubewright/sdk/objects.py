@@ -1,4 +1,4 @@
-"""Kubernetes objects: of generated kinds and of any kind; owned, patched or only read."""
+"""Kubernetes objects that a program creates, patches or reads, of generated kinds or of any other kind."""
 
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar, Self
@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, ClassVar, Self
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import NodeType
 from kubewright.graph.values import Ref
-from kubewright.sdk.declaring import declare
+from kubewright.sdk.declaration import declare
 from kubewright.sdk.handles import Handle
-from kubewright.sdk.layout import Layout, NoSuchField
 from kubewright.sdk.options import Options
 from kubewright.sdk.output import Input, Output
+from kubewright.sdk.type_info import NoSuchField, TypeInfo
 
 if TYPE_CHECKING:
     from kubewright.sdk.hints import JsonOutput
 
-_META = Layout("kubewright.k8s.meta.v1:ObjectMeta")
+_META = TypeInfo("kubewright.k8s.meta.v1:ObjectMeta")
 
 
 class Resource(Handle):
@@ -34,7 +34,7 @@ class Resource(Handle):
     @classmethod
     def _wire_name(cls, name: str) -> str:
         try:
-            return cls._layout.field(name)[0]
+            return cls._type_info.field(name)[0]
         except NoSuchField:
             if cls._open:
                 return name
@@ -50,24 +50,26 @@ class Object(Resource):
 
     @classmethod
     def read(cls, name: Input[str], /, *, namespace: Input[str] | None = None, opts: Options | None = None) -> Self:
-        """An object that exists already. It is never changed."""
-        return cls._of(_read(cls._api_version, cls._kind, name, namespace, opts))
+        """Refer to an existing object. kubewright reads it and never changes it."""
+        return cls._for_node(_read(cls._api_version, cls._kind, name, namespace, opts))
 
-    if not TYPE_CHECKING:  # Each kind's stub declares its own.
+    if not TYPE_CHECKING:  # Each kind's stub declares this method with its own types.
 
         @classmethod
         def patch(cls, name, /, *, opts=None, **fields):
-            return cls._of(declare("patch", name, _named(cls._inputs(fields), name), opts, cls._kind))
+            return cls._for_node(declare("patch", name, _with_default_name(cls._inputs(fields), name), opts, cls._kind))
 
     @classmethod
     def _inputs(cls, fields: Mapping[str, object]) -> dict[str, object]:
-        if fixed := fields.keys() & {"api_version", "kind"}:
-            raise KubewrightError(f"{cls._kind} sets `{min(fixed)}` itself", remedy="Use kw.CustomResource to choose.")
+        if reserved := fields.keys() & {"api_version", "kind"}:
+            raise KubewrightError(
+                f"{cls._kind} sets `{min(reserved)}` itself", remedy="Use kw.CustomResource to choose."
+            )
         return _manifest(cls._api_version, cls._kind, super()._inputs(fields))
 
 
 class AnyObject(Handle):
-    """An object of any kind. Below `metadata` its fields are typed; all others go by their wire names."""
+    """An object of any kind. The fields of `metadata` are typed, and all others have their JSON names."""
 
     if TYPE_CHECKING:
         from kubewright.k8s.meta.v1 import ObjectMeta_Output
@@ -85,7 +87,7 @@ class AnyObject(Handle):
 
 
 class CustomResource(AnyObject):
-    """An object of any apiVersion and kind. Other keywords, such as `spec`, are its fields, by their wire names."""
+    """An object of any apiVersion and kind. Other keywords, such as `spec`, are its fields, by their JSON names."""
 
     def __init__(self, name: str, /, *, api_version: str, kind: str, opts: Options | None = None, **fields: object):
         self._bind(declare("object", name, _manifest(api_version, kind, fields), opts, kind))
@@ -101,8 +103,8 @@ class CustomResource(AnyObject):
         namespace: Input[str] | None = None,
         opts: Options | None = None,
     ) -> Self:
-        """An object that exists already. It is never changed."""
-        return cls._of(_read(api_version, kind, name, namespace, opts))
+        """Refer to an existing object. kubewright reads it and never changes it."""
+        return cls._for_node(_read(api_version, kind, name, namespace, opts))
 
 
 class Patch(AnyObject):
@@ -112,14 +114,14 @@ class Patch(AnyObject):
     """
 
     def __init__(self, name: str, /, *, api_version: str, kind: str, opts: Options | None = None, **fields: object):
-        self._bind(declare("patch", name, _named(_manifest(api_version, kind, fields), name), opts, kind))
+        self._bind(declare("patch", name, _with_default_name(_manifest(api_version, kind, fields), name), opts, kind))
 
 
 def _manifest(api_version: str, kind: str, fields: Mapping[str, object]) -> dict[str, object]:
     return {"apiVersion": api_version, "kind": kind, "metadata": {}, **fields}
 
 
-def _named(manifest: dict[str, object], name: str) -> dict[str, object]:
+def _with_default_name(manifest: dict[str, object], name: str) -> dict[str, object]:
     metadata = manifest["metadata"]
     return manifest | {"metadata": {"name": name, **metadata}} if isinstance(metadata, Mapping) else manifest
 

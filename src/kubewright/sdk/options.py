@@ -1,4 +1,4 @@
-"""Options as a program writes them, and their form in the graph."""
+"""The options that a program writes, and their conversion for the graph."""
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
@@ -26,14 +26,14 @@ class Timeouts(Struct, frozen=True, kw_only=True):
 
 
 class Options(Struct, frozen=True, kw_only=True):
-    """How to treat a resource. A component's options hold for everything in it."""
+    """How to treat a resource. A component's options apply to everything in it."""
 
     depends_on: Sequence[Handle] = ()
-    """Start only once these, with all their children, are ready; be deleted before them."""
+    """Create this only after these and all their children are ready, and delete it before them."""
     cluster: AnyCluster | None = None
     """Where to deploy, if not to the stack's own cluster."""
     parent: Parent | None = None
-    """The component to belong to, if not the one being filled."""
+    """The component that this belongs to, if not the one in whose constructor or `with` block it is declared."""
     protect: bool | None = None
     """Refuse to delete or replace."""
     retain_on_delete: bool | None = None
@@ -43,7 +43,7 @@ class Options(Struct, frozen=True, kw_only=True):
     replace_on_changes: Sequence[str] = ()
     """Paths whose change replaces the object."""
     timeouts: Timeouts | Duration | None = None
-    """How long to wait. One duration serves for create, update and delete."""
+    """How long to wait. A single duration applies to create, update and delete."""
     skip_await: bool | None = None
     """Do not wait for readiness."""
     wait_for: Sequence[str] = ()
@@ -64,7 +64,7 @@ class Child:
     def __init__(self, manifest: Manifest) -> None:
         self.manifest = manifest
         self.opts = Options()
-        """Added to the options that the object has already."""
+        """These are added to the options that the object already has."""
         self._dropped = False
 
     @property
@@ -80,24 +80,24 @@ class Child:
         self._dropped = True
 
 
-def to_graph(given: Options) -> nodes.Options:
-    _expect(given, Options, "opts")
-    if given.parent is not None:
-        _expect(given.parent, Parent, "parent")
+def to_graph(options: Options) -> nodes.Options:
+    _expect(options, Options, "opts")
+    if options.parent is not None:
+        _expect(options.parent, Parent, "parent")
     return nodes.Options(
-        depends_on=tuple(handle._node for handle in _each(given.depends_on, Handle, "depends_on")),
-        restart_on=tuple(handle._node for handle in _each(given.restart_on, Handle, "restart_on")),
-        cluster=None if given.cluster is None else _expect(given.cluster, AnyCluster, "cluster")._node,
-        timeouts=None if given.timeouts is None else _timeouts(given.timeouts),
-        transforms=tuple(map(_transform, _each(given.transforms, Callable, "transforms"))),
-        **{name: _each(getattr(given, name), str, name) for name in _TEXTS},
-        **{name: _expect(getattr(given, name), bool | None, name) for name in _FLAGS},
+        depends_on=tuple(handle._node for handle in _expect_list(options.depends_on, Handle, "depends_on")),
+        restart_on=tuple(handle._node for handle in _expect_list(options.restart_on, Handle, "restart_on")),
+        cluster=None if options.cluster is None else _expect(options.cluster, AnyCluster, "cluster")._node,
+        timeouts=None if options.timeouts is None else _timeouts(options.timeouts),
+        transforms=tuple(map(_transform, _expect_list(options.transforms, Callable, "transforms"))),
+        **{name: _expect_list(getattr(options, name), str, name) for name in _STRING_LIST_OPTIONS},
+        **{name: _expect(getattr(options, name), bool | None, name) for name in _BOOLEAN_OPTIONS},
     )
 
 
-_TEXTS = ("ignore_changes", "replace_on_changes", "wait_for")
-_FLAGS = ("protect", "retain_on_delete", "skip_await", "adopt", "force_conflicts")
-_WANTED: dict[object, str] = {
+_STRING_LIST_OPTIONS = ("ignore_changes", "replace_on_changes", "wait_for")
+_BOOLEAN_OPTIONS = ("protect", "retain_on_delete", "skip_await", "adopt", "force_conflicts")
+_TYPE_DESCRIPTIONS: dict[object, str] = {
     Options: "kw.Options(...)",
     Parent: "a component",
     Handle: "resources or components",
@@ -108,20 +108,24 @@ _WANTED: dict[object, str] = {
 }
 
 
-def _expect(given: object, type_: Any, option: str) -> Any:
-    if not isinstance(given, type_):
-        raise KubewrightError(f"`{option}` takes {_WANTED[type_]}, not a value of type {type(given).__name__}")
-    return given
+def _expect(value: object, type_: Any, option: str) -> Any:
+    if not isinstance(value, type_):
+        raise KubewrightError(
+            f"`{option}` takes {_TYPE_DESCRIPTIONS[type_]}, not a value of type {type(value).__name__}"
+        )
+    return value
 
 
-def _each(given: object, type_: Any, option: str) -> Any:
-    if isinstance(given, str) or not isinstance(given, Sequence):
-        raise KubewrightError(f"`{option}` takes a list of {_WANTED[type_]}", remedy=f"Write {option}=[...].")
-    return tuple(_expect(item, type_, option) for item in given)
+def _expect_list(value: object, type_: Any, option: str) -> Any:
+    if isinstance(value, str) or not isinstance(value, Sequence):
+        raise KubewrightError(
+            f"`{option}` takes a list of {_TYPE_DESCRIPTIONS[type_]}", remedy=f"Write {option}=[...]."
+        )
+    return tuple(_expect(item, type_, option) for item in value)
 
 
-def _timeouts(given: Timeouts | Duration) -> nodes.Timeouts:
-    durations = structs.astuple(given) if isinstance(given, Timeouts) else (given,) * 3
+def _timeouts(timeouts: Timeouts | Duration) -> nodes.Timeouts:
+    durations = structs.astuple(timeouts) if isinstance(timeouts, Timeouts) else (timeouts,) * 3
     return nodes.Timeouts(*(None if duration is None else _seconds(duration) for duration in durations))
 
 
@@ -133,11 +137,13 @@ def _seconds(duration: Duration) -> float:
 
 
 def _transform(function: Callable[[Child], object]) -> nodes.Transform:
-    def transform(manifest: Manifest, own: nodes.Options) -> tuple[Value, nodes.Options] | None:
+    def transform(manifest: Manifest, current_options: nodes.Options) -> tuple[Value, nodes.Options] | None:
         child = Child(deepcopy(manifest))
         label = f"the transform {getattr(function, '__name__', '')}"
         if function(child) is not None:
             raise KubewrightError(f"{label} returned a value", remedy="Edit child.manifest in place and return None.")
-        return None if child._dropped else (to_value(child.manifest, label), nodes.inherit(own, to_graph(child.opts)))
+        if child._dropped:
+            return None
+        return to_value(child.manifest, label), nodes.inherit(current_options, to_graph(child.opts))
 
-    return current().guarded(transform)
+    return current().wrap_user_code(transform)

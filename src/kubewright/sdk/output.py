@@ -1,4 +1,4 @@
-"""Outputs: typed references to values that exist only once the engine has done its work."""
+"""Outputs, which are typed references to values that are known only while the engine runs."""
 
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
@@ -6,9 +6,9 @@ from typing import TYPE_CHECKING, Any, Generic, NoReturn, TypeAlias, TypeVar, ov
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Call, Default, Get, Json, Ref, Value
-from kubewright.sdk.layout import Layout
 from kubewright.sdk.program import current
-from kubewright.sdk.values import NOT_KNOWN_YET, PRINTED_OUTPUT, USE_FORMAT, Late, to_value
+from kubewright.sdk.type_info import TypeInfo
+from kubewright.sdk.values import NOT_KNOWN_YET, PRINTED_OUTPUT, USE_FORMAT, Deferred, to_value
 
 T_co = TypeVar("T_co", covariant=True)
 A = TypeVar("A")
@@ -16,12 +16,14 @@ B = TypeVar("B")
 C = TypeVar("C")
 D = TypeVar("D")
 
-_UNTYPED = Layout()
+_UNTYPED = TypeInfo()
 
 
-def _refusal(use: str, remedy: str = "Do that inside output.apply(lambda value: ...).") -> Callable[..., NoReturn]:
+def _unsupported(
+    operation: str, remedy: str = "Do that inside output.apply(lambda value: ...)."
+) -> Callable[..., NoReturn]:
     def refuse(*_: object, **__: object) -> NoReturn:
-        raise KubewrightError(f"{NOT_KNOWN_YET}, so it cannot be {use}", remedy=remedy)
+        raise KubewrightError(f"{NOT_KNOWN_YET}, so it cannot be {operation}", remedy=remedy)
 
     return refuse
 
@@ -33,32 +35,35 @@ def refuse_assignment(field: object) -> NoReturn:
     )
 
 
-class Output(Late, Generic[T_co]):
+class Output(Deferred, Generic[T_co]):
     """A value that is known later. Pass it as an input, reach into it, or derive another with `apply`."""
 
-    def __init__(self, value: Value, layout: Layout = _UNTYPED) -> None:
+    def __init__(self, value: Value, type_info: TypeInfo = _UNTYPED) -> None:
         self._value = value
-        self._layout = layout
+        self._type_info = type_info
 
     @overload
     def apply(self, function: Callable[[T_co], "Output[A]"], /) -> "Output[A]": ...
     @overload
     def apply(self, function: Callable[[T_co], A], /) -> "Output[A]": ...
     def apply(self, function: Callable[[Any], object], /) -> "Output[Any]":
-        """What `function` makes of the value. It may run more than once, and cannot declare anything."""
+        """Derive an Output by calling `function` on the value.
+
+        It may run more than once, and cannot declare anything.
+        """
 
         def call(value: Json) -> Value:
-            return to_value(function(self._argument(value)), "the result of `apply`")
+            return to_value(function(self._callback_argument(value)), "the result of `apply`")
 
-        return Output(Call(current().guarded(call), (self._value,)))
+        return Output(Call(current().wrap_user_code(call), (self._value,)))
 
     @overload
     def or_else(self, fallback: "Output[A]", /) -> "Output[T_co | A]": ...
     @overload
     def or_else(self, fallback: A, /) -> "Output[T_co | A]": ...
     def or_else(self, fallback: object, /) -> "Output[Any]":
-        """The value, or `fallback` where it is absent or null."""
-        return Output(Default(self._value, to_value(fallback, "or_else")), self._layout)
+        """Return an Output of this value, or of `fallback` if the value is absent or null."""
+        return Output(Default(self._value, to_value(fallback, "or_else")), self._type_info)
 
     @overload
     @staticmethod
@@ -77,8 +82,8 @@ class Output(Late, Generic[T_co]):
     def all(*values: object) -> "Output[tuple[Any, ...]]": ...
     @staticmethod
     def all(*values: object) -> "Output[Any]":
-        """Several values as one tuple."""
-        return _Together(to_value(values, "Output.all"))
+        """Combine several values into one Output of a tuple."""
+        return _TupleOutput(to_value(values, "Output.all"))
 
     @overload
     def __getitem__(self: "Output[Mapping[str, A]]", key: str, /) -> "Output[A]": ...
@@ -86,26 +91,28 @@ class Output(Late, Generic[T_co]):
     def __getitem__(self: "Output[Sequence[A]]", key: int, /) -> "Output[A]": ...
     def __getitem__(self, key: str | int, /) -> "Output[Any]":
         if not isinstance(key, str | int):
-            _refusal(f"indexed by a {type(key).__name__}")()
-        return self._step(key, self._layout.item())
+            _unsupported(f"indexed by a {type(key).__name__}")()
+        return self._child(key, self._type_info.item())
 
     def __repr__(self) -> str:
         return f"{PRINTED_OUTPUT}>"
 
-    def _step(self, step: str | int, layout: Layout) -> "Output[Any]":
+    def _child(self, step: str | int, type_info: TypeInfo) -> "Output[Any]":
         value = self._value
-        return Output(Ref(value.node, (*value.path, step)) if isinstance(value, Ref) else Get(value, (step,)), layout)
+        return Output(
+            Ref(value.node, (*value.path, step)) if isinstance(value, Ref) else Get(value, (step,)), type_info
+        )
 
-    def _argument(self, value: Json) -> Json:
+    def _callback_argument(self, value: Json) -> Json:
         return deepcopy(value)
 
-    # Hidden from type checkers, which then report these mistakes before the program runs.
+    # These are hidden from type checkers, so that a checker reports such mistakes before the program runs.
     if not TYPE_CHECKING:
 
         def __getattr__(self, name):
             if name.startswith("_"):
                 raise AttributeError(name)
-            return self._step(*self._layout.field(name))
+            return self._child(*self._type_info.field(name))
 
         def __setattr__(self, name, value):
             if not name.startswith("_"):
@@ -115,20 +122,20 @@ class Output(Late, Generic[T_co]):
         def __setitem__(self, key, value):
             refuse_assignment(key)
 
-        __str__ = __format__ = __fspath__ = _refusal("turned into text", USE_FORMAT)
-        __add__ = __radd__ = _refusal("added to", USE_FORMAT)
-        __bool__ = _refusal("tested", "Use output.or_else(fallback), or decide inside output.apply(...).")
-        __iter__ = __len__ = __contains__ = _refusal("looped over, measured or searched")
-        __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _refusal("compared")
-        __int__ = __float__ = __index__ = _refusal("turned into a number")
-        __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __floordiv__ = _refusal("calculated with")
-        __call__ = _refusal("called")
+        __str__ = __format__ = __fspath__ = _unsupported("turned into text", USE_FORMAT)
+        __add__ = __radd__ = _unsupported("added to", USE_FORMAT)
+        __bool__ = _unsupported("tested", "Use output.or_else(fallback), or decide inside output.apply(...).")
+        __iter__ = __len__ = __contains__ = _unsupported("looped over, measured or searched")
+        __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _unsupported("compared")
+        __int__ = __float__ = __index__ = _unsupported("turned into a number")
+        __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __floordiv__ = _unsupported("calculated with")
+        __call__ = _unsupported("called")
         __hash__ = object.__hash__
 
 
-class _Together(Output[tuple[Any, ...]]):
-    def _argument(self, value: Json) -> Json:
-        return tuple(super()._argument(value))
+class _TupleOutput(Output[tuple[Any, ...]]):
+    def _callback_argument(self, value: Json) -> Json:
+        return tuple(super()._callback_argument(value))
 
 
 Input: TypeAlias = A | Output[A]

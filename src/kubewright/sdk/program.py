@@ -1,4 +1,4 @@
-"""The program that is running, and the graph that it has declared so far."""
+"""Collects the graph that the running program declares."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
@@ -18,41 +18,41 @@ _running: list["Program"] = []
 
 class Program:
     def __init__(
-        self, invocation: Invocation, surroundings: Callable[[], AbstractContextManager[object]] = nullcontext
+        self, invocation: Invocation, environment: Callable[[], AbstractContextManager[object]] = nullcontext
     ) -> None:
-        """`surroundings` is entered whenever the user's code runs."""
+        """`environment` is a context manager that is entered whenever the user's code runs."""
         self.invocation = invocation
         self.graph = Graph()
-        self.parents: list[int] = []
-        """The components being filled, innermost last."""
-        self._surroundings = surroundings
+        self.open_components: list[int] = []
+        """The components that new declarations become children of, innermost last."""
+        self._environment = environment
         self._ended = False
-        self._numbering = Lock()
+        self._nodes_lock = Lock()
 
     def run(self, main: Callable[[], object]) -> Graph:
-        self.guarded(main)()
+        self.wrap_user_code(main)()
         self._ended = True
         return self.graph
 
-    def guarded(self, function: Callable[P, R]) -> Callable[P, R]:
-        """The user's function, made fit for the engine to call: it raises nothing but KubewrightError."""
+    def wrap_user_code(self, function: Callable[P, R]) -> Callable[P, R]:
+        """Wrap a user's function for the engine to call. Any exception that it raises becomes a KubewrightError."""
 
         def call(*args: P.args, **kwargs: P.kwargs) -> R:
-            with self._users_turn():
+            with self._running_user_code():
                 return function(*args, **kwargs)
 
         return call
 
     def declare(self, type_: NodeType, name: str, inputs: Value, options: Options, parent: int | None) -> int:
-        self.refuse_in_callback(f"declare {name!r}")
-        if parent is None and self.parents:
-            parent = self.parents[-1]
+        self.check_not_in_callback(f"declare {name!r}")
+        if parent is None and self.open_components:
+            parent = self.open_components[-1]
         node = Node(type_, name, inputs, options, parent, frames.caller(self.invocation.directory))
-        with self._numbering:
+        with self._nodes_lock:
             self.graph.nodes.append(node)
             return len(self.graph.nodes) - 1
 
-    def refuse_in_callback(self, action: str) -> None:
+    def check_not_in_callback(self, action: str) -> None:
         if self._ended:
             raise KubewrightError(
                 f"cannot {action} inside a callback, because the plan would not be whole",
@@ -60,10 +60,10 @@ class Program:
             )
 
     @contextmanager
-    def _users_turn(self) -> Iterator[None]:
+    def _running_user_code(self) -> Iterator[None]:
         _running.append(self)
         try:
-            with self._surroundings():
+            with self._environment():
                 yield
         except (Exception, SystemExit) as error:
             raise frames.explain(error, self.invocation.directory) from None

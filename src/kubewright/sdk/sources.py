@@ -6,12 +6,12 @@ from typing import ClassVar, Required, TypeAlias, TypedDict, Unpack
 
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.nodes import NodeType
-from kubewright.sdk.components import Holder
-from kubewright.sdk.declaring import declare
+from kubewright.sdk.components import ComponentBase
+from kubewright.sdk.declaration import declare
 from kubewright.sdk.handles import AnyCluster, Handle
-from kubewright.sdk.layout import NoSuchField
 from kubewright.sdk.options import Options
 from kubewright.sdk.output import Input, Output
+from kubewright.sdk.type_info import NoSuchField
 
 Text: TypeAlias = Input[str] | None
 Flag: TypeAlias = Input[bool] | None
@@ -20,15 +20,15 @@ Location: TypeAlias = Input[str] | PurePath
 Locations: TypeAlias = Sequence[Location] | Output[Sequence[str]] | None
 
 
-class Configured(Handle):
-    """A node whose inputs are the keys of a TypedDict, in camelCase, and can be read back as Outputs."""
+class KeywordResource(Handle):
+    """A resource whose inputs are the keys of a TypedDict. They are sent in camelCase, and can be read as Outputs."""
 
     _node_type: ClassVar[NodeType]
     _keywords: ClassVar[type]
 
-    def _declare(self, name: str, opts: Options | None, given: Mapping[str, object]) -> None:
-        inputs = {self._wire_name(key): _plain(value) for key, value in given.items() if value is not None}
-        if missing := [key for key in vars(self._keywords)["__required_keys__"] if given.get(key) is None]:
+    def _declare(self, name: str, opts: Options | None, keywords: Mapping[str, object]) -> None:
+        inputs = {self._wire_name(key): _paths_as_text(value) for key, value in keywords.items() if value is not None}
+        if missing := [key for key in vars(self._keywords)["__required_keys__"] if keywords.get(key) is None]:
             raise KubewrightError(f"{type(self).__name__} needs `{missing[0]}`")
         self._bind(declare(self._node_type, name, inputs, opts, type(self).__name__))
 
@@ -43,9 +43,9 @@ class Configured(Handle):
         return first + "".join("CRD" if word == "crd" else word.capitalize() for word in rest)
 
 
-def _plain(value: object) -> object:
+def _paths_as_text(value: object) -> object:
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_paths_as_text(item) for item in value]
     return value.as_posix() if isinstance(value, PurePath) else value
 
 
@@ -54,10 +54,10 @@ class ClusterInputs(TypedDict, total=False):
     """A path, or the file's text."""
     context: Text
     namespace: Text
-    """For objects that name none."""
+    """The namespace of objects that name none."""
 
 
-class Cluster(Configured, AnyCluster):
+class Cluster(KeywordResource, AnyCluster):
     """Another kubeconfig or context, for `Options.cluster`."""
 
     _node_type, _keywords = "cluster", ClusterInputs
@@ -70,7 +70,7 @@ class ConfigFileInputs(TypedDict, total=False):
     file: Required[Location]
 
 
-class ConfigFile(Configured, Holder):
+class ConfigFile(KeywordResource, ComponentBase):
     """The objects in one manifest file or URL."""
 
     _node_type, _keywords = "configFile", ConfigFileInputs
@@ -87,7 +87,7 @@ class ConfigGroupInputs(TypedDict, total=False):
     objs: Input[Sequence[Mapping[str, object]]] | None
 
 
-class ConfigGroup(Configured, Holder):
+class ConfigGroup(KeywordResource, ComponentBase):
     """The objects in any mix of files, YAML text and dicts."""
 
     _node_type, _keywords = "configGroup", ConfigGroupInputs
@@ -104,10 +104,10 @@ class DirectoryInputs(TypedDict, total=False):
     """A folder or a git URL."""
     namespace: Text
     enable_plugins: Flag
-    """Let the kustomization run programs."""
+    """Allow the kustomization to run plugins, which are programs."""
 
 
-class Directory(Configured, Holder):
+class Directory(KeywordResource, ComponentBase):
     """The objects that a kustomization builds."""
 
     _node_type, _keywords = "directory", DirectoryInputs

@@ -1,1 +1,1 @@
-"""Finding or fetching the programs that kubewright runs."""
+"""Finds or installs the programs that kubewright runs."""

@@ -1,4 +1,4 @@
-"""The programs that kubewright can fetch, one line each."""
+"""The programs that kubewright can install, with their pinned versions."""
 
 from msgspec import Struct
 
@@ -6,14 +6,15 @@ KUBERNETES = "1.34.3"
 
 
 class Program(Struct, frozen=True):
-    """A pinned conda-forge package. With `oldest`, a copy on PATH wins if `probe` prints that or later."""
+    """A program and the conda-forge package that provides it."""
 
     package: str
     version: str
-    oldest: tuple[int, int] | None = None
-    probe: tuple[str, ...] = ("version",)
+    minimum_version: tuple[int, int] | None = None
+    """If set, a copy on PATH is preferred when it has this version or a later one."""
+    version_arguments: tuple[str, ...] = ("version",)
     pattern: str | None = None
-    """Where the package puts the program, as a glob, if not in its folder of executables."""
+    """A glob that finds the program in its package, if it is not in the usual folder of executables."""
 
 
 PROGRAMS = {

@@ -19,20 +19,20 @@ class NotBuilt(KubewrightError):
 
 
 def fetch(program: Program, prefix: Path) -> None:
-    """Make `prefix` appear whole or not at all, however many runs fetch at once or are killed."""
+    """Install the package at `prefix` atomically, even if several runs fetch it at once or one is killed."""
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{prefix}.lock"):
         if prefix.exists():
             return
         print(f"Fetching {program.package} {program.version} from conda-forge (only once)...", file=sys.stderr)
-        partial = Path(f"{prefix}.partial")
-        shutil.rmtree(partial, ignore_errors=True)
+        staging = Path(f"{prefix}.partial")
+        shutil.rmtree(staging, ignore_errors=True)
         with ThreadPoolExecutor(1) as thread:  # The caller may be inside an event loop already.
-            thread.submit(asyncio.run, _install(program, partial, prefix)).result()
-        partial.rename(prefix)
+            thread.submit(asyncio.run, _install(program, staging, prefix)).result()
+        staging.rename(prefix)
 
 
-async def _install(program: Program, partial: Path, prefix: Path) -> None:
+async def _install(program: Program, staging: Path, prefix: Path) -> None:
     downloads = prefix.parent / "downloads"
     wanted = f"{program.package} {program.version}"
     try:
@@ -42,9 +42,9 @@ async def _install(program: Program, partial: Path, prefix: Path) -> None:
             gateway=rattler.Gateway(cache_dir=downloads / "index"),
             virtual_packages=rattler.VirtualPackage.detect(),
         )
-        await rattler.install(records, partial, cache_dir=downloads / "packages", alternative_target_prefix=prefix)
+        await rattler.install(records, staging, cache_dir=downloads / "packages", alternative_target_prefix=prefix)
     except SolverError as error:
-        remedy = "Install it yourself and put it on PATH." if program.oldest else None
+        remedy = "Install it yourself and put it on PATH." if program.minimum_version else None
         raise NotBuilt(f"conda-forge has no {wanted} for this platform", remedy=remedy) from error
     except Exception as error:  # rattler's errors share no other base.
         raise KubewrightError(

@@ -10,13 +10,13 @@ from pathlib import Path
 from kubewright.graph.errors import KubewrightError
 from kubewright.tools.catalog import PROGRAMS, Program
 
-# Where conda packages put executables, on Unix and on Windows.
+# These are the folders in which conda packages put executables, on Unix and on Windows.
 EXECUTABLE_FOLDERS = ("bin", "Library/bin", "Scripts", ".")
 
 
 def cache_dir() -> Path:
-    if chosen := os.environ.get("KUBEWRIGHT_CACHE_DIR"):
-        return Path(chosen).absolute()
+    if configured := os.environ.get("KUBEWRIGHT_CACHE_DIR"):
+        return Path(configured).absolute()
     from platformdirs import user_cache_path
 
     return user_cache_path("kubewright", appauthor=False)
@@ -34,31 +34,33 @@ def find(name: str) -> Path:
 
 
 def _on_path(name: str, program: Program) -> Path | None:
-    if program.oldest is None or not (found := shutil.which(name)):
+    if program.minimum_version is None or not (found := shutil.which(name)):
         return None
     path = Path(found).absolute()
-    return path if _version(path, program.probe) >= program.oldest else None
+    return path if _version(path, program.version_arguments) >= program.minimum_version else None
 
 
-def _version(path: Path, probe: tuple[str, ...]) -> tuple[int, ...]:
-    """Major and minor version, or () if the program prints none. Asked once for each build of the program."""
+def _version(path: Path, version_arguments: tuple[str, ...]) -> tuple[int, ...]:
+    """Return the major and minor version, or () if the program prints none. The answer is cached for each binary."""
     stat = path.stat()
-    note = cache_dir() / "versions" / f"{path.name}-{zlib.crc32(bytes(path))}-{stat.st_size}-{stat.st_mtime_ns}"
-    if note.exists() and (known := _parse_version(note.read_bytes())):
-        return known
+    binary_id = f"{path.name}-{zlib.crc32(bytes(path))}-{stat.st_size}-{stat.st_mtime_ns}"
+    cache_file = cache_dir() / "versions" / binary_id
+    if cache_file.exists() and (cached_version := _parse_version(cache_file.read_bytes())):
+        return cached_version
     import subprocess
 
     try:
-        printed = subprocess.run([path, *probe], capture_output=True, stdin=subprocess.DEVNULL, timeout=30).stdout
+        command = [str(path), *version_arguments]
+        output = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=30).stdout
     except (OSError, subprocess.TimeoutExpired):
         return ()
-    note.parent.mkdir(parents=True, exist_ok=True)
-    note.write_bytes(printed)
-    return _parse_version(printed)
+    cache_file.parent.mkdir(parents=True, exist_ok=True)
+    cache_file.write_bytes(output)
+    return _parse_version(output)
 
 
-def _parse_version(printed: bytes) -> tuple[int, ...]:
-    match = re.search(rb"(\d+)\.(\d+)", printed)
+def _parse_version(output: bytes) -> tuple[int, ...]:
+    match = re.search(rb"(\d+)\.(\d+)", output)
     return tuple(map(int, match.groups())) if match else ()
 
 

@@ -11,7 +11,10 @@ _MODULE = re.compile(r'^\s*module\s+"?([^\s"]+)', re.MULTILINE)
 
 
 def emit(model: Model, out: Path, import_path: str | None) -> dict[str, str]:
-    """An import path that `out` does not have already makes it a module of its own."""
+    """Return the files to write.
+
+    If `import_path` is not the one that `out` already has, `out` becomes its own module.
+    """
     files = {f"{path}/types.go": text for path, text in packages(model).items()}
     if import_path is not None and import_path != _import_path_of(out.resolve()):
         files["go.mod"] = module_file(checked_import_path(import_path)) + "\nrequire kubewright v0.0.0\n"

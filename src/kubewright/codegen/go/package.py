@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from kubewright.codegen import components
 from kubewright.codegen.go.text import field_comment, field_names, quoted, tag, type_comment
 from kubewright.codegen.model import JSON, Field, Kind, ListOf, Named, Package, Scalar, Shape, Type, imports_of
-from kubewright.codegen.runtimes import HEADER, describe, is_typed_object, place_in_sdk
+from kubewright.codegen.runtimes import HEADER, describe, is_typed_object, path_in_sdk
 
 _PLAIN = {"string": "string", "quantity": "string", "integer": "int", "number": "float64", "boolean": "bool"}
 _NOT_INPUTS = ("apiVersion", "kind", "status")
@@ -20,7 +20,7 @@ class GoPackage:
 
     def text(self) -> str:
         kinds = {kind.shape: kind for kind in self._package.kinds}
-        parts = [self._opening()]
+        parts = [self._preamble()]
         for shape in self._package.shapes:
             kind = kinds.get(shape.name)
             parts += [self._input_struct(shape, kind), self._output_struct(shape, kind)]
@@ -28,11 +28,11 @@ class GoPackage:
                 parts.append(self._resource_type(kind))
         return HEADER + "\n".join(parts)
 
-    def _opening(self) -> str:
+    def _preamble(self) -> str:
         if self._in_runtime:
             return "package kubewright\n"
         name = self._package.path.rpartition("/")[2]
-        imports = sorted((f"kubewright/{place_in_sdk(path)}", _alias(path)) for path in imports_of(self._package))
+        imports = sorted((f"kubewright/{path_in_sdk(path)}", _alias(path)) for path in imports_of(self._package))
         lines = "".join(f'\t{alias} "{path}"\n' for path, alias in [("kubewright", "kw"), *imports])
         subject = self._package.api_version or name
         return f"// Package {name} has the types of {subject}.\npackage {name}\n\nimport (\n{lines})\n"
@@ -40,7 +40,7 @@ class GoPackage:
     def _input_struct(self, shape: Shape, kind: Kind | None) -> str:
         fields = field_names(shape.fields, ("Extra", "ResourceType") if kind else ("Extra",))
         members = [
-            f"{field_comment(_required(field))}\t{name} {self._input(field.type)} {tag(field.name)}\n"
+            f"{field_comment(_doc_with_required(field))}\t{name} {self._input(field.type)} {tag(field.name)}\n"
             for name, field in fields.items()
             if not (field.read_only or (is_typed_object(kind) and field.name in _NOT_INPUTS))
         ]
@@ -54,9 +54,9 @@ class GoPackage:
         embedded = _handle(kind) if kind else "Whole"
         members = [f"\t{self._kw}{embedded}\n" if kind else f"\t{self._kw}Whole[{self._kw}Object]\n"]
         for name, field in field_names(shape.fields, (embedded,)).items():
-            # A struct cannot hold itself.
-            itself = field.type == Named(self._package.path, shape.name)
-            output = f"{self._kw}Output[{self._kw}Object]" if itself else self._output(field.type)
+            # A Go struct cannot contain itself, so a recursive field is untyped.
+            is_recursive = field.type == Named(self._package.path, shape.name)
+            output = f"{self._kw}Output[{self._kw}Object]" if is_recursive else self._output(field.type)
             members.append(f"\t{name} {output} {tag(field.name)}\n")
         name = self._output_name(Named(self._package.path, shape.name))
         return f"// {name} is what becomes of [{shape.name}].\n{_struct(name, members)}"
@@ -90,11 +90,12 @@ class GoPackage:
         if isinstance(type_, Scalar):
             return f"{self._kw}Output[{self._value(type_)}]"
         container = "List" if isinstance(type_, ListOf) else "Map"
-        pointer = "*" if isinstance(type_.item, Named) else ""  # All pointers share one compiled instance.
+        # Go compiles a generic type only once for all pointer arguments, which keeps builds fast.
+        pointer = "*" if isinstance(type_.item, Named) else ""
         return f"{self._kw}{container}Output[{self._item(type_.item)}, {pointer}{self._output(type_.item)}]"
 
     def _value(self, type_: Type) -> str:
-        """The type of the plain value that a callback gets."""
+        """Return the Go type of the plain value that a callback receives."""
         if isinstance(type_, Named):
             return f"{self._kw}Object"
         if isinstance(type_, Scalar):
@@ -102,7 +103,7 @@ class GoPackage:
         return ("[]" if isinstance(type_, ListOf) else "map[string]") + self._item(type_.item)
 
     def _item(self, type_: Type) -> str:
-        """encoding/json cannot read into the interface IntOrString."""
+        """Return the Go type of an item. IntOrString becomes JSON, because encoding/json cannot decode into it."""
         return self._value(JSON if isinstance(type_, Scalar) and type_.name == "intOrString" else type_)
 
     def _output_name(self, type_: Named) -> str:
@@ -113,19 +114,19 @@ class GoPackage:
 
 
 def _struct(name: str, members: list[str]) -> str:
-    """Blank lines between the members leave gofmt nothing to align."""
+    """Return a struct declaration. Members are separated by blank lines, so that gofmt has nothing to align."""
     body = "\n".join(members)
     return f"type {name} struct {{\n{body}}}\n"
 
 
-def _required(field: Field) -> str:
+def _doc_with_required(field: Field) -> str:
     return f"{field.doc}\nRequired." if field.required else field.doc
 
 
 def _handle(kind: Kind) -> str:
-    if kind.node_type in components.HOLDERS:
+    if kind.node_type in components.COMPONENT_TYPES:
         return "ComponentHandle"
-    return "ClusterHandle" if kind.node_type in components.CLUSTERS else "Handle"
+    return "ClusterHandle" if kind.node_type in components.CLUSTER_TYPES else "Handle"
 
 
 def _alias(path: str) -> str:

@@ -1,11 +1,11 @@
-"""Names, literals and comments as gofmt would leave them."""
+"""Writes Go names, literals and comments in the form that gofmt leaves unchanged."""
 
 import re
 from collections.abc import Collection, Iterable
 from functools import cache
 
+from kubewright.codegen.identifiers import NameAllocator, pascal, words
 from kubewright.codegen.model import Field
-from kubewright.codegen.naming import Scope, pascal, words
 from kubewright.codegen.runtimes import printable_lines
 
 _INITIALISMS = {
@@ -18,8 +18,11 @@ _CURLED_BY_GOFMT = re.compile(r"``|''")
 
 
 def field_names(fields: Iterable[Field], reserved: Collection[str]) -> dict[str, Field]:
-    """Where two fields would share a name, the plainer spelling keeps it."""
-    fields, scope, names = list(fields), Scope(), {}
+    """Return the fields by their Go names.
+
+    If two would have the same name, the one with the plainer JSON name gets it.
+    """
+    fields, scope, names = list(fields), NameAllocator(), {}
     for field in sorted(fields, key=lambda field: (not field.name.isalnum(), field.name[:1].isupper())):
         name = _exported(field.name)
         names[field.name] = scope.claim(f"{name}_" if name in reserved else name)
@@ -28,7 +31,7 @@ def field_names(fields: Iterable[Field], reserved: Collection[str]) -> dict[str,
 
 @cache
 def _exported(wire_name: str) -> str:
-    """As client-go spells it: `httpGet` gives HTTPGet."""
+    """Return the exported name that client-go would use: `httpGet` gives HTTPGet."""
     name, first = pascal(wire_name), words(wire_name)[0]
     return first.upper() + name[len(first) :] if first in _INITIALISMS else name
 
@@ -48,7 +51,10 @@ def field_comment(text: str) -> str:
 
 
 def type_comment(name: str, text: str) -> str:
-    """One line that starts with the name, because gofmt rewrites the lists and headings of longer ones."""
+    """Return a one-line comment that starts with the name.
+
+    gofmt would rewrite the lists and headings of a longer one.
+    """
     line = _CURLED_BY_GOFMT.sub('"', " ".join(" ".join(printable_lines(text)).split()))
     if not line:
         return ""

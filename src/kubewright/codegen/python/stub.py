@@ -1,11 +1,11 @@
 """The stub of one package. Each shape `X` becomes the TypedDicts `X` and `X_Patch`, and the class `X_Output`."""
 
+from kubewright.codegen.identifiers import NameAllocator
 from kubewright.codegen.model import JSON, Field, Kind, ListOf, Named, Package, Scalar, Shape, Type, imports_of
-from kubewright.codegen.naming import Scope
 from kubewright.codegen.python.names import SHADOWING, Modules, attributes, docstring, quoted
 from kubewright.sdk.generated import base_of
 
-_READ = {
+_OUTPUT_TYPES = {
     "string": "str",
     "integer": "int",
     "number": "float",
@@ -14,7 +14,7 @@ _READ = {
     "quantity": "str",
     "json": "_t.Any",
 }
-_WRITTEN = _READ | {"quantity": "str | float"}
+_INPUT_TYPES = _OUTPUT_TYPES | {"quantity": "str | float"}
 _PATCH = "_Patch"
 _INDENT = "    "
 _EMPTY = "    ...\n"
@@ -59,33 +59,36 @@ class Stub:
             )
         return text
 
-    def _parameters(self, kind: Kind, shape: Shape, role: str) -> str:
+    def _parameters(self, kind: Kind, shape: Shape, suffix: str) -> str:
         fields = attributes(shape, is_kind=True)
         not_inputs = ("apiVersion", "kind", "status") if kind.node_type == "object" else ()
         keywords = [
-            f"{name}: {self._input_of(field, role)}{'' if field.required and not role else ' = ...'}"
+            f"{name}: {self._input_of(field, suffix)}{'' if field.required and not suffix else ' = ...'}"
             for name, field in fields.items()
             if field.name not in not_inputs and not field.read_only
         ]
-        scope = Scope(fields)
+        scope = NameAllocator(fields)
         rest = [f"**{scope.claim('fields')}: _t.Any"] if shape.open else []
         return ", ".join([f"{scope.claim('name')}: str, /, *", *keywords, "opts: _kw.Options | None = None", *rest])
 
-    def _typed_dict(self, shape: Shape, role: str) -> str:
-        """Keys that a class body cannot hold go into a base, in the functional form."""
-        name, documented = shape.name + role, role != _PATCH
+    def _typed_dict(self, shape: Shape, suffix: str) -> str:
+        """Return a TypedDict.
+
+        Keys that cannot be written in a class body go in a base class, in the functional syntax.
+        """
+        name, documented = shape.name + suffix, suffix != _PATCH
         body = docstring(shape.doc, _INDENT) if documented else ""
-        odd = []
+        irregular_keys = []
         for field in (field for field in shape.fields if not field.read_only):
-            type_ = self._input_of(field, _PATCH if role == _PATCH else "")
+            type_ = self._input_of(field, _PATCH if suffix == _PATCH else "")
             type_ = f"_t.Required[{type_}]" if field.required and documented else type_
-            if _is_plain(field.name):
+            if _can_be_class_attribute(field.name):
                 body += f"    {field.name}: {type_}\n{docstring(field.doc, _INDENT) if documented else ''}"
             else:
-                odd.append(f"{quoted(field.name)}: {type_}")
-        if not odd:
+                irregular_keys.append(f"{quoted(field.name)}: {type_}")
+        if not irregular_keys:
             return f"class {name}(_t.TypedDict, total=False):\n{body or _EMPTY}"
-        base = f'_{name}_Keys = _t.TypedDict("_{name}_Keys", {{{", ".join(odd)}}}, total=False)\n'
+        base = f'_{name}_Keys = _t.TypedDict("_{name}_Keys", {{{", ".join(irregular_keys)}}}, total=False)\n'
         return f"{base}class {name}(_{name}_Keys, total=False):\n{body or _EMPTY}"
 
     def _outputs(self, shape: Shape) -> str:
@@ -94,45 +97,48 @@ class Stub:
             for name, field in attributes(shape, shape.name in self._kinds).items()
         )
 
-    def _input_of(self, field: Field, role: str) -> str:
-        return self._input(field.type, role) + (" | None" if field.nullable and field.type != JSON else "")
+    def _input_of(self, field: Field, suffix: str) -> str:
+        return self._input(field.type, suffix) + (" | None" if field.nullable and field.type != JSON else "")
 
-    def _input(self, type_: Type, role: str) -> str:
-        """An Output is not accepted for a whole shape: the union would make a type checker's errors unreadable."""
+    def _input(self, type_: Type, suffix: str) -> str:
+        """Return an input's annotation.
+
+        A whole shape cannot be an Output, as that union makes type errors unreadable.
+        """
         if isinstance(type_, Named):
-            name = self._name(type_) + (role or ("_Manifest" if type_ in self._modules.kinds else ""))
+            name = self._name(type_) + (suffix or ("_Manifest" if type_ in self._modules.kinds else ""))
             return f"{name} | _kw.OpenFields" if type_ in self._modules.open else name
         if not isinstance(type_, Scalar):
             container = "List" if isinstance(type_, ListOf) else "Map"
-            return f"_kw.{container}[{self._input(type_.item, role)}, {_known(type_.item, _WRITTEN)}]"
+            return f"_kw.{container}[{self._input(type_.item, suffix)}, {_plain_type(type_.item, _INPUT_TYPES)}]"
         if type_.choices:
-            return f"_t.Literal[{', '.join(map(quoted, type_.choices))}] | _kw.Output[{_READ[type_.name]}]"
-        return "_t.Any" if type_ == JSON else f"_kw.Input[{_WRITTEN[type_.name]}]"
+            return f"_t.Literal[{', '.join(map(quoted, type_.choices))}] | _kw.Output[{_OUTPUT_TYPES[type_.name]}]"
+        return "_t.Any" if type_ == JSON else f"_kw.Input[{_INPUT_TYPES[type_.name]}]"
 
     def _output(self, type_: Type) -> str:
         if isinstance(type_, Named):
             return f"{self._name(type_)}_Output"
         if isinstance(type_, Scalar):
-            return "_kw.JsonOutput" if type_ == JSON else f"_kw.Output[{_READ[type_.name]}]"
+            return "_kw.JsonOutput" if type_ == JSON else f"_kw.Output[{_OUTPUT_TYPES[type_.name]}]"
         container = "List" if isinstance(type_, ListOf) else "Map"
-        return f"_kw.{container}Output[{self._output(type_.item)}, {_known(type_.item, _READ)}]"
+        return f"_kw.{container}Output[{self._output(type_.item)}, {_plain_type(type_.item, _OUTPUT_TYPES)}]"
 
     def _name(self, type_: Named) -> str:
         return type_.name if type_.package == self._package.path else f"{_alias(type_.package)}.{type_.name}"
 
 
-def _known(type_: Type, scalars: dict[str, str]) -> str:
-    """The type of the plain value inside an Output."""
+def _plain_type(type_: Type, scalars: dict[str, str]) -> str:
+    """Return the type of the plain value inside an Output."""
     if isinstance(type_, Scalar):
         return scalars[type_.name]
     if isinstance(type_, Named):
         return "_kw.Fields"
-    item = _known(type_.item, _READ)
+    item = _plain_type(type_.item, _OUTPUT_TYPES)
     return f"list[{item}]" if isinstance(type_, ListOf) else f"dict[str, {item}]"
 
 
-def _is_plain(key: str) -> bool:
-    """Whether a class body can bind the key without hiding a type's name, which starts with a capital or `_`."""
+def _can_be_class_attribute(key: str) -> bool:
+    """Return whether a class body can bind the key without hiding a type name. Those start with a capital or `_`."""
     return key.isascii() and key.isidentifier() and key[0].islower() and key not in SHADOWING
 
 

@@ -8,7 +8,7 @@ from kubewright.codegen.typescript.module import Module
 
 
 def emit(model: Model, out: Path, import_path: str | None) -> dict[str, str]:
-    """An import path makes the folder a package of that name."""
+    """Return the files to write. With an `import_path`, the folder becomes an npm package of that name."""
     files = {f"{path}.ts": text for path, text in modules(model).items()}
     if import_path is not None:
         files["package.json"] = package_file(checked_import_path(import_path))

@@ -19,7 +19,7 @@ from kubewright.codegen.model import (
     imports_of,
     innermost,
 )
-from kubewright.codegen.runtimes import HEADER, describe, is_typed_object, place_in_sdk, printable_lines
+from kubewright.codegen.runtimes import HEADER, describe, is_typed_object, path_in_sdk, printable_lines
 
 _SCALARS = {
     "string": "string",
@@ -35,10 +35,10 @@ _SPECIAL_IN_COMMENTS = re.compile(r"(?<=\*)/|(?<!\w)@")
 
 
 class Module:
-    """It names no global type, because a shape may be called Record or Array."""
+    """Writes one module. It uses no global type names, because a CRD may define a shape called Record or Array."""
 
     def __init__(self, package: Package, data_names: Mapping[Named, str]) -> None:
-        """`data_names` has the names of the kinds' interfaces: a kind's own name stands for its resource."""
+        """`data_names` names each kind's data interface, since the kind's own name is used for its resource."""
         self._package = package
         self._data_names = data_names
 
@@ -56,7 +56,7 @@ class Module:
         types = {innermost(field.type) for shape in self._package.shapes for field in shape.fields}
         runtime = 'import * as kw from "kubewright";\n' if self._package.kinds or Scalar("quantity") in types else ""
         return runtime + "".join(
-            f'import type * as {_alias(path)} from "kubewright/{place_in_sdk(path)}";\n'
+            f'import type * as {_alias(path)} from "kubewright/{path_in_sdk(path)}";\n'
             for path in imports_of(self._package)
         )
 
@@ -67,10 +67,10 @@ class Module:
         node_kind = f"kw.nodeKind<{data}, {name}, {read_only or 'never'}>"
         if is_typed_object(kind):
             value = f"kw.kind<{data}>({json.dumps(self._package.api_version)}, {json.dumps(kind.kind)})"
-        elif kind.node_type in components.HOLDERS:
+        elif kind.node_type in components.COMPONENT_TYPES:
             resource, value = f"kw.ComponentResource<{data}>", f'{node_kind}("{kind.node_type}", true)'
         else:
-            resource += " & kw.AnyCluster" if kind.node_type in components.CLUSTERS else ""
+            resource += " & kw.AnyCluster" if kind.node_type in components.CLUSTER_TYPES else ""
             value = f'{node_kind}("{kind.node_type}")'
         return (
             f"{_comment(describe(shape, kind), '')}export const {name} = {value};\nexport type {name} = {resource};\n"
@@ -102,7 +102,7 @@ class Module:
 
 @cache
 def _comment(text: str, indent: str) -> str:
-    """No text can end the comment, or be taken for a tag or a compiler directive."""
+    """Return a doc comment, escaped so that the text cannot end it or be read as a tag or compiler directive."""
     lines = [_SPECIAL_IN_COMMENTS.sub(r"\\\g<0>", line) for line in printable_lines(text)]
     if len(lines) < 2:
         return "".join(f"{indent}/** {line} */\n" for line in lines)

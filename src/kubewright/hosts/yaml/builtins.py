@@ -1,4 +1,4 @@
-"""The `fn::` functions, on values that are known. Their errors describe a value and never show it."""
+"""The `fn::` functions, which work on known values. Their errors describe a value and never show it."""
 
 import base64
 import hashlib
@@ -17,19 +17,19 @@ from kubewright.manifest.sources import read_location
 
 class Builtin(NamedTuple):
     function: Callable[..., Json]
-    takes: tuple[type | tuple[type, ...], ...]
+    argument_types: tuple[type | tuple[type, ...], ...]
     """The type of each argument. Several arguments are written as a list."""
     usage: str
-    """What it takes, in words."""
+    """A description of the arguments, for error messages."""
 
     def apply(self, *arguments: Json) -> Json:
-        if not all(map(isinstance, arguments, self.takes)):
+        if not all(map(isinstance, arguments, self.argument_types)):
             raise KubewrightError(f"takes {self.usage}")
         return self.function(*arguments)
 
 
 def builtins(directory: Path) -> dict[str, Builtin]:
-    """By name. Paths are relative to `directory`."""
+    """Return the functions by name. File paths are relative to `directory`."""
     read = partial(_read, directory)
     return {
         "join": Builtin(_join, ((str, type(None)), list), "[delimiter, list]"),
@@ -44,7 +44,7 @@ def builtins(directory: Path) -> dict[str, Builtin]:
         "readFile": Builtin(lambda path: decode_text(read(path), path), (str,), "a path"),
         "filebase64": Builtin(lambda path: _base64(read(path)), (str,), "a path"),
         "filebase64sha256": Builtin(lambda path: _base64(hashlib.sha256(read(path)).digest()), (str,), "a path"),
-        # An asset's one use is as a values file, which is named by its path or URL.
+        # An asset is only ever used as a Helm values file, so its path or URL is enough.
         "fileAsset": Builtin(str, (str,), "a path"),
         "remoteAsset": Builtin(str, (str,), "a URL"),
     }

@@ -1,4 +1,4 @@
-"""From what a program's author wrote to values: `${...}` and `fn::` become references and calls."""
+"""Compiles a program's YAML into graph values. `${...}` becomes a reference, and `fn::` becomes a call."""
 
 from pathlib import Path
 from typing import Protocol
@@ -9,13 +9,13 @@ from kubewright.graph.values import Default, Json, Ref, Secret, Value
 from kubewright.hosts.yaml import interpolation
 from kubewright.hosts.yaml.builtins import builtins
 from kubewright.hosts.yaml.evaluation import call
-from kubewright.hosts.yaml.interpolation import Access
+from kubewright.hosts.yaml.interpolation import PropertyAccess
 from kubewright.manifest.limits import MAX_BYTES, MIB
 from kubewright.manifest.lines import Located
-from kubewright.manifest.scalars import whole
-from kubewright.project.fields import unknown
+from kubewright.manifest.scalars import int_if_whole
+from kubewright.project.fields import unknown_name_error
 
-_ENTRY_BYTES = 32
+_BYTES_PER_ENTRY = 32
 _SPECIAL_FORMS = ("secret", "unsecret", "default", "pulumiResourceName", "pulumiResourceType")
 _UNSUPPORTED = {
     "invoke": "Functions of Pulumi's providers cannot run here. To read an object, use `get:`.",
@@ -25,50 +25,50 @@ _UNSUPPORTED = {
 }
 
 
-class Names(Protocol):
-    def resolve(self, access: Access) -> Value: ...
+class NameResolver(Protocol):
+    def resolve(self, access: PropertyAccess) -> Value: ...
 
     def describe(self, node: int) -> tuple[str, str]:
-        """A resource's name and type token."""
+        """Return a resource's name and its type token."""
 
 
 class Compiler:
-    """Serves a whole program, and keeps count of how large its variables and components have made it."""
+    """Compiles the values of one program, and tracks its expanded size to stop runaway variables and components."""
 
     def __init__(self, file: Located, directory: Path) -> None:
         self.file = file
         self.size = 0
         self._builtins = builtins(directory)
-        self._spellings = {name.lower(): name for name in (*self._builtins, *_SPECIAL_FORMS)}
+        self._function_names = {name.lower(): name for name in (*self._builtins, *_SPECIAL_FORMS)}
 
     @property
     def is_too_large(self) -> bool:
         return self.size > MAX_BYTES
 
-    def grow(self, size: int) -> None:
+    def add_size(self, size: int) -> None:
         self.size += size
         if self.is_too_large:
             raise KubewrightError(f"the program expands to more than {MAX_BYTES // MIB} MiB, which is the limit")
 
-    def compile(self, container: Json, key: str | int, names: Names) -> Value:
-        """The value of `container[key]`, which is part of the file."""
-        written = container[key]
-        kind = type(written)
-        if kind is str:
-            self.size += len(written)
-            return self._text(written, names, self.file.source_of(container, key)) if "$" in written else written
-        if kind is not dict and kind is not list:
-            return whole(written) if kind is float else written
-        self.size += _ENTRY_BYTES * len(written)
-        if kind is list:
-            return [self.compile(written, index, names) for index in range(len(written))]
-        keys = "\n" + "\n".join(written)
+    def compile(self, container: Json, key: str | int, names: NameResolver) -> Value:
+        """Compile `container[key]`. The container must be part of the program's file."""
+        raw = container[key]
+        raw_type = type(raw)
+        if raw_type is str:
+            self.size += len(raw)
+            return self._text(raw, names, self.file.source_of(container, key)) if "$" in raw else raw
+        if raw_type is not dict and raw_type is not list:
+            return int_if_whole(raw) if raw_type is float else raw
+        self.size += _BYTES_PER_ENTRY * len(raw)
+        if raw_type is list:
+            return [self.compile(raw, index, names) for index in range(len(raw))]
+        keys = "\n" + "\n".join(raw)
         if "\nfn::" in keys.lower():
-            return self._function(written, names)
-        mapping = {name: self.compile(written, name, names) for name in written}
-        return self._with_computed_keys(mapping, written, names) if "$" in keys else mapping
+            return self._function(raw, names)
+        mapping = {name: self.compile(raw, name, names) for name in raw}
+        return self._with_computed_keys(mapping, raw, names) if "$" in keys else mapping
 
-    def _text(self, text: str, names: Names, source: Source) -> Value:
+    def _text(self, text: str, names: NameResolver, source: Source) -> Value:
         try:
             parts = [part if isinstance(part, str) else names.resolve(part) for part in interpolation.parse(text)]
         except KubewrightError as error:
@@ -76,35 +76,39 @@ class Compiler:
             raise
         return parts[0] if len(parts) == 1 else call(concat, parts, "text", source)
 
-    def _with_computed_keys(self, mapping: dict[str, Value], written: Json, names: Names) -> Value:
-        sources = [self.file.source_of(written, key) for key in mapping]
-        keys = [self._text(key, names, at) if "$" in key else key for key, at in zip(mapping, sources, strict=True)]
+    def _with_computed_keys(self, mapping: dict[str, Value], raw: Json, names: NameResolver) -> Value:
+        sources = [self.file.source_of(raw, key) for key in mapping]
+        keys = [
+            self._text(key, names, source) if "$" in key else key for key, source in zip(mapping, sources, strict=True)
+        ]
         values = list(mapping.values())
         return call(lambda *known: dict(zip(map(concat, known), values, strict=True)), keys, "key", sources[0])
 
-    def _function(self, written: dict[str, Json], names: Names) -> Value:
-        key = next(key for key in written if "fn::" in key.lower())
-        source, name = self.file.source_of(written, key), self._spellings.get(key[4:].lower())
-        if len(written) > 1:
+    def _function(self, raw: dict[str, Json], names: NameResolver) -> Value:
+        key = next(key for key in raw if "fn::" in key.lower())
+        source, name = self.file.source_of(raw, key), self._function_names.get(key[4:].lower())
+        if len(raw) > 1:
             raise KubewrightError(f"{key} must be the only key of its mapping", source=source)
         if name is None:
             if remedy := _UNSUPPORTED.get("invoke" if ":" in key[4:] else key[4:].lower()):
                 raise KubewrightError(f"{key} is not supported", remedy=remedy, source=source)
-            raise unknown("function", key, [f"fn::{known}" for known in self._spellings.values()], source)
-        argument = self.compile(written, key, names)
+            raise unknown_name_error(
+                "function", key, [f"fn::{known}" for known in self._function_names.values()], source
+            )
+        argument = self.compile(raw, key, names)
         if name in _SPECIAL_FORMS:
             return _special_form(name, argument, names, source)
         builtin = self._builtins[name]
-        arguments = argument if len(builtin.takes) > 1 else [argument]
-        if not isinstance(arguments, list) or len(arguments) != len(builtin.takes):
+        arguments = argument if len(builtin.argument_types) > 1 else [argument]
+        if not isinstance(arguments, list) or len(arguments) != len(builtin.argument_types):
             raise KubewrightError(f"takes {builtin.usage}", subject=key, source=source)
         result = call(builtin.apply, arguments, key, source)
-        self.grow(len(result) if isinstance(result, str | list) else 0)
+        self.add_size(len(result) if isinstance(result, str | list) else 0)
         return result
 
 
-def _special_form(name: str, argument: Value, names: Names, source: Source) -> Value:
-    """A function that needs its argument unevaluated."""
+def _special_form(name: str, argument: Value, names: NameResolver, source: Source) -> Value:
+    """Compile a function that works on its argument's expression instead of its value."""
     match name, argument:
         case "secret" | "unsecret", _:
             return Secret(argument, hidden=name == "secret")

@@ -1,15 +1,15 @@
-"""From a resource's `properties` to the inputs of its node."""
+"""Converts a resource's `properties` into the inputs of its node."""
 
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.values import Expr, Json, Manifest, Value
 from kubewright.hosts.yaml.evaluation import call
 from kubewright.hosts.yaml.tokens import Token
-from kubewright.project.fields import unknown
+from kubewright.project.fields import unknown_name_error
 
 _CLUSTER_INPUTS = ("kubeconfig", "context", "namespace")
 PROVIDER_OPTIONS = {"enablePatchForce": "force_conflicts", "upsertExistingObjects": "adopt"}
 """Properties of a provider that are options of the resources that use it."""
-_NEEDLESS_FOR_CLUSTERS = (
+_IGNORED_PROVIDER_PROPERTIES = (
     "alwaysRender",
     "clusterIdentifier",
     "deleteUnreachable",
@@ -22,7 +22,7 @@ _NEEDLESS_FOR_CLUSTERS = (
     "suppressDeprecationWarnings",
     "suppressHelmHookWarnings",
 )
-_UNSUPPORTED_FOR_CLUSTERS = {
+_UNSUPPORTED_PROVIDER_PROPERTIES = {
     "cluster": "Choose the cluster by `context`.",
     "renderYamlToDirectory": "Use `kubewright render`.",
 }
@@ -39,7 +39,7 @@ def object_inputs(token: Token, properties: dict[str, Value]) -> Manifest:
 
 
 def _with_wire_names(value: Value) -> Value:
-    """Pulumi spells `x-kubernetes-int-or-string` and its like with underscores."""
+    """Restore the hyphens in keys such as `x-kubernetes-int-or-string`, which Pulumi spells with underscores."""
     if isinstance(value, list):
         return [_with_wire_names(item) for item in value]
     if not isinstance(value, dict):
@@ -51,11 +51,11 @@ def _with_wire_names(value: Value) -> Value:
 
 
 def check_cluster_property(name: str, source: Source) -> None:
-    if name in _UNSUPPORTED_FOR_CLUSTERS:
-        remedy = _UNSUPPORTED_FOR_CLUSTERS[name]
+    if name in _UNSUPPORTED_PROVIDER_PROPERTIES:
+        remedy = _UNSUPPORTED_PROVIDER_PROPERTIES[name]
         raise KubewrightError(f"the property {name} is not supported", remedy=remedy, source=source)
-    if name not in (known := (*_CLUSTER_INPUTS, *PROVIDER_OPTIONS, *_NEEDLESS_FOR_CLUSTERS)):
-        raise unknown("property", name, known, source)
+    if name not in (known := (*_CLUSTER_INPUTS, *PROVIDER_OPTIONS, *_IGNORED_PROVIDER_PROPERTIES)):
+        raise unknown_name_error("property", name, known, source)
 
 
 def cluster_inputs(properties: dict[str, Value]) -> Manifest:
@@ -74,7 +74,7 @@ def _metadata_of(identifier: Json) -> Manifest:
     return dict(zip(("name", "namespace"), reversed(parts), strict=False))
 
 
-def need_mapping(value: Value) -> dict[str, Value]:
+def require_mapping(value: Value) -> dict[str, Value]:
     if not isinstance(value, dict | None):
         when = " whose keys are known before the run" if isinstance(value, Expr) else ""
         raise KubewrightError(f"properties must be a mapping{when}")

@@ -1,4 +1,4 @@
-"""Text with references in it, such as `http://${web.spec.clusterIP}:${ports[0]}`. `$$` stands for `$`."""
+"""Parses text with references in it, such as `http://${web.spec.clusterIP}:${ports[0]}`. `$$` stands for `$`."""
 
 import re
 from typing import NamedTuple
@@ -11,14 +11,14 @@ _SPECIAL = re.compile(r"\$[${]")
 _STEP = re.compile(r'\.*+(?:([^.\[}]+)|\[([0-9]{1,9})\]|\["((?:\\"|[^"])*+)"\])')
 
 
-class Access(NamedTuple):
+class PropertyAccess(NamedTuple):
     name: str
     path: Path
 
 
-def parse(text: str) -> list[str | Access]:
-    """The pieces of text and the references, in order. No piece of text is empty or follows another."""
-    parts: list[str | Access] = []
+def parse(text: str) -> list[str | PropertyAccess]:
+    """Split text into literal pieces and references. Literal pieces are never empty and never adjacent."""
+    parts: list[str | PropertyAccess] = []
     literal, position = "", 0
     while special := _SPECIAL.search(text, position):
         literal += text[position : special.start()]
@@ -31,7 +31,7 @@ def parse(text: str) -> list[str | Access]:
     return [part for part in (*parts, literal + text[position:]) if part]
 
 
-def _access(text: str, start: int) -> tuple[Access, int]:
+def _access(text: str, start: int) -> tuple[PropertyAccess, int]:
     steps: list[str | int] = []
     position = start
     while step := _STEP.match(text, position):
@@ -43,4 +43,4 @@ def _access(text: str, start: int) -> tuple[Access, int]:
             f"the reference at character {start - 1} is not closed, or is not a path",
             remedy=f'Write it like ${{web.spec.ports[0]}} or ${{web.metadata.labels["a.b"]}}. {ESCAPE_HINT}',
         )
-    return Access(steps[0], tuple(steps[1:])), position + 1
+    return PropertyAccess(steps[0], tuple(steps[1:])), position + 1

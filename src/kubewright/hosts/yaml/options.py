@@ -1,4 +1,4 @@
-"""A resource's `options`, under our names and under Pulumi's."""
+"""Reads a resource's `options`, by kubewright's names or by Pulumi's."""
 
 from collections.abc import Callable
 from functools import partial
@@ -11,11 +11,12 @@ from kubewright.graph.nodes import Node, Timeouts
 from kubewright.graph.values import Json, Ref, Value
 from kubewright.hosts.yaml.transforms import read_transform
 from kubewright.manifest.lines import Located
-from kubewright.project.fields import unknown
+from kubewright.project.fields import unknown_name_error
 
 CLUSTER_TYPES = ("cluster", "gkeCluster")
-# Identity here does not depend on names or parents, replacing always deletes first, and there are no plugins.
-_NEEDLESS = ("aliases", "deleteBeforeReplace", "deletedWith", "hideDiffs", "version", "pluginDownloadURL")
+# These Pulumi options have no effect: identity does not depend on names or parents, a replacement always deletes first,
+# and there are no plugins.
+_IGNORED_OPTIONS = ("aliases", "deleteBeforeReplace", "deletedWith", "hideDiffs", "version", "pluginDownloadURL")
 _UNSUPPORTED = {
     "replaceWith": "To roll a workload when another resource changes, use restartOn.",
     "replacementTrigger": "Put the value in an annotation, and name that in replaceOnChanges.",
@@ -24,7 +25,7 @@ _UNSUPPORTED = {
 
 
 class OptionReader:
-    """Gives the fields of `Options`, and `parent` where there is one."""
+    """Converts a resource's `options` into the fields of `Options`, plus `parent` if it is set."""
 
     def __init__(self, file: Located, nodes: list[Node]) -> None:
         self._file = file
@@ -35,13 +36,13 @@ class OptionReader:
             "restartOn": ("restart_on", _resources),
             "cluster": ("cluster", self._cluster),
             "provider": ("cluster", self._cluster),
-            "providers": ("cluster", self._one_cluster),
-            "protect": ("protect", flag),
-            "retainOnDelete": ("retain_on_delete", flag),
-            "skipAwait": ("skip_await", flag),
-            "adopt": ("adopt", flag),
+            "providers": ("cluster", self._single_cluster),
+            "protect": ("protect", require_bool),
+            "retainOnDelete": ("retain_on_delete", require_bool),
+            "skipAwait": ("skip_await", require_bool),
+            "adopt": ("adopt", require_bool),
             "import": ("adopt", bool),
-            "forceConflicts": ("force_conflicts", flag),
+            "forceConflicts": ("force_conflicts", require_bool),
             "ignoreChanges": ("ignore_changes", _paths),
             "replaceOnChanges": ("replace_on_changes", _paths),
             "waitFor": ("wait_for", _texts),
@@ -51,15 +52,15 @@ class OptionReader:
             "additionalSecretOutputs": ("secret_outputs", _texts),
         }
 
-    def read(self, options: dict[str, Value], written: Json = None) -> dict[str, Any]:
-        """`written` is the mapping in the file that `options` came from, for its lines."""
+    def read(self, options: dict[str, Value], raw: Json = None) -> dict[str, Any]:
+        """Convert compiled options. `raw` is the mapping in the file that they came from, and supplies line numbers."""
         fields = {}
         for name, value in options.items():
-            source = self._file.source_of(written, name) if written else None
+            source = self._file.source_of(raw, name) if raw else None
             if name in _UNSUPPORTED:
                 raise KubewrightError(f"the option {name} is not supported", remedy=_UNSUPPORTED[name], source=source)
-            if name not in self._readers and name not in _NEEDLESS:
-                raise unknown("option", name, [*self._readers, *_NEEDLESS], source)
+            if name not in self._readers and name not in _IGNORED_OPTIONS:
+                raise unknown_name_error("option", name, [*self._readers, *_IGNORED_OPTIONS], source)
             if name in self._readers and value is not None:
                 field, reader = self._readers[name]
                 try:
@@ -73,23 +74,23 @@ class OptionReader:
             raise KubewrightError("takes a pulumi:providers:kubernetes or a gke:Cluster")
         return node
 
-    def _one_cluster(self, value: Value) -> int | None:
-        clusters = list(value.values()) if isinstance(value, dict) else _listed(value)
+    def _single_cluster(self, value: Value) -> int | None:
+        clusters = list(value.values()) if isinstance(value, dict) else _as_list(value)
         if len(clusters) > 1:
             raise KubewrightError("takes one provider")
         return self._cluster(clusters[0]) if clusters else None
 
     def _transforms(self, value: Value) -> tuple[Any, ...]:
-        return tuple(map(partial(read_transform, read_options=self.read), _listed(value)))
+        return tuple(map(partial(read_transform, read_options=self.read), _as_list(value)))
 
 
-def flag(value: Value) -> bool:
+def require_bool(value: Value) -> bool:
     if not isinstance(value, bool):
         raise KubewrightError("takes true or false, known before the run")
     return value
 
 
-def _listed(value: Value) -> list[Value]:
+def _as_list(value: Value) -> list[Value]:
     return value if isinstance(value, list) else [value]
 
 
@@ -101,13 +102,13 @@ def _resource(value: Value) -> int:
 
 
 def _resources(value: Value) -> tuple[int, ...]:
-    return tuple(map(_resource, _listed(value)))
+    return tuple(map(_resource, _as_list(value)))
 
 
 def _texts(value: Value) -> tuple[str, ...]:
-    if not all(isinstance(item, str) for item in _listed(value)):
+    if not all(isinstance(item, str) for item in _as_list(value)):
         raise KubewrightError("takes text or a list of it, known before the run")
-    return tuple(_listed(value))
+    return tuple(_as_list(value))
 
 
 def _paths(value: Value) -> tuple[str, ...]:
@@ -117,10 +118,12 @@ def _paths(value: Value) -> tuple[str, ...]:
 
 
 def _timeouts(value: Value) -> Timeouts:
-    steps = Timeouts.__struct_fields__
-    durations = value if isinstance(value, dict) else dict.fromkeys(steps, value)
-    for step in durations.keys() - {*steps, "read"}:
-        raise unknown("timeout", step, steps, None)
+    operations = Timeouts.__struct_fields__
+    durations = value if isinstance(value, dict) else dict.fromkeys(operations, value)
+    for operation in durations.keys() - {*operations, "read"}:
+        raise unknown_name_error("timeout", operation, operations, None)
     if not all(isinstance(duration, str | int | float) for duration in durations.values()):
         raise KubewrightError("takes durations such as 90s, known before the run")
-    return Timeouts(**{step: parse_duration(str(durations[step])) for step in steps if step in durations})
+    return Timeouts(
+        **{operation: parse_duration(str(durations[operation])) for operation in operations if operation in durations}
+    )

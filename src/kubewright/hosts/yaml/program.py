@@ -1,12 +1,12 @@
-"""From a program's file to its graph."""
+"""Builds the graph of a YAML program."""
 
 from collections.abc import Callable
 from functools import partial
 
 from kubewright.graph.errors import KubewrightError, Source, raise_all
 from kubewright.graph.nodes import Graph, Invocation
-from kubewright.hosts.yaml.declaring import Declarations
-from kubewright.hosts.yaml.defining import Definitions
+from kubewright.hosts.yaml.declarations import Declarations
+from kubewright.hosts.yaml.definitions import Definitions
 from kubewright.hosts.yaml.expressions import Compiler
 from kubewright.hosts.yaml.settings import read_config
 from kubewright.manifest.lines import Located
@@ -27,7 +27,7 @@ def build_graph(invocation: Invocation) -> Graph:
 
 
 def _read_program(invocation: Invocation) -> Located:
-    """The project file, unless it holds no program and there is a Main.yaml."""
+    """Read the program from the project file, or from Main.yaml if the project file holds no program."""
     project_file, main = find_project_file(invocation.directory), find_file(invocation.directory, "Main")
     if project_file and not (main and read_mapping_file(project_file).value.keys().isdisjoint(PROGRAM_KEYS)):
         return read_mapping_file(project_file)
@@ -38,15 +38,18 @@ def _read_program(invocation: Invocation) -> Located:
 
 def _build(file: Located, invocation: Invocation) -> Graph:
     directory = str(invocation.directory)
-    about_run = {"project": invocation.project, "stack": invocation.stack, "cwd": directory, "rootDirectory": directory}
-    built_in = {"pulumi": about_run | {"organization": "organization"}, "kubewright": about_run}
+    run_info = {"project": invocation.project, "stack": invocation.stack, "cwd": directory, "rootDirectory": directory}
+    built_in = {"pulumi": run_info | {"organization": "organization"}, "kubewright": run_info}
     declared = Declarations(Compiler(file, invocation.directory), invocation.project, built_in)
     root = declared.declare_program(read_config(file, invocation))
     definitions = Definitions(file, declared.nodes, declared.resources)
     problems: dict[tuple[Source | None, str], KubewrightError] = {}
 
     def attempt(step: Callable[[], object], name: str, source: Source | None) -> None:
-        """A fault in a variable or a component is met at each use, and reported once."""
+        """Run one step and collect its error.
+
+        An error in a variable or component recurs at each use, but is kept once.
+        """
         try:
             step()
         except KubewrightError as error:

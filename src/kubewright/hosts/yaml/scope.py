@@ -6,50 +6,50 @@ from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.values import Call, Default, Json, Path, Ref, Secret, Value
-from kubewright.hosts.yaml.evaluation import descend
+from kubewright.hosts.yaml.evaluation import get_path
 from kubewright.hosts.yaml.expressions import Compiler
-from kubewright.hosts.yaml.interpolation import ESCAPE_HINT, Access
+from kubewright.hosts.yaml.interpolation import ESCAPE_HINT, PropertyAccess
 from kubewright.hosts.yaml.tokens import Token
 from kubewright.project.fields import field
 
 
-class Resource(Struct):
+class ResourceEntry(Struct):
     """One entry of `resources`, in one scope."""
 
     node: int
     name: str
     token: Token
-    written: dict[str, Json]
+    raw: dict[str, Json]
     scope: Scope
-    properties: Lazy
-    inner: Scope | None = None
-    """For an instance of a component, the scope of its body."""
-    inputs: dict[str, Lazy] = {}
+    properties: LazyValue
+    component_scope: Scope | None = None
+    """The scope of the component's body, if this resource is an instance of a component."""
+    inputs: dict[str, LazyValue] = {}
 
 
-class Lazy(Struct):
+class LazyValue(Struct):
     """An entry of the file that is compiled when it is first used."""
 
     container: Json
     key: str
     scope: Scope
-    started: bool = False
+    is_computing: bool = False
     size: int | None = None
     value: Value = None
 
     def get(self) -> Value:
         compiler = self.scope.compiler
         if self.size is not None:
-            compiler.grow(self.size)
+            compiler.add_size(self.size)
             return self.value
-        if self.started:
+        if self.is_computing:
             raise KubewrightError(f"{self.key} is defined in terms of itself")
-        self.started, before = True, compiler.size
+        self.is_computing, size_before = True, compiler.size
         try:
             self.value = self.compute()
         finally:
-            self.started = False
-        self.size = compiler.size - before
+            self.is_computing = False
+        self.size = compiler.size - size_before
         return self.value
 
     def compute(self) -> Value:
@@ -57,56 +57,62 @@ class Lazy(Struct):
 
 
 class Scope:
-    def __init__(self, compiler: Compiler, resources: list[Resource], body: dict[str, Json]) -> None:
-        """`resources` is the whole program's, by node."""
+    def __init__(self, compiler: Compiler, resources: list[ResourceEntry], body: dict[str, Json]) -> None:
+        """`resources` lists every resource of the program, by node index."""
         self.compiler = compiler
-        self.names: dict[str, Resource | Lazy | Value] = {}
+        self.names: dict[str, ResourceEntry | LazyValue | Value] = {}
         self._resources = resources
         variables, outputs = (field(compiler.file, body, key, dict) for key in ("variables", "outputs"))
-        self.variables = {name: Lazy(variables, name, self) for name in variables}
-        self.outputs = {name: Lazy(outputs, name, self) for name in outputs}
+        self.variables = {name: LazyValue(variables, name, self) for name in variables}
+        self.outputs = {name: LazyValue(outputs, name, self) for name in outputs}
 
     def compile(self, container: Json, key: str) -> Value:
         return self.compiler.compile(container, key, self) if key in container else None
 
     def describe(self, node: int) -> tuple[str, str]:
-        return self._resources[node].name, self._resources[node].written["type"]
+        return self._resources[node].name, self._resources[node].raw["type"]
 
-    def resolve(self, access: Access) -> Value:
+    def resolve(self, access: PropertyAccess) -> Value:
         if access.name not in self.names:
             message = f"there is no resource, variable or setting named {access.name[:60]!r}"
             raise KubewrightError(message, remedy=did_you_mean(access.name, self.names) or ESCAPE_HINT)
-        named = self.names[access.name]
-        value = Ref(named.node) if isinstance(named, Resource) else named.get() if isinstance(named, Lazy) else named
+        target = self.names[access.name]
+        value: Value
+        if isinstance(target, ResourceEntry):
+            value = Ref(target.node)
+        else:
+            value = target.get() if isinstance(target, LazyValue) else target
         try:
-            for done, step in enumerate(access.path):
+            for index, step in enumerate(access.path):
                 if isinstance(value, Ref) and not value.path:
-                    return self._property(self._resources[value.node], access.path[done:])
+                    return self._property(self._resources[value.node], access.path[index:])
                 if not isinstance(value, dict | list):
-                    return descend(value, access.path[done:])
-                value = descend(value, (step,))
+                    return get_path(value, access.path[index:])
+                value = get_path(value, (step,))
         except KubewrightError as error:
             raise error if error.source else error.about(access.name) from None
         return value
 
-    def _property(self, resource: Resource, path: Path) -> Value:
-        node, first = resource.node, str(path[0])
-        if resource.inner:
-            if first in resource.inner.outputs:
-                return descend(resource.inner.outputs[first].get(), path[1:])
-            if first in resource.inputs:
-                return descend(resource.inputs[first].get(), path[1:])
-            if first != "resources":
-                raise KubewrightError(f"has no output {first!r}", remedy=did_you_mean(first, resource.inner.outputs))
-        if first == "urn":
+    def _property(self, resource: ResourceEntry, path: Path) -> Value:
+        node, name = resource.node, str(path[0])
+        if resource.component_scope:
+            if name in resource.component_scope.outputs:
+                return get_path(resource.component_scope.outputs[name].get(), path[1:])
+            if name in resource.inputs:
+                return get_path(resource.inputs[name].get(), path[1:])
+            if name != "resources":
+                raise KubewrightError(
+                    f"has no output {name!r}", remedy=did_you_mean(name, resource.component_scope.outputs)
+                )
+        if name == "urn":
             raise KubewrightError("has no urn", remedy="An object is known by its kind, namespace and name.")
         if path == ("id",) and resource.token.type in ("object", "patch"):
             return Call(
                 _identifier, (Default(Ref(node, ("metadata", "namespace")), ""), Ref(node, ("metadata", "name")))
             )
-        options = resource.written.get("options")
+        options = resource.raw.get("options")
         secret_outputs = options.get("additionalSecretOutputs") if isinstance(options, dict) else None
-        is_secret = secret_outputs and first in _first_steps(resource.scope.compile(options, "additionalSecretOutputs"))
+        is_secret = secret_outputs and name in _first_steps(resource.scope.compile(options, "additionalSecretOutputs"))
         return Secret(Ref(node, path)) if is_secret else Ref(node, path)
 
 

@@ -1,4 +1,4 @@
-"""What a resource's `type` means."""
+"""Parses a resource's `type`, which is a Pulumi type token."""
 
 import re
 from typing import NamedTuple
@@ -13,7 +13,7 @@ class Token(NamedTuple):
     kind: str | None = None
 
 
-_FIXED = {
+_KNOWN_TOKENS = {
     "pulumi:providers:kubernetes": Token("cluster"),
     "kubernetes:apiextensions.k8s.io:CustomResource": Token("object"),
     "kubernetes:apiextensions.k8s.io:CustomResourcePatch": Token("patch"),
@@ -27,20 +27,20 @@ _FIXED = {
     "gke:Cluster": Token("gkeCluster"),
     "gke:NodePool": Token("gkeNodePool"),
 }
-_OBJECT = re.compile(
+_OBJECT_TOKEN = re.compile(
     r"kubernetes:(?!yaml/|helm\.sh/|kustomize/)(?:core/|([a-z0-9.-]+/))([a-z0-9-]+):([A-Z]\w*?)(Patch)?"
 )
 
 
 def parse_token(text: str) -> Token:
-    if text in _FIXED:
-        return _FIXED[text]
-    if match := _OBJECT.fullmatch(text):
+    if text in _KNOWN_TOKENS:
+        return _KNOWN_TOKENS[text]
+    if match := _OBJECT_TOKEN.fullmatch(text):
         group, version, kind, patch = match.groups()
         return Token("patch" if patch else "object", (group or "") + version, kind)
-    form = "An object's type is kubernetes:<group>/<version>:<Kind>, with `core` as the group of a Pod or a Service."
-    same_name = [known for known in _FIXED if known.rpartition(":")[2] == text.rpartition(":")[2]]
+    usage = "An object's type is kubernetes:<group>/<version>:<Kind>, with `core` as the group of a Pod or a Service."
+    same_name = [known for known in _KNOWN_TOKENS if known.rpartition(":")[2] == text.rpartition(":")[2]]
     remedy = f"Use {same_name[0]}." if same_name else None
     if not text.startswith("kubernetes:"):
-        remedy = remedy or did_you_mean(text, _FIXED)
-    raise KubewrightError(f"the type {text} is not supported", remedy=remedy or form)
+        remedy = remedy or did_you_mean(text, _KNOWN_TOKENS)
+    raise KubewrightError(f"the type {text} is not supported", remedy=remedy or usage)

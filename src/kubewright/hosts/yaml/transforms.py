@@ -1,4 +1,4 @@
-"""Transforms without code: which objects to `match`, and what to `set`, or to `drop` them, or their `options`."""
+"""Declarative transforms. Each selects objects with `match`, and then applies `set`, `drop` or `options` to them."""
 
 import copy
 from collections.abc import Callable
@@ -12,12 +12,12 @@ from kubewright.graph.fieldpath import FieldPath
 from kubewright.graph.nodes import Options
 from kubewright.graph.values import Json, Manifest, Value, dig
 from kubewright.hosts.yaml.evaluation import is_known
-from kubewright.project.fields import unknown
+from kubewright.project.fields import unknown_name_error
 
 _KEYS = {"match": dict, "set": dict, "drop": bool, "options": dict}
 
 
-class Rule(Struct, frozen=True):
+class TransformRule(Struct, frozen=True):
     match: list[tuple[FieldPath, Json]]
     changes: list[tuple[FieldPath, Value]]
     drop: bool
@@ -31,44 +31,49 @@ class Rule(Struct, frozen=True):
         manifest = copy.deepcopy(manifest)
         for path, value in self.changes:
             _set(manifest, path, value)
-        own = structs.asdict(options)
-        added = {name: own[name] + new if isinstance(new, tuple) else new for name, new in self.options.items()}
+        current = structs.asdict(options)
+        added = {
+            name: current[name] + value if isinstance(value, tuple) else value for name, value in self.options.items()
+        }
         return manifest, structs.replace(options, **added)
 
 
-def read_transform(written: Value, read_options: Callable[[dict[str, Value]], dict[str, Any]]) -> Rule:
-    if not isinstance(written, dict):
+def read_transform(raw: Value, read_options: Callable[[dict[str, Value]], dict[str, Any]]) -> TransformRule:
+    if not isinstance(raw, dict):
         raise KubewrightError("takes a list of mappings with match, and set, drop or options")
-    for key, value in written.items():
+    for key, value in raw.items():
         if key not in _KEYS:
-            raise unknown("key", key, _KEYS, None)
+            raise unknown_name_error("key", key, _KEYS, None)
         if not isinstance(value, _KEYS[key]) or (key == "match" and not is_known(value)):
             raise KubewrightError(
                 f"{key} must be {'true or false' if key == 'drop' else 'a mapping'}, known before the run"
             )
     match, changes = (
-        [(fieldpath.parse(path), value) for path, value in written.get(key, {}).items()] for key in ("match", "set")
+        [(fieldpath.parse(path), value) for path, value in raw.get(key, {}).items()] for key in ("match", "set")
     )
-    options = read_options(written.get("options", {}))
+    options = read_options(raw.get("options", {}))
     if options.keys() & {"parent", "transforms", "secret_outputs"}:
         raise KubewrightError("a transform cannot set parent, transforms or additionalSecretOutputs")
-    return Rule(match, changes, written.get("drop", False), options)
+    return TransformRule(match, changes, raw.get("drop", False), options)
 
 
 def _set(parent: Value, path: FieldPath, value: Value) -> None:
-    """Null removes. Mappings on the way are made where they are missing; items of lists are not."""
+    """Set the value at `path`, or remove it if `value` is null.
+
+    Missing mappings are created, but list items are not.
+    """
     step, rest = path[0], path[1:]
-    places = [at[0] for at, _ in fieldpath.find(parent, (step,))]
-    can_be_made = value is not None and all(isinstance(one, str) for one in path)
-    if can_be_made and isinstance(parent, dict) and dig(parent, str(step)) is None:
-        parent[step], places = {}, [str(step)]
-    for place in reversed(places):
+    keys = [found_path[0] for found_path, _ in fieldpath.find(parent, (step,))]
+    can_create = value is not None and all(isinstance(key, str) for key in path)
+    if can_create and isinstance(parent, dict) and dig(parent, str(step)) is None:
+        parent[step], keys = {}, [str(step)]
+    for key in reversed(keys):
         if rest:
-            _set(parent[place], rest, value)
+            _set(parent[key], rest, value)
         elif value is None:
-            del parent[place]
+            del parent[key]
         else:
-            parent[place] = _copy_of(value)
+            parent[key] = _copy_of(value)
 
 
 def _copy_of(value: Value) -> Value:

@@ -1,1 +1,1 @@
-"""One module for each language. Each has `source(program)`, which gives a file's name and its text."""
+"""One module for each language. Each has `source(program)`, which returns a file's name and its text."""

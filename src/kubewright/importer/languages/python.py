@@ -1,50 +1,60 @@
-"""A program in Python, as ruff and black would format it."""
+"""Writes a program in Python, formatted as ruff and black would."""
 
 import keyword
 
+from kubewright.codegen.identifiers import snake
 from kubewright.codegen.model import Named
-from kubewright.codegen.naming import snake
 from kubewright.codegen.python.names import attributes
 from kubewright.graph.values import SecretConfig, Value
-from kubewright.importer.languages.layout import Code, Group, Layout, quoted, reads_as_block
-from kubewright.importer.program import Declaration, Program
-from kubewright.importer.typed import CUSTOM
+from kubewright.importer.languages.formatter import Code, Formatter, Group, fits_multiline_literal, quoted
+from kubewright.importer.program import Declaration, ImportedProgram
+from kubewright.importer.typed_values import CUSTOM_RESOURCE
 
-_LAYOUT = Layout("    ", 88)
-_TAKEN = ("api_version", "opts", "__debug__")
+_FORMATTER = Formatter("    ", 88)
+_RESERVED_KEYWORDS = ("api_version", "opts", "__debug__")
 
 
-def source(program: Program) -> tuple[str, str]:
+def source(program: ImportedProgram) -> tuple[str, str]:
     aliases = program.aliases(lambda group, version: f"{group}_{version}")
-    body = "\n".join(f"{_LAYOUT.text(_declaration(one, program, aliases))}\n" for one in program.declarations)
-    uses_runtime = program.secrets or any(one.flags or one.fields.type == CUSTOM for one in program.declarations)
-    imports = ["import kubewright as kw\n"] * bool(uses_runtime)
+    body = "\n".join(
+        f"{_FORMATTER.text(_declaration(declaration, program, aliases))}\n" for declaration in program.declarations
+    )
+    uses_runtime = program.secrets or any(
+        declaration.enabled_options or declaration.fields.type == CUSTOM_RESOURCE
+        for declaration in program.declarations
+    )
+    imports = ["import kubewright as kw\n"] if uses_runtime else []
     for path, alias in aliases.items():
         group, version = path.split("/")
         imports.append(f"from kubewright.k8s.{group} import {version} as {alias}\n")
     return "__main__.py", f"{''.join(imports)}\n{body}"
 
 
-def _declaration(one: Declaration, program: Program, aliases: dict[str, str]) -> Code:
-    type_, fields = one.fields.type, one.fields.plain()
+def _declaration(declaration: Declaration, program: ImportedProgram, aliases: dict[str, str]) -> Code:
+    type_, fields = declaration.fields.type, declaration.fields.plain()
     assert isinstance(type_, Named)
-    if type_ != CUSTOM:
+    if type_ != CUSTOM_RESOURCE:
         call = f"{aliases[type_.package]}.{type_.name}"
         names = {field.name: name for name, field in attributes(program.types.shapes[type_], is_kind=True).items()}
         fields = {names[name]: value for name, value in fields.items()}
-    elif all(map(_is_keyword, fields)):
+    elif all(map(_can_be_keyword_argument, fields)):
         call, fields = "kw.CustomResource", {"api_version": fields.pop("apiVersion")} | fields
     else:
-        call, fields = "kw.ConfigGroup", {"objs": [one.named()]}
-    arguments = [("", _code(one.key.name)), *((f"{name}=", _code(value)) for name, value in fields.items())]
-    if one.flags:
-        arguments.append(("opts=", Group("kw.Options(", [(f"{snake(flag)}=", "True") for flag in one.flags], ")")))
+        call, fields = "kw.ConfigGroup", {"objs": [declaration.to_manifest()]}
+    arguments = [("", _code(declaration.key.name)), *((f"{name}=", _code(value)) for name, value in fields.items())]
+    if declaration.enabled_options:
+        arguments.append(
+            (
+                "opts=",
+                Group("kw.Options(", [(f"{snake(option)}=", "True") for option in declaration.enabled_options], ")"),
+            )
+        )
     return Group(f"{call}(", arguments, ")")
 
 
-def _is_keyword(name: str) -> bool:
-    """Whether it can be passed as a keyword argument of its own."""
-    return name.isascii() and name.isidentifier() and not keyword.iskeyword(name) and name not in _TAKEN
+def _can_be_keyword_argument(name: str) -> bool:
+    """Return whether a field can be passed as a keyword argument."""
+    return name.isascii() and name.isidentifier() and not keyword.iskeyword(name) and name not in _RESERVED_KEYWORDS
 
 
 def _code(value: Value) -> Code:
@@ -56,11 +66,11 @@ def _code(value: Value) -> Code:
         return Group("kw.config.secret(", [("", quoted(value.name))], ")")
     if not isinstance(value, str):
         return repr(value).replace("e+", "e")
-    return f'"""\\\n{value}"""' if reads_as_block(value, "\\", '"""') and value[-1] != '"' else _text(value)
+    return f'"""\\\n{value}"""' if fits_multiline_literal(value, "\\", '"""') and value[-1] != '"' else _text(value)
 
 
 def _text(text: str) -> str:
-    """Single quotes where they need fewer escapes."""
+    """Quote text, with single quotes if they need fewer escapes."""
     if text.count('"') <= text.count("'"):
         return quoted(text)
     return "'" + '"'.join(quoted(piece)[1:-1].replace("'", "\\'") for piece in text.split('"')) + "'"

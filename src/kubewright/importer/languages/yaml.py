@@ -1,10 +1,10 @@
-"""A program in YAML."""
+"""Writes a program in YAML."""
 
 import re
 
-from kubewright.codegen.naming import Scope
+from kubewright.codegen.identifiers import NameAllocator
 from kubewright.graph.values import Json, SecretConfig, Value
-from kubewright.importer.program import Declaration, Program
+from kubewright.importer.program import Declaration, ImportedProgram
 from kubewright.manifest.writing import to_yaml
 
 _CUSTOM = "kubernetes:apiextensions.k8s.io:CustomResource"
@@ -14,21 +14,21 @@ _NOTHING = "nothing"
 """An empty variable, which keeps a key such as `fn::join` from being read as a function."""
 
 
-def source(program: Program) -> tuple[str, str]:
-    keys, resources = Scope(), []
-    for one in program.declarations:
-        key = keys.claim(re.sub("[^a-zA-Z0-9]+", "-", f"{one.key.name}-{one.key.kind.lower()}"))
-        resources.append(to_yaml({"resources": {key: _resource(one)}}).removeprefix("resources:\n"))
+def source(program: ImportedProgram) -> tuple[str, str]:
+    keys, resources = NameAllocator(), []
+    for declaration in program.declarations:
+        key = keys.claim(re.sub("[^a-zA-Z0-9]+", "-", f"{declaration.key.name}-{declaration.key.kind.lower()}"))
+        resources.append(to_yaml({"resources": {key: _resource(declaration)}}).removeprefix("resources:\n"))
     text = "resources:\n" + "\n".join(resources)
     return "kubewright.yaml", f'variables:\n  {_NOTHING}: ""\n\n{text}' if f"${{{_NOTHING}}}" in text else text
 
 
-def _resource(one: Declaration) -> Json:
-    properties, type_ = one.named(), _CUSTOM
-    if re.fullmatch("[A-Z][A-Za-z0-9]*(?<!Patch)(?<!List)", one.key.kind):
+def _resource(declaration: Declaration) -> Json:
+    properties, type_ = declaration.to_manifest(), _CUSTOM
+    if re.fullmatch("[A-Z][A-Za-z0-9]*(?<!Patch)(?<!List)", declaration.key.kind):
         version = properties.pop("apiVersion")
         type_ = f"kubernetes:{'' if '/' in version else 'core/'}{version}:{properties.pop('kind')}"
-    options = {"options": dict.fromkeys(one.flags, True)} if one.flags else {}
+    options = {"options": dict.fromkeys(declaration.enabled_options, True)} if declaration.enabled_options else {}
     return {"type": type_, "properties": _escaped(properties)} | options
 
 

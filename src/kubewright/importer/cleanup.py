@@ -1,4 +1,4 @@
-"""Taking out of an object what the server, controllers and other tools put there. Pure."""
+"""Removes what the API server, controllers and other tools added to an object. It does no I/O."""
 
 from collections.abc import Collection
 from copy import deepcopy
@@ -7,14 +7,14 @@ from kubewright.graph.identity import key_of
 from kubewright.graph.kinds import JOB, SECRET, SERVICE
 from kubewright.graph.secrets import strings_in
 from kubewright.graph.values import Json, Manifest, dig
-from kubewright.importer.found import Found
+from kubewright.importer.found_object import FoundObject
 from kubewright.manifest.exported import drop_server_fields
 from kubewright.providers.objects import fields
 from kubewright.providers.objects.forms import field_schema, leave_bundles
 
 _MANAGED_BY = "app.kubernetes.io/managed-by"
-_TOOLS = ("Helm", "pulumi", "Terraform", "terraform")
-_BOOKKEEPING = (
+_DEPLOY_TOOLS = ("Helm", "pulumi", "Terraform", "terraform")
+_BOOKKEEPING_PREFIXES = (
     *("meta.helm.sh/", "pulumi.com/autonamed", "pulumi.com/patchFieldManager", "applyset.kubernetes.io/"),
     *("deprecated.daemonset.template.generation", "kubernetes.io/metadata.name", "kubernetes.io/service-account.uid"),
     *("kapp.k14s.io/original", "objectset.rio.cattle.io/applied"),
@@ -24,8 +24,8 @@ _JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid
 _IDENTITY: fields.Fields = {"f:apiVersion": {}, "f:kind": {}, "f:metadata": {"f:name": {}, "f:namespace": {}}}
 
 
-def selects_by_tool(manifests: Collection[Manifest]) -> bool:
-    """Whether something finds objects by the label that names their tool, which must then stay."""
+def selects_by_managed_by_label(manifests: Collection[Manifest]) -> bool:
+    """Return whether any object selects by the `managed-by` label, in which case the label must be kept."""
     return any(
         (shape[-1] == _MANAGED_BY and shape[-2] != "labels") or (shape[-1] == "key" and text == _MANAGED_BY)
         for manifest in manifests
@@ -33,11 +33,12 @@ def selects_by_tool(manifests: Collection[Manifest]) -> bool:
     )
 
 
-def cleaned(found: Found, keep_tool_label: bool) -> Manifest:
-    """Built-in defaults are left to the walk over types."""
+def clean_manifest(found: FoundObject, keep_managed_by_label: bool) -> Manifest:
+    """Return the manifest to declare. The defaults of built-in kinds are removed later, by `TypeMatcher`."""
     live, key = found.manifest, key_of(found.manifest)
-    versions = {entry.get("apiVersion") for entry in fields.entries(live)}  # Another version has other fields.
-    manifest = _declared(live) if versions == {live["apiVersion"]} else _without_allocations(deepcopy(live))
+    # Managed fields that were recorded for another API version may name different fields.
+    versions = {entry.get("apiVersion") for entry in fields.entries(live)}
+    manifest = _declared_fields(live) if versions == {live["apiVersion"]} else _without_allocations(deepcopy(live))
     if "uid" in live["metadata"]:
         manifest.pop("status", None)
         for field in ("ownerReferences", "generateName"):
@@ -47,16 +48,16 @@ def cleaned(found: Found, keep_tool_label: bool) -> Manifest:
     metadata = manifest["metadata"]
     for field in ("labels", "annotations"):
         entries = metadata.get(field) or {}
-        metadata[field] = {name: text for name, text in entries.items() if not name.startswith(_BOOKKEEPING)}
-    if not keep_tool_label and metadata["labels"].get(_MANAGED_BY) in _TOOLS:
+        metadata[field] = {name: text for name, text in entries.items() if not name.startswith(_BOOKKEEPING_PREFIXES)}
+    if not keep_managed_by_label and metadata["labels"].get(_MANAGED_BY) in _DEPLOY_TOOLS:
         del metadata["labels"][_MANAGED_BY]
     manifest["metadata"] = {field: value for field, value in metadata.items() if value}
-    plain: Manifest = _without_defaults(manifest, found.schema) if found.schema else manifest
-    return plain
+    without_defaults: Manifest = _without_defaults(manifest, found.schema) if found.schema else manifest
+    return without_defaults
 
 
-def _declared(live: Manifest) -> Manifest:
-    """What somebody set. The rest is the server's or a controller's, and an apply leaves it in place."""
+def _declared_fields(live: Manifest) -> Manifest:
+    """Keep the fields that a person or a deploy tool set. The others belong to the server or to a controller."""
     entries = [entry for entry in fields.entries(live) if not fields.is_kubernetes(entry)]
     entries = [entry for entry in entries if entry.get("manager") != "kubectl-rollout"]
     has_tool = any(map(fields.is_deploy_tool, entries))
@@ -65,25 +66,27 @@ def _declared(live: Manifest) -> Manifest:
         tree = entry.get("fieldsV1", {})
         manager = entry.get("manager", "")
         if has_tool and not (fields.is_deploy_tool(entry) or fields.is_person(manager)):
-            tree = {step: below for step, below in tree.items() if step != "f:metadata"}  # A controller's notes.
+            # Skip the labels and annotations that a controller added.
+            tree = {step: subtree for step, subtree in tree.items() if step != "f:metadata"}
         trees.append(tree)
-    manifest: Manifest = _covered(live, fields.union(trees))
+    manifest: Manifest = _select_fields(live, fields.union(trees))
     if key_of(live).group_kind == SECRET and live.get("type") != "kubernetes.io/service-account-token":
-        manifest["data"] = live.get("data", {})  # What was applied as stringData has no owner under data.
+        # Keys that were applied as stringData have no field manager under `data`.
+        manifest["data"] = live.get("data", {})
     return manifest
 
 
-def _covered(value: Json, tree: fields.Fields) -> Json:
-    """Unlike `fields.project`, it keeps the order in which the server writes fields, which is the usual one."""
+def _select_fields(value: Json, tree: fields.Fields) -> Json:
+    """Keep only the fields in `tree`. Unlike `fields.project`, this keeps the server's familiar field order."""
     if tree and isinstance(value, dict):
-        return {name: _covered(item, tree[f"f:{name}"]) for name, item in value.items() if f"f:{name}" in tree}
+        return {name: _select_fields(item, tree[f"f:{name}"]) for name, item in value.items() if f"f:{name}" in tree}
     if tree and isinstance(value, list):
-        return [_covered(item, tree[step]) for item in value if (step := fields.step_for(tree, item))]
+        return [_select_fields(item, tree[step]) for item in value if (step := fields.step_for(tree, item))]
     return value
 
 
 def _without_allocations(manifest: Manifest) -> Manifest:
-    """With no record of who set what, as in the output of `kubectl get`, these are known to be the server's."""
+    """Remove the values that the server is known to allocate. This is for objects without managedFields."""
     kind, spec = key_of(manifest).group_kind, dig(manifest, "spec")
     if kind == SERVICE and dig(spec, "clusterIPs") and dig(spec, "ipFamilyPolicy") == "SingleStack":
         for field in ("clusterIPs", "ipFamilies", *(["clusterIP"] if spec.get("clusterIP") != "None" else [])):
@@ -101,12 +104,12 @@ def _without_defaults(value: Json, schema: Manifest) -> Json:
         return [_without_defaults(item, schema.get("items", {})) for item in value]
     if not isinstance(value, dict):
         return value
-    needed = schema.get("required", ())
+    required = schema.get("required", ())
     return {
-        name: _without_defaults(item, own)
+        name: _without_defaults(item, property_schema)
         for name, item in value.items()
-        if "default" not in (own := field_schema(schema, name))
-        or name in needed
+        if "default" not in (property_schema := field_schema(schema, name))
+        or name in required
         or name not in schema.get("properties", ())
-        or (type(item), item) != (type(own["default"]), own["default"])
+        or (type(item), item) != (type(property_schema["default"]), property_schema["default"])
     }

@@ -1,4 +1,4 @@
-"""Identifiers for wire names, which can be any text."""
+"""Makes identifiers from JSON field names, which can be any text."""
 
 import keyword
 import re
@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from functools import cache
 
 _WORD = re.compile(r"[A-Z]{2,}s(?![a-z])|IPv[46]|[A-Z]+(?![a-z])[0-9]*|[A-Z]?[a-z]+[0-9]*|[0-9]+")
-_NOT_FOR_PACKAGES = frozenset(keyword.kwlist) | {
+_RESERVED_PACKAGE_NAMES = frozenset(keyword.kwlist) | {
     *("case", "chan", "const", "default", "defer", "fallthrough", "func", "go", "goto", "interface", "internal"),
     *("main", "map", "package", "range", "select", "struct", "switch", "type", "var", "vendor"),
 }
 
 
 def words(text: str) -> list[str]:
-    """The ASCII words of a name in any style: `podCIDRs` gives pod and CIDRs. There is always one."""
+    """Split a name in any style into ASCII words: `podCIDRs` gives pod and CIDRs. The result is never empty."""
     return _WORD.findall(text) or ["field"]
 
 
@@ -32,13 +32,13 @@ def snake(text: str) -> str:
 
 
 def package_part(text: str) -> str:
-    """An API group or version as a folder that Python, Go and TypeScript can all import."""
+    """Turn an API group or version into a folder name that Python, Go and TypeScript can all import."""
     name = re.sub(r"[^a-z0-9]+", "_", text.lower()).strip("_")
     name = name if name[:1].isalpha() else f"x{name}"
-    return f"{name}_" if name in _NOT_FOR_PACKAGES else name
+    return f"{name}_" if name in _RESERVED_PACKAGE_NAMES else name
 
 
-class Scope:
+class NameAllocator:
     """Hands out each name once: a name that is taken gets the first free suffix of 2, 3 and so on."""
 
     def __init__(self, taken: Iterable[str] = ()) -> None:

@@ -1,36 +1,36 @@
-"""The first pass: every resource gets its place in the graph, so that any of them can refer to any other."""
+"""The first pass over a program. It adds a node for every resource, so that any resource can refer to any other."""
 
 from kubewright.graph.errors import KubewrightError, Source, did_you_mean, raise_all
 from kubewright.graph.nodes import Node
 from kubewright.graph.values import Json, Value
 from kubewright.hosts.yaml.expressions import Compiler
-from kubewright.hosts.yaml.scope import Lazy, Resource, Scope
-from kubewright.hosts.yaml.settings import declaration, typed
+from kubewright.hosts.yaml.scope import LazyValue, ResourceEntry, Scope
+from kubewright.hosts.yaml.settings import convert_to_declared_type, read_declaration
 from kubewright.hosts.yaml.tokens import Token, parse_token
 from kubewright.project.fields import check_keys, field
 
 _RESOURCE_KEYS = ("type", "name", "properties", "options", "defaultProvider", "get")
 _COMPONENT_KEYS = ("type", "name", "description", "inputs", "variables", "resources", "outputs")
-_NODE_BYTES = 512
+_BYTES_PER_NODE = 512
 
 
-class Input(Lazy, kw_only=True):
-    """One input of a component's instance: `container` holds the declarations, and `scope` is the component's."""
+class ComponentInput(LazyValue, kw_only=True):
+    """One input of a component instance. `container` holds the input declarations, and `scope` is the component's."""
 
-    given: Lazy
+    properties: LazyValue
     """The instance's `properties`."""
     source: Source
 
     def compute(self) -> Value:
         file = self.scope.compiler.file
-        given = self.given.get()
-        value = given.get(self.key) if isinstance(given, dict) else None
+        properties = self.properties.get()
+        value = properties.get(self.key) if isinstance(properties, dict) else None
         if value is None:
-            value = declaration(file, self.container, self.key).get("default")
+            value = read_declaration(file, self.container, self.key).get("default")
         if value is None:
             raise KubewrightError(f"the input {self.key} is missing", source=self.source)
         try:
-            return typed(file, self.container, self.key, value)
+            return convert_to_declared_type(file, self.container, self.key, value)
         except KubewrightError as error:
             error.source = self.source if error.subject == self.key else error.source
             raise
@@ -39,7 +39,7 @@ class Input(Lazy, kw_only=True):
 class Declarations:
     def __init__(self, compiler: Compiler, project: str, built_in: dict[str, Value]) -> None:
         self.nodes: list[Node] = []
-        self.resources: list[Resource] = []
+        self.resources: list[ResourceEntry] = []
         self.scopes: list[Scope] = []
         self._compiler, self._file = compiler, compiler.file
         self._built_in = built_in
@@ -58,9 +58,17 @@ class Declarations:
         return scope
 
     def _declare_body(
-        self, scope: Scope, body: dict[str, Json], taken: set[str], parent: int | None, within: tuple[int, ...]
+        self,
+        scope: Scope,
+        body: dict[str, Json],
+        used_names: set[str],
+        parent: int | None,
+        enclosing_components: tuple[int, ...],
     ) -> None:
-        """`within` holds the ids of the components' bodies around this one."""
+        """Declare the variables and resources of a program or of a component instance.
+
+        `enclosing_components` holds the `id` of each component body around this one, to detect recursion.
+        """
         self.scopes.append(scope)
         errors: list[KubewrightError] = []
         for section in ("variables", "resources"):
@@ -68,34 +76,42 @@ class Declarations:
             for key in entries:
                 source = self._file.source_of(entries, key)
                 try:
-                    if key in taken:
+                    if key in used_names:
                         raise KubewrightError("this name is in use already")
-                    taken.add(key)
+                    used_names.add(key)
                     if section == "variables":
                         scope.names[key] = scope.variables[key]
                     else:
-                        written = field(self._file, entries, key, dict)
-                        scope.names[key] = self._declare(key, written, source, scope, parent, within)
+                        raw = field(self._file, entries, key, dict)
+                        scope.names[key] = self._declare(key, raw, source, scope, parent, enclosing_components)
                 except KubewrightError as error:
-                    if within or self._compiler.is_too_large:
+                    if enclosing_components or self._compiler.is_too_large:
                         raise error.about(key, source) from None
                     errors.append(error.about(key, source))
         raise_all(errors)
 
     def _declare(
-        self, key: str, written: Json, source: Source, scope: Scope, parent: int | None, within: tuple[int, ...]
-    ) -> Resource:
-        self._compiler.grow(_NODE_BYTES)
-        check_keys(self._file, written, _RESOURCE_KEYS)
-        type_name = field(self._file, written, "type", str)
-        name = field(self._file, written, "name", str) or key
+        self,
+        key: str,
+        raw: Json,
+        source: Source,
+        scope: Scope,
+        parent: int | None,
+        enclosing_components: tuple[int, ...],
+    ) -> ResourceEntry:
+        self._compiler.add_size(_BYTES_PER_NODE)
+        check_keys(self._file, raw, _RESOURCE_KEYS)
+        type_name = field(self._file, raw, "type", str)
+        name = field(self._file, raw, "name", str) or key
         name = name if parent is None else f"{self.nodes[parent].name}-{name}"
-        token = self._token(type_name, self._file.source_of(written, "type"))
-        resource = Resource(len(self.nodes), name, token, written, scope, Lazy(written, "properties", scope))
+        token = self._token(type_name, self._file.source_of(raw, "type"))
+        resource = ResourceEntry(len(self.nodes), name, token, raw, scope, LazyValue(raw, "properties", scope))
         self.resources.append(resource)
         self.nodes.append(Node(token.type, name, {}, parent=parent, source=source))
         if token.type == "group":
-            resource.inner = self._instantiate(resource, self._components[type_name], source, within)
+            resource.component_scope = self._instantiate(
+                resource, self._components[type_name], source, enclosing_components
+            )
         return resource
 
     def _token(self, type_name: str | None, source: Source) -> Token:
@@ -107,14 +123,19 @@ class Declarations:
             error.remedy, error.source = did_you_mean(type_name, self._components) or error.remedy, source
             raise
 
-    def _instantiate(self, resource: Resource, body: dict[str, Json], source: Source, within: tuple[int, ...]) -> Scope:
-        if id(body) in within:
+    def _instantiate(
+        self, resource: ResourceEntry, body: dict[str, Json], source: Source, enclosing_components: tuple[int, ...]
+    ) -> Scope:
+        if id(body) in enclosing_components:
             raise KubewrightError("a component cannot contain itself")
-        inner = Scope(self._compiler, self.resources, body)
+        component_scope = Scope(self._compiler, self.resources, body)
         declared = field(self._file, body, "inputs", dict)
         resource.inputs = {
-            name: Input(declared, name, inner, given=resource.properties, source=source) for name in declared
+            name: ComponentInput(declared, name, component_scope, properties=resource.properties, source=source)
+            for name in declared
         }
-        inner.names = self._built_in | resource.inputs
-        self._declare_body(inner, body, set(inner.names), resource.node, (*within, id(body)))
-        return inner
+        component_scope.names = self._built_in | resource.inputs
+        self._declare_body(
+            component_scope, body, set(component_scope.names), resource.node, (*enclosing_components, id(body))
+        )
+        return component_scope

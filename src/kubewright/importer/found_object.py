@@ -1,4 +1,4 @@
-"""What a source knows of one object."""
+"""An object to import, with what its source knows about it."""
 
 from msgspec import Struct
 
@@ -8,20 +8,20 @@ from kubewright.manifest.reading import read_manifests
 from kubewright.manifest.writing import to_json
 
 
-class Found(Struct):
+class FoundObject(Struct):
     manifest: Manifest
-    """As the source has it: live, or as it was written."""
+    """The live object, or the manifest as it was written."""
     secrets: set[str] = set()
     """Texts that the source marks as secret."""
     protect: bool = False
     retain: bool = False
     schema: Manifest | None = None
-    """A live custom resource's, which tells its defaults."""
+    """The CRD schema of a live custom resource, which gives its defaults."""
 
 
-def written(manifest: Json, where: str) -> list[Found]:
-    """What another tool's state holds, checked like any manifest."""
+def from_manifest(manifest: Json, where: str) -> list[FoundObject]:
+    """Validate a manifest from another tool's state like any other manifest. `where` names it in errors."""
     try:
-        return [Found(document.manifest) for document in read_manifests(to_json(manifest), where)]
+        return [FoundObject(document.manifest) for document in read_manifests(to_json(manifest), where)]
     except KubewrightError as error:
         raise KubewrightError(error.message, subject=where) from None
