@@ -4,13 +4,16 @@ import asyncio
 import json
 import time
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from msgspec import Struct
-from pyreqwest.client import ClientBuilder
 
 from bench.fleet import KINDS
 from kubewright.graph.values import Json, Manifest
 from kubewright.kube.config import load_connection
+from kubewright.net.dialer import Endpoint
+from kubewright.net.pool import Pool
+from kubewright.net.tls import tls_context
 
 CONCURRENCY = 32
 
@@ -52,24 +55,27 @@ def send(kubeconfig: Path, *waves: list[ApiCall]) -> tuple[float, list[bytes]]:
 
 async def _send(kubeconfig: Path, waves: tuple[list[ApiCall], ...]) -> tuple[float, list[bytes]]:
     connection = load_connection(kubeconfig, None)
-    assert connection.ca
-    token = json.loads(kubeconfig.read_text())["users"][0]["user"]["token"]
-    builder = ClientBuilder().add_root_certificate_pem(connection.ca).no_proxy().gzip(False).error_for_status(True)
+    pool = Pool(Endpoint(urlsplit(connection.server), tls_context(connection.ca)))
     slots = asyncio.Semaphore(CONCURRENCY)
-    async with builder.build() as client:
 
-        async def request_once(call: ApiCall) -> bytes:
-            content_type = "application/apply-patch+yaml" if call.method == "PATCH" else "application/json"
-            async with slots:
-                request = client.request(call.method, connection.server + call.path).bearer_auth(token)
-                response = await request.header("Content-Type", content_type).body_bytes(call.body).build().send()
-                return (await response.bytes()).to_bytes()
+    async def request_once(call: ApiCall) -> bytes:
+        content_type = "application/apply-patch+yaml" if call.method == "PATCH" else "application/json"
+        headers = [("Authorization", connection.authorization), ("Content-Type", content_type)]
+        async with slots:
+            with await pool.request(call.method, call.path, headers, call.body) as response:
+                body = await response.read()
+        if response.status >= 300:
+            raise RuntimeError(f"{call.method} {call.path} was answered with {response.status}: {body!r}")
+        return body
 
+    try:
         answers = await asyncio.gather(*(request_once(ApiCall("GET", "/version")) for _ in range(CONCURRENCY)))
         started = time.perf_counter()
         for wave in waves:
             answers = await asyncio.gather(*map(request_once, wave))
         return time.perf_counter() - started, answers
+    finally:
+        await pool.close()
 
 
 def create_namespace(kubeconfig: Path, name: str) -> None:

@@ -11,8 +11,8 @@ from kubewright.manifest.reading import read_yaml
 def pauses(monkeypatch):
     """Retries do not really wait: the pauses that they ask for are listed here, and move a clock of their own."""
     asked = []
-    real = session.pause
-    monkeypatch.setattr(session, "pause", lambda *args: asked.append(real(*args)) or 0)
+    real = session.retry_delay
+    monkeypatch.setattr(session, "retry_delay", lambda *args: asked.append(real(*args)) or 0)
     monkeypatch.setattr(session, "monotonic", lambda: 1 + sum(asked))
     return asked
 

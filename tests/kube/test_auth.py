@@ -2,14 +2,10 @@
 
 import asyncio
 import json
-import select
+import os
 import socket
-import socketserver
 import sys
-import threading
 from base64 import b64decode, b64encode
-from contextlib import contextmanager
-from urllib.parse import urlsplit
 
 import pytest
 from cryptography import x509
@@ -168,6 +164,14 @@ async def test_client_certificates(edited, certify, tmp_path, new_key, form, pre
 
 
 @in_loop
+async def test_a_client_certificate_works_where_files_cannot_be_kept_in_memory(edited, certify, monkeypatch):
+    monkeypatch.delattr(os, "memfd_create", raising=False)
+    certificate, key = (b64encode(pem).decode() for pem in certify(ec.generate_private_key(ec.SECP256R1())))
+    user = {"client-certificate-data": certificate, "client-key-data": key}
+    assert (await who_is(edited(user=user)))["username"] == "ada"
+
+
+@in_loop
 async def test_a_key_that_is_not_pem_is_explained(edited):
     with pytest.raises(KubewrightError, match="PEM with no passphrase"):
         await who_is(edited(user={"client-certificate-data": "YQ==", "client-key-data": "YQ=="}))
@@ -188,54 +192,17 @@ async def test_only_the_kubeconfigs_authority_and_name_are_trusted(edited, proxy
 
 
 @in_loop
-async def test_the_bridge_serves_its_own_client_alone(edited, proxy):
-    async with connect(edited(proxy.kubeconfig, cluster={"tls-server-name": "localhost"})) as client:
-        assert await anext(client.watch(NAMESPACES, ""))
-        [route] = client._session._transport._routes.values()
-        reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(route.url).port)
-        writer.write(b"GET /version HTTP/1.1\r\nHost: x\r\nKubewright-Bridge: wrong\r\n\r\n")
-        assert await reader.read() == b""
-        writer.close()
-    assert [seen.path for seen in proxy.requests] == ["/api/v1/namespaces"]
+async def test_a_trusted_certificate_need_not_be_a_root(edited, kubeconfig):
+    cluster = {"certificate-authority-data": None, "certificate-authority": str(kubeconfig.with_name("apiserver.crt"))}
+    assert await who_is(edited(cluster=cluster))
 
 
-@contextmanager
-def tunnel(port):
-    """An HTTP and SOCKS 5 proxy that leads to one loopback port. Gives its address and the targets asked for."""
-    targets = []
-
-    class Handler(socketserver.BaseRequestHandler):
-        def handle(self):
-            near = self.request
-            if (greeting := near.recv(4096)).startswith(b"CONNECT"):
-                targets.append(greeting)
-                near.sendall(b"HTTP/1.1 200 OK\r\n\r\n")
-            else:
-                near.sendall(b"\5\0")
-                targets.append(near.recv(4096))
-                near.sendall(b"\5\0\0\1" + bytes(6))
-            with socket.create_connection(("127.0.0.1", port)) as far:
-                while data := (ready := select.select([near, far], [], [])[0][0]).recv(1 << 16):
-                    (far if ready is near else near).sendall(data)
-
-    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Handler) as server:
-        server.daemon_threads = True
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        try:
-            yield f"127.0.0.1:{server.server_address[1]}", targets
-        finally:
-            server.shutdown()
-
-
-@pytest.mark.parametrize("scheme", ["http", "socks5"])
-@pytest.mark.parametrize("name", [None, "127.0.0.1"])
 @in_loop
-async def test_proxy_url(edited, kubeconfig, scheme, name):
-    port = urlsplit(load_connection(kubeconfig, None).server).port
-    with tunnel(port) as (address, targets):
-        cluster = {"server": f"https://localhost:{port}", "proxy-url": f"{scheme}://{address}", "tls-server-name": name}
-        assert await who_is(edited(cluster=cluster))
-    assert b"localhost" in targets[0]
+async def test_a_token_cannot_add_a_header(edited, proxy):
+    with pytest.raises(KubewrightError, match="control character") as caught:
+        await who_is(edited(proxy.kubeconfig, user={"token": "canary\r\nImpersonate-User: ada"}))
+    assert "canary" not in str(caught.value)
+    assert proxy.requests == []
 
 
 @in_loop

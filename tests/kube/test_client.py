@@ -8,7 +8,7 @@ from support.clients import config_map, connect, in_loop
 from support.proxy import Answer
 
 from kubewright.graph.errors import KubewrightError
-from kubewright.kube import apis, reads
+from kubewright.kube import apis, reader
 from kubewright.kube.apis import CONFIG_MAPS, NAMESPACES
 from kubewright.kube.client import Listing
 from kubewright.kube.discovery import Api
@@ -86,7 +86,7 @@ async def test_only_a_true_404_means_gone(proxy, namespace):
 
 @in_loop
 async def test_paging_starts_again_when_its_token_expires(proxy, namespace, monkeypatch):
-    monkeypatch.setattr(reads, "PAGE_SIZE", 2)
+    monkeypatch.setattr(reader, "PAGE_SIZE", 2)
     async with connect(proxy.kubeconfig) as client:
         for name in "abcde":
             await client.create(CONFIG_MAPS, config_map(namespace, name, k="v"), manager="m")
@@ -152,12 +152,11 @@ async def test_a_cancellation_is_not_lost_to_an_answer_that_came_with_it(kubecon
 async def test_a_warning_is_shown_once(proxy):
     shown = []
     proxy.inject(Answer(200, headers={"Warning": r'299 - "use \"v1\" now", 299 - "soon"'}), times=2)
-    proxy.inject(Answer(200, headers={"Warning": '299 - "é"'}))
+    proxy.inject(Answer(200, headers={"Warning": '299 - "é"'.encode().decode("latin-1")}))
     async with connect(proxy.kubeconfig, shown.append) as client:
         for _ in range(3):
             await client.version()
-    assert shown[:2] == ['use "v1" now', "soon"]
-    assert len(shown) == 3 and "/version" in shown[2]
+    assert shown == ['use "v1" now', "soon", "é"]
 
 
 @in_loop

@@ -108,17 +108,17 @@ async def test_the_limit_halves_once_for_a_burst_of_refusals_and_grows_back():
     limiter = Limiter()
 
     async def fill():
-        waiting = [asyncio.create_task(limiter.enter()) for _ in range(100)]
+        waiting = [asyncio.create_task(limiter.acquire()) for _ in range(100)]
         await asyncio.sleep(0)
         return [task.result() for task in waiting if not task.cancel()]
 
     tickets = await fill()
     assert len(tickets) == MOST_IN_FLIGHT
     for ticket in tickets:
-        limiter.leave(ticket, throttled=True)
+        limiter.release(ticket, throttled=True)
     sizes = []
     for _ in range(MOST_IN_FLIGHT):
         sizes.append(len(tickets := await fill()))
         for ticket in tickets:
-            limiter.leave(ticket, throttled=False)
+            limiter.release(ticket, throttled=False)
     assert (sizes[0], sizes[-1]) == (MOST_IN_FLIGHT // 2, MOST_IN_FLIGHT)

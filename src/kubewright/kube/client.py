@@ -10,7 +10,7 @@ from kubewright.graph.values import Json, Manifest, dig
 from kubewright.kube.config import Connection
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.kube.reads import Listing, Reader, WatchEvent
+from kubewright.kube.reader import Listing, Reader, WatchEvent
 from kubewright.kube.requests import Request
 from kubewright.manifest.writing import to_json
 
@@ -101,7 +101,7 @@ class Client(Reader):
     async def relay(self, request: Request) -> bytes | AsyncGenerator[bytes, None]:
         """Send another program's request as one of the run's own. A watch gives its chunks."""
         if request.query.get("watch") == "true":
-            return await self._session.open(request)
+            return await self._session.open_stream(request)
         guard = self.before_write if request.writes else None
         return await self._session.send(msgspec.structs.replace(request, repeatable=not request.writes, guard=guard))
 

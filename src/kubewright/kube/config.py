@@ -3,7 +3,6 @@
 import os
 from base64 import b64decode, b64encode
 from collections.abc import Awaitable, Callable
-from ipaddress import ip_address
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
@@ -36,14 +35,6 @@ class Connection(Struct, kw_only=True):
     plugin: Exec | None = None
     plugin_config: Json = None
     impersonation: list[tuple[str, str]] = []
-
-    @property
-    def is_local(self) -> bool:
-        host = urlsplit(self.server).hostname or ""
-        try:
-            return ip_address(host).is_loopback
-        except ValueError:
-            return host == "localhost"
 
     def __repr__(self) -> str:
         return f"Connection({self.server!r}, context={self.context!r})"

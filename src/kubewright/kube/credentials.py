@@ -53,7 +53,7 @@ class Credentials:
             token = _read_token(connection.token_file)
             return Credential(_bearer(token), connection.identity, time.time() + _TOKEN_FILE_SECONDS)
         if connection.plugin:
-            from kubewright.kube.plugins import run_plugin
+            from kubewright.kube.exec_plugin import run_plugin
 
             grant = await run_plugin(connection.plugin, connection)
             expires = grant.expiration_timestamp.timestamp() if grant.expiration_timestamp else math.inf

@@ -50,7 +50,7 @@ class Unreachable(KubewrightError):
         self.sent = sent
 
 
-def refusal(code: int, body: bytes, request: str) -> ApiError:
+def parse_api_error(code: int, body: bytes, request: str) -> ApiError:
     try:
         status = msgspec.json.decode(body, type=Status)
     except (msgspec.DecodeError, UnicodeDecodeError):

@@ -13,8 +13,8 @@ class Limiter:
         self._queue: deque[asyncio.Future[None]] = deque()
         self._halvings = 0
 
-    async def enter(self) -> int:
-        """Wait for a turn. The result is for `leave`."""
+    async def acquire(self) -> int:
+        """Wait for a turn. The result is for `release`."""
         if self._in_flight < int(self._limit):
             self._in_flight += 1
             return self._halvings
@@ -28,7 +28,7 @@ class Limiter:
             raise
         return self._halvings
 
-    def leave(self, ticket: int, *, throttled: bool) -> None:
+    def release(self, ticket: int, *, throttled: bool) -> None:
         if not throttled:
             self._limit = min(MOST_IN_FLIGHT, self._limit + 1 / self._limit)
         elif ticket == self._halvings:  # Requests that were refused together count once.

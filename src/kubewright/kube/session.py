@@ -1,7 +1,6 @@
-"""Sending a request until it has an answer: with credentials, in its turn, and again after passing failures."""
+"""Sends a request until it has an answer: with credentials, within the limit in flight, and with retries."""
 
 import asyncio
-import itertools
 import math
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from time import monotonic
@@ -11,8 +10,9 @@ from kubewright.kube.config import Connection
 from kubewright.kube.credentials import Credential, Credentials
 from kubewright.kube.errors import ApiError, Unreachable
 from kubewright.kube.limiter import Limiter
-from kubewright.kube.requests import Request, may_have_landed, patience, pause
-from kubewright.kube.transport import Rerouted, Transport
+from kubewright.kube.requests import Request
+from kubewright.kube.retries import may_have_taken_effect, retry_delay, retry_window
+from kubewright.kube.transport import Transport
 
 T = TypeVar("T")
 
@@ -27,57 +27,58 @@ class Session:
         self._last_outage = -math.inf
 
     async def send(self, request: Request) -> bytes:
-        return await self._persist(request, self._transport.exchange)
+        return await self._with_retries(request, self._transport.fetch)
 
-    async def open(self, request: Request) -> AsyncGenerator[bytes, None]:
-        """The chunks of a lasting answer. Once open, it no longer counts as in flight."""
+    async def open_stream(self, request: Request) -> AsyncGenerator[bytes, None]:
+        """The chunks of a watch. Once the server has accepted it, it no longer counts as in flight."""
 
-        async def accepted(request: Request, credential: Credential, retries: int) -> AsyncGenerator[bytes, None]:
+        async def attempt(request: Request, credential: Credential, retries: int) -> AsyncGenerator[bytes, None]:
             chunks = self._transport.stream(request, credential, retries)
             await anext(chunks)
             return chunks
 
-        return await self._persist(request, accepted)
+        return await self._with_retries(request, attempt)
 
     async def close(self) -> None:
         await self._transport.close()
 
-    async def _persist(self, request: Request, attempt: Callable[[Request, Credential, int], Awaitable[T]]) -> T:
-        failures, repeated = 0, False
-        deadlines: dict[float, float] = {}  # Each kind of failure has its own.
+    async def _with_retries(self, request: Request, attempt: Callable[[Request, Credential, int], Awaitable[T]]) -> T:
+        retries, repeated = 0, False
+        deadlines: dict[float, float] = {}  # By retry window, so that each kind of failure has its own deadline.
         rejected: Credential | None = None
-        for retries in itertools.count():
-            ticket = None if request.urgent else await self._limiter.enter()
+        while True:
+            ticket = None if request.urgent else await self._limiter.acquire()
             throttled = False
             try:
                 credential = await self._credentials.current(rejected)
                 if request.guard:
                     request.guard()
-                began = monotonic()
+                started = monotonic()
                 result = await attempt(request, credential, retries)
                 self._server_seen = True
                 return result
-            except Rerouted:
-                continue
             except (ApiError, Unreachable) as error:
+                retries += 1
                 if isinstance(error, ApiError):
                     self._server_seen |= error.status < 500
                     error.repeated, throttled = repeated, error.status == 429
-                    if error.status == 401 and rejected is None:
+                    if error.status == 401 and rejected is None:  # Renew the credential once, and retry at once.
                         rejected = credential
                         continue
-                if isinstance(error, Unreachable) or error.status == 502:
-                    self._last_outage = monotonic()
-                calm = monotonic() - self._last_outage
-                allowed = patience(request, error, server_seen=self._server_seen, since_outage=calm)
-                since = monotonic() if self._server_seen else began
-                if not allowed or monotonic() >= deadlines.setdefault(allowed, since + allowed):
+                window = self._retry_window(request, error)
+                # Until the server has answered once, the time spent on connecting counts too.
+                window_start = monotonic() if self._server_seen else started
+                if not window or monotonic() >= deadlines.setdefault(window, window_start + window):
                     raise
-                repeated |= may_have_landed(error)
-                seconds = pause(failures, error)
-                failures += 1
+                repeated |= may_have_taken_effect(error)
+                delay = retry_delay(retries, error)
             finally:
                 if ticket is not None:
-                    self._limiter.leave(ticket, throttled=throttled)
-            await asyncio.sleep(seconds)
-        raise AssertionError
+                    self._limiter.release(ticket, throttled=throttled)
+            await asyncio.sleep(delay)
+
+    def _retry_window(self, request: Request, error: ApiError | Unreachable) -> float:
+        if isinstance(error, Unreachable) or error.status == 502:
+            self._last_outage = monotonic()
+        since_outage = monotonic() - self._last_outage
+        return retry_window(request, error, server_seen=self._server_seen, seconds_since_outage=since_outage)

@@ -123,7 +123,7 @@ class Reader:
                 yield listing
             try:
                 request = Request("GET", api.collection(namespace), query | {"resourceVersion": version})
-                chunks = await self._session.open(request)
+                chunks = await self._session.open_stream(request)
             except ApiError as error:
                 if error.status != 410:
                     raise

@@ -1,0 +1,63 @@
+"""Which failed requests are sent again, for how long, and with what delay."""
+
+import random
+
+from kubewright.kube.errors import ApiError, Unreachable
+from kubewright.kube.requests import Request
+
+_INVALID_REQUEST = (
+    "failed to create typed",
+    "error decoding from json",
+    "duplicate entries for key",
+    "field not declared in schema",
+    "denied the request",
+    "to an invalid group/version",
+    "request is too large",
+    "message larger than max",
+)
+"""Faults of the request itself that the server reports as its own, with status 500."""
+
+_WEBHOOK_DOWN = ("failed calling webhook", "conversion webhook for")
+_STARTUP_SECONDS = 8
+
+
+def may_have_taken_effect(error: ApiError | Unreachable) -> bool:
+    if isinstance(error, Unreachable):
+        return error.sent
+    return error.status >= 500 and not _mentions(error, _WEBHOOK_DOWN + _INVALID_REQUEST)
+
+
+def retry_window(
+    request: Request, error: ApiError | Unreachable, *, server_seen: bool, seconds_since_outage: float
+) -> float:
+    """For how many seconds after its first failure of this kind a request is retried. Zero means never."""
+    if not request.repeatable and may_have_taken_effect(error):
+        return 0
+    if isinstance(error, Unreachable):
+        if server_seen:
+            return 60
+        return 10 if error.sent else 1
+    if error.status in (401, 403):  # A server that has just started refuses everyone until it has loaded its roles.
+        return _STARTUP_SECONDS if seconds_since_outage < _STARTUP_SECONDS else 0
+    if error.status < 500 and error.status != 429:
+        return 0
+    if _mentions(error, _INVALID_REQUEST):
+        return 0
+    if _mentions(error, _WEBHOOK_DOWN):
+        return 120 if request.writes else 2
+    if error.status == 429:
+        return 300
+    if request.optional:
+        return 0
+    return 30 if server_seen and error.status in (502, 503, 504) else 5
+
+
+def retry_delay(failures: int, error: ApiError | Unreachable) -> float:
+    """Exponential backoff with jitter, and never less than the server's Retry-After."""
+    retry_after = min(error.retry_after, 32) if isinstance(error, ApiError) else 0
+    backoff = min(0.025 * 2.0 ** min(failures, 7), 2)
+    return max(retry_after, backoff) * random.uniform(1, 1.25)
+
+
+def _mentions(error: ApiError, phrases: tuple[str, ...]) -> bool:
+    return any(phrase in error.message for phrase in phrases)
