@@ -40,7 +40,7 @@ def deployment(name="web", annotations="{}", container="", image="web:1"):
               annotations: {annotations}
             spec:
               containers:
-                - {{name: main, image: "{image}", {container}}}
+                - {{name: main, image: "{image}", readinessProbe: {{tcpSocket: {{port: 80}}}}, {container}}}
         """)
 
 

@@ -7,6 +7,9 @@ import pytest
 
 from kubewright.manifest.writing import to_yaml_all
 
+PROBE = {"tcpSocket": {"port": 80}}
+"""A changed workload without a readiness probe is watched for five seconds, which few tests are about."""
+
 
 def thing(api_version, kind, name, metadata=None, **fields):
     return {"apiVersion": api_version, "kind": kind, "metadata": {"name": name, **(metadata or {})}, **fields}
@@ -18,7 +21,8 @@ def config_map(name, metadata=None, **data):
 
 def pod_template(name, annotations=None, image="nginx:1", **container):
     metadata = {"labels": {"app": name}} | ({"annotations": annotations} if annotations else {})
-    return {"metadata": metadata, "spec": {"containers": [{"name": "app", "image": image, **container}]}}
+    container = {"name": "app", "image": image, "readinessProbe": PROBE, **container}
+    return {"metadata": metadata, "spec": {"containers": [container]}}
 
 
 def deployment(name, metadata=None, spec=None, **template):
