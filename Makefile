@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint faults bench types
+.PHONY: demo test test-node record-node lint faults bench types
 
 $(BIN)/kubewright: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -14,6 +14,13 @@ demo: $(BIN)/kubewright
 
 test: $(BIN)/kubewright
 	$(BIN)/pytest --numprocesses 4 --dist loadfile
+
+test-node: $(BIN)/kubewright
+	$(BIN)/pip install --quiet --constraint constraints.txt kopf
+	PYTHONPATH=tests $(BIN)/python -m real_node.harness $(BIN)/pytest tests/real_node $(ARGS)
+
+record-node: $(BIN)/kubewright
+	PYTHONPATH=tests $(BIN)/python -m real_node.harness $(BIN)/python -m real_node.record $(ARGS)
 
 faults: $(BIN)/kubewright
 	$(BIN)/pytest tests/faults --whole --kill-points 200 --capture=no $(ARGS)

@@ -1,0 +1,1 @@
+"""Tests on a real kubelet. `make test-node` runs them, and `make test` does not."""
