@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from kubewright.readiness.rules import assess, describe
-from kubewright.readiness.verdict import Broken, Pending, Ready
+from kubewright.readiness.verdict import Broken, Pending, Ready, Unreported
 
 VERSIONS = {
     **dict.fromkeys(("Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"), "apps/v1"),
@@ -94,9 +94,9 @@ TOKEN = {"type": "kubernetes.io/service-account-token"}
         (make("PodDisruptionBudget", disruptionsAllowed=0), Ready, None),
         (make("PodDisruptionBudget", observedGeneration=None), Pending, "not seen"),
         (make("Widget") | {"status": None}, Ready, None),
-        (make("Widget", None, has("Ready"), observedGeneration=1), Pending, "not seen"),
+        (make("Widget", None, has("Ready"), observedGeneration=1), Unreported, "not seen"),
         (make("Widget", None, has("Ready"), observedGeneration="7c5f"), Ready, None),
-        (make("Widget", None, has("Ready", observedGeneration=1)), Pending, "not seen"),
+        (make("Widget", None, has("Ready", observedGeneration=1)), Unreported, "not seen"),
         (make("Widget", None, has("Ready", "Unknown", "Issuing")), Pending, "Ready is Unknown: Issuing"),
         (make("Widget", None, has("Ready"), has("Reconciling")), Pending, "Reconciling"),
         (make("Widget", None, has("Stalled", reason="BadSpec")), Broken, "BadSpec"),

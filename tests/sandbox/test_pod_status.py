@@ -4,11 +4,13 @@ import math
 
 import pytest
 
+from kubewright.readiness.pods import trouble
 from kubewright.sandbox.node.logs import read_log
 from kubewright.sandbox.node.pod_status import report
 from kubewright.sandbox.node.script import PREFIX, image_failure
 
 STARTED = 1_800_000_000
+PROBED = {"name": "app", "image": "a", "readinessProbe": {}}
 
 
 def pod(orders=None, image="nginx:1.27", **spec):
@@ -25,8 +27,11 @@ def after(seconds, subject):
     return report(subject, STARTED + seconds).status
 
 
+CRASHING = pod({"log": "boom", "fail": "crash"})
+
+
 def condition(status, kind):
-    return next(one for one in status["conditions"] if one["type"] == kind)
+    return next(entry for entry in status["conditions"] if entry["type"] == kind)
 
 
 def summary(status):
@@ -43,7 +48,10 @@ def summary(status):
         (pod({"fail": "image-pull"}), 0, ("Pending", "ErrImagePull", "False")),
         (pod(image="nginx:missing"), 5, ("Pending", "ImagePullBackOff", "False")),
         (pod(image="NGINX:1"), 0, ("Pending", "InvalidImageName", "False")),
-        (pod({"fail": "crash"}), 0, ("Running", "CrashLoopBackOff", "False")),
+        (pod({"fail": "crash"}), 0, ("Running", "running", "True")),
+        (pod({"fail": "crash"}), 3, ("Running", "CrashLoopBackOff", "False")),
+        (pod({"fail": "crash"}), 4, ("Running", "running", "True")),
+        (pod({"fail": "crash"}, containers=[PROBED]), 4, ("Running", "running", "False")),
         (pod({"fail": "exit"}, restartPolicy="Never"), 0, ("Failed", "Error", "False")),
         (pod({"fail": "oom"}, restartPolicy="Never"), 0, ("Failed", "OOMKilled", "False")),
         (pod({"fail": "unready"}), 0, ("Running", "running", "False")),
@@ -64,7 +72,7 @@ def test_state(subject, seconds, expected):
         ("Registry.Example/a__b/c--d:1@sha256:" + "0" * 64, None),
         ("example.com/missing:1", None),
         ("nginx:does-not-exist", "image-pull"),
-        ("registry.invalid:5000/app:1", "image-pull"),
+        ("registry.invalid:5000/app:1", "unreachable-registry"),
         ("nginx:", "invalid-image"),
         ("nginx:1:2", "invalid-image"),
         ("${IMAGE}", "invalid-image"),
@@ -91,12 +99,17 @@ def test_a_settled_pod_needs_no_further_write():
 
 def test_restarts_back_off():
     subject = pod({"fail": "crash"})
-    counts = [after(seconds, subject)["containerStatuses"][0]["restartCount"] for seconds in (0, 2, 4, 7, 8)]
-    assert counts == [1, 2, 3, 3, 4]
+    counts = [after(seconds, subject)["containerStatuses"][0]["restartCount"] for seconds in (0, 2, 4, 6, 7, 12)]
+    assert counts == [0, 1, 2, 2, 3, 4]
+
+
+@pytest.mark.parametrize(("image", "is_missing"), [("app:missing", True), ("registry.invalid/app:1", False)])
+def test_an_unreachable_registry_is_not_a_missing_image(image, is_missing):
+    assert trouble(pod(image=image)).hopeless is is_missing
 
 
 def test_a_failing_init_container_holds_the_others_back():
-    status = pod({"fail": "crash", "container": "setup"}, initContainers=[{"name": "setup", "image": "a"}])["status"]
+    status = after(3, pod({"fail": "crash", "container": "setup"}, initContainers=[{"name": "setup", "image": "a"}]))
     assert summary(status) == ("Pending", "PodInitializing", "False")
     assert status["initContainerStatuses"][0]["state"]["waiting"]["reason"] == "CrashLoopBackOff"
     assert condition(status, "Initialized")["message"] == "containers with incomplete status: [setup]"
@@ -115,7 +128,7 @@ def test_a_sidecar_lives_as_long_as_its_pod(policy, sidecar_state):
         (pod({"log": "a\nb\nc"}), {"tailLines": "2"}, (200, "b\nc\n")),
         (pod({"log": "a\nb"}), {"tailLines": "9"}, (200, "a\nb\n")),
         (pod({"log": "a"}), {"tailLines": "0"}, (200, "")),
-        (pod({"log": "boom", "fail": "crash"}), {"previous": "true"}, (200, "boom\n")),
+        (CRASHING | {"status": after(3, CRASHING)}, {"previous": "true"}, (200, "boom\n")),
         (pod(), {"previous": "true"}, (400, 'previous terminated container "app" in pod "p" not found')),
         (pod(image="a:missing"), {}, (400, 'container "app" in pod "p" is waiting to start: image can\'t be pulled')),
     ],

@@ -3,9 +3,12 @@ import asyncio
 import pytest
 from support.clients import in_loop
 from support.proxy import Answer, Proxy
+from support.stacks import widgets
 
+from kubewright.cluster.waiting import pod_judge
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import dig
+from kubewright.readiness import custom
 from kubewright.readiness.conditions import parse_wait_for
 
 HELD = {"finalizers": ["example.com/hold"]}
@@ -49,7 +52,7 @@ async def test_a_custom_resource_from_its_definition_to_its_end(open_site):
         while not (api := (await site.client.discover(refresh=True)).preferred(group, "Widget")):
             await asyncio.sleep(0.05)
         widget = await site.apply(f"{group}/v1", "Widget", "a", spec={"size": 1})
-        assert await site.ready(widget) == (widget, None)
+        assert await site.ready(widget, changed=True) == (widget, None)
 
         async def report(type_, generation):
             entry = {"type": type_, "status": "True", "reason": "Because", "observedGeneration": generation}
@@ -66,6 +69,57 @@ async def test_a_custom_resource_from_its_definition_to_its_end(open_site):
             await waiting
         await site.gone(await site.delete(definition))
         await site.waiter.gone(api, widget, timeout=60, report=print)
+
+
+async def reporting_widgets(site):
+    """Install a CRD with a Ready column, and return a function that applies a widget of it."""
+    definition, widget = widgets()
+    column = {"name": "Ready", "type": "string", "jsonPath": '.status.conditions[?(@.type=="Ready")].status'}
+    definition["spec"]["versions"][0]["additionalPrinterColumns"] = [column]
+    name = definition.pop("metadata")["name"]
+    live = await site.apply(definition["apiVersion"], definition["kind"], name, spec=definition["spec"])
+    await site.ready(live)
+    while not (await site.client.discover(refresh=True)).preferred(definition["spec"]["group"], "Widget"):
+        await asyncio.sleep(0.05)
+    return lambda **spec: site.apply(widget("a")["apiVersion"], "Widget", "a", spec=spec)
+
+
+@in_loop
+async def test_silence_is_not_confirmed_and_is_counted_from_the_last_rollout(open_site, monkeypatch):
+    monkeypatch.setattr(custom, "FIRST_STATUS_SECONDS", 0.2)
+    async with open_site() as site:
+        apply_widget = await reporting_widgets(site)
+        widget = await apply_widget(size=1)
+        site.reasons.clear()
+        assert (await site.ready(widget))[1] == "not confirmed: no controller has reported on it"
+        assert site.reasons == []
+
+        operator = asyncio.create_task(site.ready(await site.workload("Deployment", does={"start-delay": "600"})))
+        await site.reported("replicas")
+        waiting = asyncio.create_task(site.ready(widget, changed=True))
+        await site.reported("no controller")
+        await asyncio.sleep(0.8)
+        await site.patch(
+            widget, {"status": {"conditions": [{"type": "Ready", "status": "True"}]}}, subresource="status"
+        )
+        assert (await waiting)[1] is None
+        await site.workload("Deployment")
+        await operator
+
+        _, note = await site.ready(await apply_widget(size=2), changed=True)
+        assert note == "not confirmed: its status dates from before this change"
+
+
+@in_loop
+async def test_a_service_is_explained_by_its_pods(open_site, monkeypatch):
+    monkeypatch.setattr(pod_judge, "EVENTS_AFTER_SECONDS", 0)
+    async with open_site() as site:
+        await site.workload("Deployment", does={"fail": "unready", "log": "warming up"})
+        waiting = asyncio.create_task(site.ready(service := await site.service(), needs_endpoints=True))
+        await site.reported("container app is not ready: Readiness probe failed")
+        waiting.cancel()
+        with pytest.raises(KubewrightError, match=r"; Pod web-.*statuscode: 503(.|\n)*\n  warming up"):
+            await site.ready(service, timeout=0.2, needs_endpoints=True)
 
 
 @pytest.mark.parametrize("labelled", [True, False])

@@ -19,18 +19,19 @@ async def await_data(site, objects):
 
 
 @in_loop
-async def test_what_is_ready_costs_no_request_but_one_watch_of_endpoints(open_site, kubeconfig):
+async def test_what_is_ready_costs_one_watch_of_pods_and_one_of_endpoints(open_site, kubeconfig):
     async with open_site() as site:
         deployment, _ = await site.ready(await site.workload("Deployment"))
         services = [await site.service(f"s{number}") for number in range(10)]
         await asyncio.gather(*(site.ready(service, needs_endpoints=True) for service in services))
     with Proxy(kubeconfig) as proxy:
         async with open_site(through=proxy.kubeconfig) as site:
-            await site.ready(deployment)
-            assert proxy.requests == []
+            await asyncio.gather(*(site.ready(deployment) for _ in range(10)))
             await asyncio.gather(*(site.ready(service, needs_endpoints=True) for service in services))
             assert site.reasons == []
-        assert [seen.path.rpartition("/")[2] for seen in proxy.requests] in (["endpointslices"], ["endpointslices"] * 2)
+        listed = [seen.path.rpartition("/")[2] for seen in proxy.requests if "watch" not in seen.query]
+        assert listed == ["pods", "endpointslices"]
+        assert len(proxy.requests) <= 4
 
 
 @pytest.mark.parametrize(("labelled", "watches"), [(True, 1), (False, 9)])

@@ -3,7 +3,7 @@ import asyncio
 import pytest
 from support.clients import in_loop
 
-from kubewright.cluster.waiting import judging
+from kubewright.cluster.waiting import judge
 from kubewright.graph.errors import KubewrightError
 from kubewright.readiness.verdict import Broken, Ready
 
@@ -29,7 +29,7 @@ async def test_a_bad_image_fails_at_once_and_again_until_it_is_mended(open_site,
 async def test_a_missing_image_fails_but_not_the_rollout_that_recreates_it(open_site):
     async with open_site() as site:
         recreate = {"type": "Recreate"}
-        with pytest.raises(KubewrightError, match=r"^Pod .*ImagePullBackOff.*not found"):
+        with pytest.raises(KubewrightError, match=r"^Pod .*cannot get its image.*not found"):
             await site.ready(await site.workload("Deployment", image="app:missing", strategy=recreate))
         await site.ready(await site.workload("Deployment", strategy=recreate))
 
@@ -38,19 +38,20 @@ async def test_a_missing_image_fails_but_not_the_rollout_that_recreates_it(open_
 async def test_a_crash_loop_is_reported_and_waits_for_the_timeout(open_site):
     async with open_site() as site:
         live = await site.workload("Deployment", replicas=2, does={"fail": "crash", "log": "no database"})
-        waiting = asyncio.create_task(site.ready(live))
+        waiting = asyncio.create_task(site.ready(live, changed=True))
         await site.reported("keeps crashing")
         assert not waiting.done()
         waiting.cancel()
         with pytest.raises(KubewrightError, match=r"^timed out after 0.5s") as failure:
             await site.ready(await site.get(live), timeout=0.5)
-        for words in ("0 of 2 replicas available", "exited with code 1", "BackOff: Back-off", "\n  no database"):
+        for words in ("exited with code 1", "BackOff: Back-off", "\n  no database"):
             assert words in failure.value.message
+        assert failure.value.remedy is None
 
 
 @in_loop
 async def test_refused_pods_are_explained_and_an_old_deadline_is_confirmed(open_site, monkeypatch):
-    monkeypatch.setattr(judging, "CONFIRM_SECONDS", 0.3)
+    monkeypatch.setattr(judge, "CONFIRM_SECONDS", 0.3)
     async with open_site() as site:
         strict = {"labels": {"pod-security.kubernetes.io/enforce": "restricted"}}
         await site.apply("v1", "Namespace", site.namespace, metadata=strict)
@@ -111,7 +112,7 @@ async def test_a_collected_job_keeps_its_result(open_site, missed):
 
 @in_loop
 async def test_a_job_that_someone_deletes_has_not_succeeded(open_site, monkeypatch):
-    monkeypatch.setattr(judging, "CONFIRM_SECONDS", 0.1)
+    monkeypatch.setattr(judge, "CONFIRM_SECONDS", 0.1)
     async with open_site() as site:
         live = await site.workload("Job", ttlSecondsAfterFinished=0, does={"start-delay": "600"})
         await site.delete(live)

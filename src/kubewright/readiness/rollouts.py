@@ -1,10 +1,12 @@
 """What a workload's Pods add to its verdict."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import groupby
 
+from msgspec.structs import replace
+
 from kubewright.graph.values import Manifest, dig
-from kubewright.readiness.pods import IMAGE_REMEDY, Trouble, trouble
+from kubewright.readiness.pods import IMAGE_REMEDY, PodTrouble, Trouble, trouble
 from kubewright.readiness.status import condition, is_observed, is_terminating, name_of
 from kubewright.readiness.verdict import Broken, Pending
 from kubewright.readiness.workloads import exceeded_deadline, partition, replicas, updates_on_delete
@@ -12,35 +14,45 @@ from kubewright.readiness.workloads import exceeded_deadline, partition, replica
 _MOST_SPANS = 8
 
 
-def with_pods(workload: Manifest, verdict: Pending | Broken, pods: list[Manifest]) -> Pending | Broken:
-    """`pods` are those that the workload owns or, for a Deployment, that its current ReplicaSet owns."""
+def with_pods(
+    workload: Manifest, verdict: Pending | Broken, pods: list[Manifest], troubles: list[PodTrouble]
+) -> Pending | Broken:
+    """Add the worst of `troubles`, which `troubled` has found among `pods`, to the workload's own verdict.
+
+    `pods` are those that the workload owns or, for a Deployment, that its current ReplicaSet owns.
+    """
     reason = verdict.reason
     if workload["kind"] == "StatefulSet" and pods and is_observed(workload):
         reason += f" ({_ordinals(workload, pods)})"
-    troubles = troubled(workload, pods)
     if not troubles:
-        return type(verdict)(reason)
-    pod, problem = troubles[0]
-    if problem.hopeless and is_current(workload, pod):
-        return Broken(f"Pod {name_of(pod)}: {problem.reason}", IMAGE_REMEDY)
-    if blocker := next((found for found in troubles if _blocks_rollout(workload, found[0])), None):
-        pod, problem = blocker
-        return type(verdict)(
-            f"stuck on Pod {name_of(pod)}, which is of an old revision and will not be replaced until it is deleted: "
-            f"run `kubectl -n {pod['metadata']['namespace']} delete pod {name_of(pod)}` (its claims stay); "
-            f"{problem.reason}"
+        return replace(verdict, reason=reason)
+    worst = troubles[0]
+    if worst.trouble.hopeless and is_current(workload, worst.pod):
+        return Broken(str(worst), IMAGE_REMEDY)
+    if blocker := next((found for found in troubles if _blocks_rollout(workload, found.pod)), None):
+        name, namespace = name_of(blocker.pod), blocker.pod["metadata"]["namespace"]
+        return Pending(
+            f"stuck on Pod {name}, which is of an old revision and will not be replaced until it is deleted: "
+            f"run `kubectl -n {namespace} delete pod {name}` (its claims stay); {blocker.trouble.reason}",
+            failing=True,
         )
-    return type(verdict)(f"{reason}; Pod {name_of(pod)}: {problem.reason}")
+    if isinstance(verdict, Broken):
+        return Broken(f"{reason}; {worst}")
+    return Pending(f"{reason}; {worst}", verdict.failing or worst.trouble.failing)
 
 
-def troubled(workload: Manifest, pods: Iterable[Manifest]) -> list[tuple[Manifest, Trouble]]:
-    """The Pods that have a problem, the most telling first."""
+def troubled(
+    workload: Manifest, pods: Iterable[Manifest], diagnose: Callable[[Manifest], Trouble | None] = trouble
+) -> list[PodTrouble]:
+    """Return the Pods that have a problem, the most telling first."""
 
-    def rank(found: tuple[Manifest, Trouble]) -> tuple[bool, bool, bool, str]:
+    def rank(found: PodTrouble) -> tuple[bool, bool, bool, bool, str]:
         pod, problem = found
-        return not is_current(workload, pod), not problem.hopeless, pod["status"].get("phase") == "Failed", name_of(pod)
+        ended = pod["status"].get("phase") == "Failed"
+        return not is_current(workload, pod), not problem.hopeless, not problem.failing, ended, name_of(pod)
 
-    return sorted(((pod, problem) for pod in pods if not is_terminating(pod) and (problem := trouble(pod))), key=rank)
+    staying = (pod for pod in pods if not is_terminating(pod))
+    return sorted((PodTrouble(pod, problem) for pod in staying if (problem := diagnose(pod))), key=rank)
 
 
 def is_current(workload: Manifest, pod: Manifest) -> bool:
@@ -98,7 +110,7 @@ def _ordinals(stateful_set: Manifest, pods: list[Manifest]) -> str:
     for state, run in groupby(sorted(states), key=states.__getitem__):
         low, *rest = run
         spans.append(f"{name_of(stateful_set)}-{low}{f'..{rest[-1]}' if rest else ''} {state}")
-    return ", ".join(spans[:_MOST_SPANS] + ["..."] * (len(spans) > _MOST_SPANS))
+    return ", ".join(spans if len(spans) <= _MOST_SPANS else [*spans[:_MOST_SPANS], "..."])
 
 
 def _state(stateful_set: Manifest, pod: Manifest) -> str:

@@ -7,6 +7,9 @@ from kubewright.graph.identity import group_of
 from kubewright.graph.values import Manifest, dig
 from kubewright.readiness import workloads
 from kubewright.readiness.conditions import Condition
+from kubewright.readiness.custom import custom_resource
+from kubewright.readiness.operators import OPERATORS
+from kubewright.readiness.signals import OperatorRule
 from kubewright.readiness.status import UNOBSERVED, condition, has_status, is_observed, is_terminating, lags, stated
 from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
 
@@ -16,15 +19,25 @@ class _Rule(NamedTuple):
     when: str
 
 
-def assess(obj: Manifest, wait_for: Sequence[Condition] = ()) -> Verdict:
-    """`wait_for` replaces the kind's idea of ready. What the kind counts as broken still ends the wait."""
+def assess(
+    obj: Manifest, wait_for: Sequence[Condition] = (), *, crd_rule: OperatorRule | None = None, outdated: bool = False
+) -> Verdict:
+    """`wait_for` replaces the kind's idea of ready. What the kind counts as broken still ends the wait.
+
+    For a custom resource, `crd_rule` is what its CRD shows, and `outdated` says that its spec has just changed and its
+    status has not.
+    """
     group_kind = group_of(obj["apiVersion"], obj["kind"]), obj["kind"]
     # A Job's result stands while its TTL removes it.
     if is_terminating(obj) and not (group_kind == ("batch", "Job") and workloads.job_outcome(obj)):
         return Pending("it is being deleted")
-    if lags(obj, obj.get("status")):
+    custom = is_custom(*group_kind)
+    if lags(obj, obj.get("status")) and (wait_for or not custom):
         return UNOBSERVED
-    verdict = _rule(*group_kind).judge(obj)
+    if custom:
+        verdict = custom_resource(obj, OPERATORS.get(group_kind) or crd_rule or OperatorRule(), outdated)
+    else:
+        verdict = _RULES.get(group_kind, _AT_ONCE).judge(obj)
     if not wait_for:
         return verdict
     unmet = [reason for wanted in wait_for if (reason := wanted.unmet(obj))]
@@ -35,23 +48,15 @@ def assess(obj: Manifest, wait_for: Sequence[Condition] = ()) -> Verdict:
 
 def describe(group: str, kind: str) -> str:
     """The kind's rule in one sentence."""
-    return f"Ready {_rule(group, kind).when}."
+    if not is_custom(group, kind):
+        return f"Ready {_RULES.get((group, kind), _AT_ONCE).when}."
+    signals = OPERATORS.get((group, kind), OperatorRule()).ready
+    test = " and ".join(map(str, signals)) or "its `Ready` condition, if any, is true"
+    return f"Ready when its status is current, it is not `Reconciling`, and {test}."
 
 
-def _rule(group: str, kind: str) -> _Rule:
-    built_in = "." not in group or group in _BUILT_IN_GROUPS
-    return _RULES.get((group, kind), _AT_ONCE if built_in else _CUSTOM)
-
-
-def _custom(obj: Manifest) -> Verdict:
-    if reconciling := condition(obj, "Reconciling", "True"):
-        return Pending(stated(reconciling))
-    if stalled := condition(obj, "Stalled", "True"):
-        return UNOBSERVED if lags(obj, stalled) else Broken(stated(stalled))
-    ready = condition(obj, "Ready")
-    if lags(obj, ready):
-        return UNOBSERVED
-    return Pending(stated(ready)) if ready and not has_status(ready, "True") else Ready()
+def is_custom(group: str, kind: str) -> bool:
+    return "." in group and group not in _BUILT_IN_GROUPS and (group, kind) not in _RULES
 
 
 def _claim(obj: Manifest) -> Verdict:
@@ -103,9 +108,6 @@ def _observed(obj: Manifest) -> Verdict:
 
 
 _AT_ONCE = _Rule(lambda _: Ready(), "as soon as it is applied")
-_CUSTOM = _Rule(
-    _custom, "when its status is current, it is not `Reconciling`, and its `Ready` condition, if any, is true"
-)
 _REPLICATED = _Rule(workloads.replica_set, "when all replicas are available")
 _RULES = {
     ("apps", "Deployment"): _Rule(

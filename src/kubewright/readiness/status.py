@@ -1,5 +1,7 @@
 """Reading an object's status. A custom resource's may have any shape."""
 
+from datetime import datetime
+
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.readiness.verdict import Pending
 
@@ -37,8 +39,14 @@ def joined(*parts: Json) -> str:
 
 def lags(obj: Manifest, report: Json) -> bool:
     """Whether `report`, a status or one condition, says that it describes an earlier generation of `obj`."""
-    observed = dig(report, "observedGeneration")
-    return type(observed) is int and observed < generation(obj)
+    observed = observed_generation(report)
+    return observed is not None and observed < generation(obj)
+
+
+def observed_generation(report: Json) -> int | None:
+    """Argo Rollouts writes the number as a string."""
+    observed = str(dig(report, "observedGeneration"))
+    return int(observed) if observed.isdecimal() else None
 
 
 def is_observed(obj: Manifest) -> bool:
@@ -60,3 +68,8 @@ def is_terminating(obj: Manifest) -> bool:
 
 def name_of(obj: Manifest) -> str:
     return str(obj["metadata"]["name"])
+
+
+def seconds(timestamp: str | None) -> float:
+    """Convert a Kubernetes timestamp to seconds since the epoch. A missing one counts as the epoch."""
+    return datetime.fromisoformat(timestamp).timestamp() if timestamp else 0

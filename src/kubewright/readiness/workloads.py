@@ -1,7 +1,7 @@
 """When the kinds that run Pods are ready."""
 
 from kubewright.graph.values import Manifest, dig
-from kubewright.readiness.pods import IMAGE_REMEDY, trouble
+from kubewright.readiness.pods import IMAGE_REMEDY, Trouble, trouble
 from kubewright.readiness.status import UNOBSERVED, cause, condition, count, is_observed, joined
 from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
 
@@ -88,13 +88,18 @@ def job_outcome(obj: Manifest) -> Ready | Broken | None:
 
 
 def pod(obj: Manifest) -> Verdict:
-    phase, problem = dig(obj, "status", "phase"), trouble(obj)
+    return pod_with(obj, trouble(obj))
+
+
+def pod_with(obj: Manifest, problem: Trouble | None) -> Verdict:
+    """Judge a Pod whose problem, if it has one, is known already."""
+    phase = dig(obj, "status", "phase")
     if problem and (problem.hopeless or phase == "Failed"):
         return Broken(problem.reason, IMAGE_REMEDY if problem.hopeless else None)
     if phase == "Succeeded" or condition(obj, "Ready", "True"):
         return Ready()
     if problem:
-        return Pending(problem.reason)
+        return Pending(problem.reason, problem.failing)
     return Pending("running, but not ready" if phase == "Running" else "starting")
 
 
@@ -131,4 +136,4 @@ def _kept_until_deleted(outdated: int) -> Ready:
 
 def _with_replica_failure(obj: Manifest, shortfall: Pending) -> Pending:
     failure = condition(obj, "ReplicaFailure", "True")
-    return Pending(f"{shortfall.reason}; {cause(failure)}") if failure else shortfall
+    return Pending(f"{shortfall.reason}; {cause(failure)}", failing=True) if failure else shortfall

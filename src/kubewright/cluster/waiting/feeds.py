@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import Counter, defaultdict
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import aclosing
 from typing import Literal, NamedTuple
 
@@ -21,10 +21,10 @@ _NAMES, _LABELLED_NAMESPACES, _UNLABELLED_NAMESPACES = 8, 2, 24
 
 
 class Subject(NamedTuple):
-    """Which objects to follow, and under which topic each is filed."""
+    """Which objects to follow, and under which topics each is filed."""
 
     api: Api
-    topic_of: Callable[[Manifest], Hashable]
+    topics_of: Callable[[Manifest], Sequence[Hashable]]
     labels: str | None = None
     fields: str | None = None
 
@@ -38,7 +38,7 @@ class Feed:
         self.listeners: defaultdict[Hashable, set[asyncio.Event]] = defaultdict(set)
         self.failure: KubewrightError | None = None
         """Why it is down, after the client's own retries."""
-        self._filed: dict[str, Hashable] = {}
+        self._filed: dict[str, Sequence[Hashable]] = {}
         self._client, self._subject, self._namespace = client, subject, namespace
         self.task = asyncio.create_task(self._run())
 
@@ -77,19 +77,21 @@ class Feed:
 
     def _take(self, event: WatchEvent) -> None:
         uid = uid_of(event.object)
-        if uid in self._filed:
-            topic = self._filed.pop(uid)
+        for topic in self._filed.pop(uid, ()):
             del self.topics[topic][uid]
             self._wake(topic)
         if event.type == "DELETED":
             self.departed[uid] = event.object
         else:
-            self._wake(self._file(event.object))
+            for topic in self._file(event.object):
+                self._wake(topic)
 
-    def _file(self, obj: Manifest) -> Hashable:
-        topic = self._filed[uid_of(obj)] = self._subject.topic_of(obj)
-        self.topics[topic][uid_of(obj)] = obj
-        return topic
+    def _file(self, obj: Manifest) -> Sequence[Hashable]:
+        uid = uid_of(obj)
+        topics = self._filed[uid] = self._subject.topics_of(obj)
+        for topic in topics:
+            self.topics[topic][uid] = obj
+        return topics
 
     def _become(self, state: Literal["live", "down", "refused"]) -> None:
         self.state = state
@@ -123,9 +125,11 @@ class Feeds:
     def _candidates(self, subject: Subject, namespace: str, name: str | None) -> Iterator[Feed]:
         if name and not subject.labels:
             single = subject._replace(fields=f"metadata.name={_escaped(name)}")
-            if (single, namespace) in self._open or self._named[subject.api] < _NAMES:
-                self._named[subject.api] += (single, namespace) not in self._open
-                yield self._feed(single, namespace)
+            if (single, namespace) not in self._open and self._named[subject.api] < _NAMES:
+                self._named[subject.api] += 1
+                self._feed(single, namespace)
+            if (single, namespace) in self._open:
+                yield self._open[single, namespace]
                 return
         most = _LABELLED_NAMESPACES if subject.labels else _UNLABELLED_NAMESPACES
         if (subject, namespace) not in self._open and self._namespaces[subject] >= most:

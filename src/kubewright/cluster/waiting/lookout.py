@@ -1,7 +1,7 @@
 """One wait's view of the shared feeds. Reading never blocks, and whatever was read wakes the wait when it changes."""
 
 import asyncio
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Self, TypeVar
 
 from kubewright.cluster.waiting.feeds import Feed, Feeds, Subject, namespace_of
@@ -53,6 +53,16 @@ class Lookout:
         if vital and feed and feed.state == "down":
             raise KubewrightError(f"cannot list {subject.api.plural}: {feed.failure}")
         return None if feed is None else list(feed.topics.get(topic, {}).values())
+
+    def narrowest(self, subject: Subject, beside: Manifest, topics: Sequence[Hashable]) -> Hashable:
+        """Return the topic that holds the fewest objects, so that reading it wakes the wait least often."""
+        feed = self._feeds.covering(subject, namespace_of(beside))
+        return min(topics, key=lambda topic: len(feed.topics.get(topic, ())) if feed else 0)
+
+    def failure(self, subject: Subject, beside: Manifest) -> KubewrightError | None:
+        """Return why the feed is down, if it is."""
+        feed = self._feeds.covering(subject, namespace_of(beside))
+        return feed.failure if feed and feed.state == "down" else None
 
     def reached(self, moment: float) -> bool:
         """Whether the loop's clock has reached `moment`. If not, the wait is woken then."""

@@ -1,5 +1,7 @@
 """The other objects that tell how an object is doing."""
 
+from collections.abc import Hashable
+
 from kubewright.cluster.waiting.feeds import Subject, namespace_of, uid_of
 from kubewright.cluster.waiting.lookout import Lookout
 from kubewright.graph.identity import key_of
@@ -8,7 +10,7 @@ from kubewright.kube import apis
 from kubewright.readiness.rollouts import current_replica_set
 from kubewright.readiness.status import name_of
 
-DEPLOYMENT, JOB, POD = ("apps", "Deployment"), ("batch", "Job"), ("", "Pod")
+DEPLOYMENT, JOB, POD, SERVICE = ("apps", "Deployment"), ("batch", "Job"), ("", "Pod"), ("", "Service")
 WORKLOADS = {
     DEPLOYMENT,
     JOB,
@@ -25,7 +27,19 @@ def pods(lookout: Lookout, obj: Manifest) -> list[Manifest]:
     if kind not in WORKLOADS:
         return [obj] if kind == POD else []
     owner = replica_set(lookout, obj) if kind == DEPLOYMENT else obj
-    return (owner and lookout.read(Subject(apis.PODS, _controller), owner, uid_of(owner))) or []
+    return (owner and lookout.read(POD_FEED, owner, uid_of(owner))) or []
+
+
+def selected_pods(lookout: Lookout, obj: Manifest) -> list[Manifest]:
+    """The Pods that have the labels in a Service's or workload's selector. They may include other workloads' Pods."""
+    if key_of(obj).group_kind == POD:
+        return [obj]
+    selector = obj["spec"].get("selector") or {}
+    labels = selector if obj["apiVersion"] == "v1" else selector.get("matchLabels") or {}
+    namespace = namespace_of(obj)
+    topics = [(namespace, *label) for label in labels.items()] or [(namespace,)]
+    candidates = lookout.read(POD_FEED, obj, lookout.narrowest(POD_FEED, obj, topics)) or ()
+    return [pod for pod in candidates if labels.items() <= pod["metadata"].get("labels", {}).items()]
 
 
 def replica_set(lookout: Lookout, deployment: Manifest) -> Manifest | None:
@@ -40,21 +54,36 @@ def endpoint_slices(lookout: Lookout, service: Manifest) -> list[Manifest] | Non
 
 
 def storage_classes(lookout: Lookout, claim: Manifest, name: str) -> list[Manifest] | None:
-    return lookout.read(Subject(apis.STORAGE_CLASSES, name_of), claim, name, vital=True)
+    return lookout.read(Subject(apis.STORAGE_CLASSES, _name), claim, name, vital=True)
 
 
 def events(lookout: Lookout, obj: Manifest, fields: str) -> list[Manifest] | None:
     return lookout.read(Subject(apis.EVENTS, _involved, fields=fields), obj, uid_of(obj))
 
 
-def _controller(obj: Manifest) -> str | None:
-    owners = obj["metadata"].get("ownerReferences", ())
-    return next((owner["uid"] for owner in owners if owner.get("controller")), None)
+def warnings(lookout: Lookout, obj: Manifest) -> list[Manifest]:
+    return events(lookout, obj, "type=Warning") or []
 
 
-def _service(endpoint_slice: Manifest) -> tuple[str, str]:
-    return namespace_of(endpoint_slice), dig(endpoint_slice, "metadata", "labels", "kubernetes.io/service-name")
+def _controller(obj: Manifest) -> list[Hashable]:
+    return [owner["uid"] for owner in obj["metadata"].get("ownerReferences", ()) if owner.get("controller")]
 
 
-def _involved(event: Manifest) -> str:
-    return str(dig(event, "involvedObject", "uid"))
+def _controller_and_labels(pod: Manifest) -> list[Hashable]:
+    namespace, labels = namespace_of(pod), pod["metadata"].get("labels", {})
+    return [*_controller(pod), (namespace,), *((namespace, *label) for label in labels.items())]
+
+
+def _service(endpoint_slice: Manifest) -> list[Hashable]:
+    return [(namespace_of(endpoint_slice), dig(endpoint_slice, "metadata", "labels", "kubernetes.io/service-name"))]
+
+
+def _name(obj: Manifest) -> list[Hashable]:
+    return [name_of(obj)]
+
+
+def _involved(event: Manifest) -> list[Hashable]:
+    return [dig(event, "involvedObject", "uid")]
+
+
+POD_FEED = Subject(apis.PODS, _controller_and_labels)

@@ -1,26 +1,25 @@
-"""Waiting until objects are ready or gone."""
+"""Waits until objects are ready or gone."""
 
-import asyncio
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import TypeAlias
+from contextlib import closing, contextmanager, nullcontext
 
-from kubewright.cluster.waiting.explaining import explain, holding
+from kubewright.cluster.waiting import related
+from kubewright.cluster.waiting.crd_rules import CrdRules
+from kubewright.cluster.waiting.explanation import holding
 from kubewright.cluster.waiting.feeds import POLL_SECONDS, Feeds
-from kubewright.cluster.waiting.judging import Judge
-from kubewright.cluster.waiting.lookout import Lookout
-from kubewright.cluster.waiting.tracking import Tracked
-from kubewright.graph.errors import KubewrightError
+from kubewright.cluster.waiting.judge import Goal, Judge
+from kubewright.cluster.waiting.lookout import Lookout, now
+from kubewright.cluster.waiting.patience import Patience
+from kubewright.cluster.waiting.tracker import Tracker
+from kubewright.cluster.waiting.wait import Report, Wait
 from kubewright.graph.values import Manifest
 from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api
 from kubewright.readiness.conditions import Condition
 from kubewright.readiness.rules import assess
-from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
+from kubewright.readiness.verdict import Broken, Pending, Ready, Unconfirmed, Unreported, Verdict
 
-Report: TypeAlias = Callable[[str], None]
 _MOST_POLLS_A_SECOND = 50
-_MORE_TIME = "If it only needs longer, run again with a larger --timeout."
 _STALLED = (
     "A finalizer is cleared by the controller that set it: see that it runs. "
     "Removing one by hand skips its clean-up, so kubewright never does."
@@ -34,6 +33,8 @@ class Waiter:
         """`labels` selects the stack's objects, as `key=value` terms."""
         self._client, self._labels = client, labels
         self._feeds = Feeds(client)
+        self._crd_rules = CrdRules(client)
+        self._patience = Patience()
         self._waits = 0
 
     async def close(self) -> None:
@@ -42,10 +43,12 @@ class Waiter:
     async def check(
         self, api: Api, live: Manifest, *, wait_for: Sequence[Condition] = (), needs_endpoints: bool = False
     ) -> Verdict:
-        """One look at `live`, with no waiting for it to change."""
+        """Take one look at `live`, without waiting for it to change."""
+        crd_rule = None if wait_for else await self._crd_rules.rule_for(api, live)
         with Lookout(self._feeds, self._labels) as lookout:
-            judge = Judge(lookout, wait_for, needs_endpoints)
-            return await lookout.settled(lambda: judge.verdict(live))
+            judge = Judge(lookout, live, Goal(wait_for, needs_endpoints, crd_rule=crd_rule), single_look=True)
+            verdict = await lookout.settled(lambda: judge.verdict(live))
+        return Unconfirmed(verdict.reason) if isinstance(verdict, Unreported) else verdict
 
     async def ready(
         self,
@@ -56,22 +59,31 @@ class Waiter:
         report: Report,
         wait_for: Sequence[Condition] = (),
         needs_endpoints: bool = False,
+        changed: bool = False,
     ) -> tuple[Manifest, str | None]:
-        """The object as last seen, and a note if it is ready in an unusual way."""
-        verdict = assess(live, wait_for)
-        if isinstance(verdict, Ready) and needs_endpoints:
-            verdict = await self.check(api, live, wait_for=wait_for, needs_endpoints=True)
-        if isinstance(verdict, Ready):
-            return live, verdict.note
-        with self._tracking(api, live) as (lookout, tracked):
-            judge = Judge(lookout, wait_for, needs_endpoints)
-            judge.doubt_deadline_of(live)
+        """Return the object as last seen, and a note if it is ready in an unusual way.
+
+        `changed` says that this run has created `live` or changed its spec.
+        """
+        began = now()
+        crd_rule = None if wait_for else await self._crd_rules.rule_for(api, live)
+        with self._wait(api, live, Goal(wait_for, needs_endpoints, changed, crd_rule)) as wait:
+            tracker, judge = wait.tracker, wait.judge
 
             def look() -> Verdict:
-                return judge.verdict_once_gone(tracked.obj) if tracked.vanished else judge.verdict(tracked.obj)
+                verdict = judge.verdict_once_gone(tracker.obj) if tracker.vanished else judge.verdict(tracker.obj)
+                if isinstance(verdict, Unreported):
+                    expected_since = began if changed or verdict.is_behind else None
+                    if self._patience.is_over(wait.lookout, expected_since, verdict.patience):
+                        return Unconfirmed(verdict.reason)
+                return verdict
 
-            note = await self._follow(lookout, tracked, look, timeout, report, _MORE_TIME)
-            return tracked.obj, note
+            # What is ready already needs no watch of its own, only a look at the objects around it.
+            verdict = await wait.lookout.settled(look) if isinstance(assess(live, wait_for), Ready) else look()
+            if not isinstance(verdict, Ready):
+                with self._patience.rollout() if (api.group, api.kind) in related.WORKLOADS else nullcontext():
+                    verdict = await wait.follow(look, timeout, report)
+        return tracker.obj, f"not confirmed: {verdict.note}" if isinstance(verdict, Unconfirmed) else verdict.note
 
     async def until(
         self, api: Api, live: Manifest, test: Callable[[Manifest], bool], *, what: str, timeout: float, report: Report
@@ -79,62 +91,40 @@ class Waiter:
         """`what` completes "waiting for ...". An object that is broken for good ends the wait."""
         if test(live):
             return live
-        with self._tracking(api, live) as (lookout, tracked):
-            judge = Judge(lookout, (), needs_endpoints=False)
-            judge.doubt_deadline_of(live)
+        with self._wait(api, live, Goal()) as wait:
 
             def look() -> Verdict:
-                if test(tracked.obj):
+                if test(wait.tracker.obj):
                     return Ready()
-                if tracked.vanished:
+                if wait.tracker.vanished:
                     return Broken(f"it was deleted during the wait for {what}")
-                verdict = judge.verdict(tracked.obj)
-                if isinstance(verdict, Broken):
-                    return verdict
-                return Pending(f"waiting for {what}" + (f"; {verdict.reason}" if isinstance(verdict, Pending) else ""))
+                verdict = wait.judge.verdict(wait.tracker.obj)
+                if isinstance(verdict, Pending):
+                    return Pending(f"waiting for {what}; {verdict.reason}", verdict.failing)
+                return verdict if isinstance(verdict, Broken) else Pending(f"waiting for {what}")
 
-            await self._follow(lookout, tracked, look, timeout, report, _MORE_TIME)
-            return tracked.obj
+            await wait.follow(look, timeout, report)
+            return wait.tracker.obj
 
     async def gone(self, api: Api, live: Manifest, *, timeout: float, report: Report) -> None:
-        """Until nothing has the UID of `live`. A failed read never counts."""
-        with self._tracking(api, live) as (lookout, tracked):
+        """Wait until nothing has the UID of `live`. A failed read never counts."""
+        with self._wait(api, live, Goal()) as wait:
 
             def look() -> Verdict:
-                return Ready() if tracked.vanished else Pending(holding(tracked.obj))
+                return Ready() if wait.tracker.vanished else Pending(holding(wait.tracker.obj))
 
-            await self._follow(lookout, tracked, look, timeout, report, _STALLED)
+            await wait.follow(look, timeout, report, _STALLED)
 
     @contextmanager
-    def _tracking(self, api: Api, live: Manifest) -> Iterator[tuple[Lookout, Tracked]]:
+    def _wait(self, api: Api, live: Manifest, goal: Goal) -> Iterator[Wait]:
         self._waits += 1
         try:
             with Lookout(self._feeds, self._labels) as lookout:
-                yield lookout, Tracked(self._client, lookout, api, live, self._poll_pause)
+                tracker = Tracker(self._client, lookout, api, live, self._poll_pause)
+                with closing(Wait(self._client, lookout, tracker, goal)) as wait:
+                    yield wait
         finally:
             self._waits -= 1
 
     def _poll_pause(self) -> float:
         return max(POLL_SECONDS, self._waits / _MOST_POLLS_A_SECOND)
-
-    async def _follow(
-        self, lookout: Lookout, tracked: Tracked, look: Callable[[], Verdict], timeout: float, report: Report, hint: str
-    ) -> str | None:
-        reported = None
-        with suppress(TimeoutError):
-            async with asyncio.timeout(timeout):
-                while True:
-                    await tracked.refresh()
-                    if not isinstance(verdict := look(), Pending):
-                        break
-                    if verdict.reason != reported and not lookout.loading:
-                        report(reported := verdict.reason)
-                    await lookout.change()
-        match look():
-            case Ready(note):
-                return note
-            case Broken(reason, remedy):
-                pass
-            case Pending(reason):
-                reason, remedy = f"timed out after {timeout:g}s: {reason}", hint
-        raise KubewrightError(await explain(self._client, lookout, tracked.obj, reason), remedy=remedy)

@@ -8,7 +8,7 @@ from pathlib import Path
 from kubewright.graph.values import Manifest
 from kubewright.kube.config import load_connection
 from kubewright.sandbox.node import volumes
-from kubewright.sandbox.node.cluster import (
+from kubewright.sandbox.node.client import (
     CLAIMS,
     NAMESPACES,
     NODES,
@@ -16,10 +16,10 @@ from kubewright.sandbox.node.cluster import (
     SERVICES,
     STORAGE_CLASSES,
     VOLUMES,
-    Controller,
     NodeClient,
 )
 from kubewright.sandbox.node.containers import timestamp
+from kubewright.sandbox.node.controller import Controller
 from kubewright.sandbox.node.logs import serve_logs
 from kubewright.sandbox.node.pods import run_pod
 from kubewright.sandbox.settings import LOOPBACK, NODE_NAME, Settings
@@ -62,7 +62,7 @@ async def balance_load(client: NodeClient, service: Manifest) -> None:
 
 async def release_namespace(client: NodeClient, namespace: Manifest) -> None:
     """An APIService whose Pod is simulated never answers, and would keep every emptied Namespace from going."""
-    obstacles = [one["type"] for one in namespace["status"].get("conditions", []) if one["status"] == "True"]
+    obstacles = [entry["type"] for entry in namespace["status"].get("conditions", []) if entry["status"] == "True"]
     if obstacles == ["NamespaceDeletionDiscoveryFailure"] and "kubernetes" in namespace["spec"].get("finalizers", []):
         await client.finalize(namespace)
 

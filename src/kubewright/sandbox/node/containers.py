@@ -10,6 +10,7 @@ from kubewright.sandbox.node.script import Script
 
 ENDINGS = {"crash": ("Error", 1), "exit": ("Error", 1), "oom": ("OOMKilled", 137)}
 LONGEST_BACK_OFF = 300
+CRASH_AFTER_SECONDS = 1
 
 
 class State(Struct, frozen=True):
@@ -49,8 +50,13 @@ def waiting(reason: str, message: str | None = None) -> Manifest:
     return {"waiting": {"reason": reason} | ({"message": message} if message else {})}
 
 
-def terminated(at: float, reason: str = "Completed", code: int = 0) -> Manifest:
-    return {"terminated": {"reason": reason, "exitCode": code, "startedAt": timestamp(at), "finishedAt": timestamp(at)}}
+def running(since: float) -> Manifest:
+    return {"running": {"startedAt": timestamp(since)}}
+
+
+def terminated(started: float, reason: str = "Completed", code: int = 0, after: float = 0) -> Manifest:
+    times = {"startedAt": timestamp(started), "finishedAt": timestamp(started + after)}
+    return {"terminated": {"reason": reason, "exitCode": code, **times}}
 
 
 def state_of(script: Script, pod: Manifest, began: float, age: float) -> State:
@@ -62,21 +68,21 @@ def state_of(script: Script, pod: Manifest, began: float, age: float) -> State:
         return State(script, waiting("ContainerCreating"), lasts=script.delay - age)
     began, age = began + script.delay, age - script.delay
     policy = "Always" if script.role == "sidecar" else pod["spec"]["restartPolicy"]
-    running = {"running": {"startedAt": timestamp(began)}}
     match script.failure:
         case "invalid-image":
             return _invalid_image(script)
-        case "image-pull":
+        case "image-pull" | "unreachable-registry":
             return _unpullable(script, age)
         case "unready":
             probe = "Readiness probe failed: HTTP probe failed with statuscode: 503"
-            return State(script, running, warnings=(("Unhealthy", probe),))
+            return State(script, running(began), warnings=(("Unhealthy", probe),))
+        case str(failure) if policy == "Never":
+            return State(script, terminated(began, *ENDINGS[failure]))
         case str(failure):
-            ending = terminated(began, *ENDINGS[failure])
-            return State(script, ending) if policy == "Never" else _crash_loop(script, pod, ending, age)
+            return _crash_loop(script, pod, ENDINGS[failure], began, age)
     if script.role == "init" or policy != "Always":
         return State(script, terminated(began), ready=script.role == "init")
-    return State(script, running, ready=True)
+    return State(script, running(began), ready=True)
 
 
 def _invalid_image(script: Script) -> State:
@@ -90,9 +96,13 @@ def _invalid_image(script: Script) -> State:
 
 def _unpullable(script: Script, age: float) -> State:
     image = script.image
+    code, detail = "NotFound", f"{image}: not found"
+    if script.failure == "unreachable-registry":
+        host = image.partition("/")[0].partition(":")[0]
+        code, detail = "Unknown", f"failed to do request: dial tcp: lookup {host}: no such host"
     cause = (
-        f'rpc error: code = NotFound desc = failed to pull and unpack image "{image}": '
-        f'failed to resolve reference "{image}": {image}: not found'
+        f'rpc error: code = {code} desc = failed to pull and unpack image "{image}": '
+        f'failed to resolve reference "{image}": {detail}'
     )
     if age < 1:
         warnings = ("Failed", f'Failed to pull image "{image}": {cause}'), ("Failed", "Error: ErrImagePull")
@@ -101,12 +111,21 @@ def _unpullable(script: Script, age: float) -> State:
     return State(script, state, warnings=(("Failed", "Error: ImagePullBackOff"),))
 
 
-def _crash_loop(script: Script, pod: Manifest, ending: Manifest, age: float) -> State:
-    """The first restart is immediate. Then the back-off doubles, from 1 s where a kubelet starts from 10 s."""
-    restarts, back_off = 1, 1
-    while age >= back_off:
-        restarts, age, back_off = restarts + 1, age - back_off, min(back_off * 2, LONGEST_BACK_OFF)
+def _crash_loop(script: Script, pod: Manifest, failure: tuple[str, int], began: float, age: float) -> State:
+    """Each run lasts a second, and is Ready meanwhile unless it has a probe.
+
+    The first restart is immediate. Then the back-off doubles, from 1 s where a kubelet starts from 10 s.
+    """
+    restarts, back_off, last = 0, 0, Manifest()
+    while age >= (cycle := CRASH_AFTER_SECONDS + back_off):
+        last = terminated(began, *failure, after=CRASH_AFTER_SECONDS)
+        restarts, began, age = restarts + 1, began + cycle, age - cycle
+        back_off = min(back_off * 2 or 1, LONGEST_BACK_OFF)
+    if age < CRASH_AFTER_SECONDS:
+        ready = script.role != "init" and not script.has_probe
+        return State(script, running(began), ready, restarts, last, lasts=CRASH_AFTER_SECONDS - age)
     where = "{name}_{namespace}({uid})".format_map(pod["metadata"])
     state = waiting("CrashLoopBackOff", f"back-off {back_off}s restarting failed container={script.name} pod={where}")
     warning = "BackOff", f"Back-off restarting failed container {script.name} in pod {where}"
-    return State(script, state, restarts=restarts, last=ending, warnings=(warning,), lasts=back_off - age)
+    last = terminated(began, *failure, after=CRASH_AFTER_SECONDS)
+    return State(script, state, restarts=restarts, last=last, warnings=(warning,), lasts=cycle - age)

@@ -61,7 +61,9 @@ def _states(pod: Manifest, began: float, now: float) -> list[State]:
 
 
 def _lets_others_start(state: State) -> bool:
-    return "running" in state.state if state.script.role == "sidecar" else state.exit_code == 0
+    if state.script.role == "sidecar":
+        return "running" in state.state or state.restarts > 0
+    return state.exit_code == 0
 
 
 def _stopped(state: State, now: float) -> State:
@@ -82,8 +84,10 @@ def _phase(states: list[State]) -> str:
 
 def _conditions(pod: Manifest, states: list[State], phase: str, now: float) -> list[Manifest]:
     known = {condition["type"]: condition for condition in pod["status"].get("conditions", [])}
-    incomplete = [s.script.name for s in states if s.script.role != "main" and not (s.exit_code == 0 or s.ready)]
-    unready = [s.script.name for s in states if s.script.role != "init" and not s.ready]
+    incomplete = [
+        state.script.name for state in states if state.script.role != "main" and not _lets_others_start(state)
+    ]
+    unready = [state.script.name for state in states if state.script.role != "init" and not state.ready]
     gates = [gate["conditionType"] for gate in pod["spec"].get("readinessGates", [])]
     closed = [gate for gate in gates if known.get(gate, {}).get("status") != "True"]
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from kubewright.graph.values import Manifest
 from kubewright.kube.errors import ApiError
-from kubewright.sandbox.node.cluster import EVENTS, PODS, NodeClient
+from kubewright.sandbox.node.client import EVENTS, PODS, NodeClient
 from kubewright.sandbox.node.containers import State, timestamp
 from kubewright.sandbox.node.pod_status import report
 from kubewright.sandbox.settings import NODE_NAME

@@ -27,11 +27,12 @@ class Script(Struct, frozen=True):
     image: str
     role: Role
     failure: str | None = None
-    """One of FAILURES, or "invalid-image"."""
+    """One of FAILURES, "invalid-image" or "unreachable-registry"."""
     delay: float = 0
     log: str = ""
     mistake: str | None = None
     """What is wrong with the annotations."""
+    has_probe: bool = False
 
 
 def scripts(pod: Manifest) -> list[Script]:
@@ -50,7 +51,8 @@ def scripts(pod: Manifest) -> list[Script]:
         addressed = orders["container"] == name if "container" in orders else role == "main"
         own = orders if addressed and not mistake else {}
         failure = image_failure(image) or own.get("fail")
-        return Script(name, image, role, failure, float(own.get("start-delay", 0)), own.get("log", ""), mistake)
+        delay, log = float(own.get("start-delay", 0)), own.get("log", "")
+        return Script(name, image, role, failure, delay, log, mistake, "readinessProbe" in container)
 
     return [script(container, role) for container, role in containers]
 
@@ -58,8 +60,9 @@ def scripts(pod: Manifest) -> list[Script]:
 def image_failure(image: str) -> str | None:
     if not (reference := _REFERENCE.fullmatch(image)):
         return "invalid-image"
-    missing = reference["tag"] in MISSING_TAGS or (reference["registry"] or "").endswith(".invalid")
-    return "image-pull" if missing else None
+    if (reference["registry"] or "").endswith(".invalid"):
+        return "unreachable-registry"
+    return "image-pull" if reference["tag"] in MISSING_TAGS else None
 
 
 def _mistake(orders: dict[str, str], containers: list[str]) -> str | None:

@@ -1,7 +1,7 @@
 """The storage driver's part: provisions, expands and deletes volumes, which hold no data."""
 
 from kubewright.graph.values import Manifest
-from kubewright.sandbox.node.cluster import CLAIMS, MANAGER, STORAGE_CLASSES, VOLUMES, NodeClient
+from kubewright.sandbox.node.client import CLAIMS, MANAGER, STORAGE_CLASSES, VOLUMES, NodeClient
 
 PROVISIONER = "sandbox.kubewright.dev/volumes"
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"

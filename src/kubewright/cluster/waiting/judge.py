@@ -2,14 +2,18 @@
 
 from collections.abc import Sequence
 
+from msgspec import Struct
+
 from kubewright.cluster.waiting import related
 from kubewright.cluster.waiting.lookout import Lookout, now
+from kubewright.cluster.waiting.pod_judge import PodJudge
 from kubewright.graph.identity import key_of
 from kubewright.graph.values import Manifest, dig
 from kubewright.readiness.conditions import Condition
-from kubewright.readiness.rollouts import blames_earlier_rollout, with_pods
+from kubewright.readiness.rollouts import blames_earlier_rollout
 from kubewright.readiness.rules import assess
-from kubewright.readiness.status import cause, is_terminating, joined
+from kubewright.readiness.signals import OperatorRule
+from kubewright.readiness.status import cause, generation, is_terminating, joined
 from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
 from kubewright.readiness.workloads import exceeded_deadline
 
@@ -23,36 +27,51 @@ _JOB_FAILURES = {
 }
 
 
+class Goal(Struct, frozen=True):
+    """What one wait is for."""
+
+    wait_for: Sequence[Condition] = ()
+    needs_endpoints: bool = False
+    changed: bool = False
+    """Whether this run has created the object or changed its spec."""
+    crd_rule: OperatorRule | None = None
+
+
 class Judge:
-    def __init__(self, lookout: Lookout, wait_for: Sequence[Condition], needs_endpoints: bool) -> None:
-        self._lookout, self._wait_for, self._needs_endpoints = lookout, wait_for, needs_endpoints
-        self._suspect: Manifest = {}
+    def __init__(self, lookout: Lookout, live: Manifest, goal: Goal, *, single_look: bool = False) -> None:
+        """`live` is the object as the wait finds it."""
+        self._lookout, self._goal = lookout, goal
+        self.pods = PodJudge(lookout, goal.changed, single_look)
+        self._first_status = live.get("status")
+        # An exceeded deadline that is there from the start may be left over, so it has to last a while to count.
+        self._suspect = {} if single_look else exceeded_deadline(live)
         self._doubted_since: dict[str, float] = {}
 
-    def doubt_deadline_of(self, live: Manifest) -> None:
-        """An exceeded deadline that is there from the start may be left over, so it has to last a while to count."""
-        self._suspect = exceeded_deadline(live)
-
     def verdict(self, obj: Manifest) -> Verdict:
-        verdict = assess(obj, self._wait_for)
-        kind = key_of(obj).group_kind
-        if isinstance(verdict, Ready):
-            wanted = self._needs_endpoints and not self._wait_for and _has_cluster_ip(obj)
-            return self._endpoints(obj) if wanted else verdict
-        if is_terminating(obj):
+        goal, kind = self._goal, key_of(obj).group_kind
+        outdated = goal.changed and generation(obj) > 1 and obj.get("status") == self._first_status
+        verdict = assess(obj, goal.wait_for, crd_rule=goal.crd_rule, outdated=outdated)
+        if is_terminating(obj) or (goal.wait_for and isinstance(verdict, Ready)):
             return verdict
         if kind == related.DEPLOYMENT and isinstance(verdict, Broken) and not self._deadline_stands(obj):
             verdict = Pending("an earlier rollout exceeded its deadline; waiting for new progress")
         if kind in related.WORKLOADS:
-            return with_pods(obj, verdict, related.pods(self._lookout, obj))
-        if kind == ("", "PersistentVolumeClaim") and isinstance(verdict, Pending) and not self._wait_for:
+            return self.pods.workload(obj, verdict)
+        if kind == related.POD:
+            diagnosed = self.pods.pod(obj)
+            return verdict if goal.wait_for else diagnosed
+        if goal.wait_for:
+            return verdict
+        if isinstance(verdict, Ready) and goal.needs_endpoints and _has_cluster_ip(obj):
+            return self._endpoints(obj)
+        if kind == ("", "PersistentVolumeClaim") and isinstance(verdict, Pending):
             return self._unbound(obj) or verdict
         return verdict
 
     def verdict_once_gone(self, last: Manifest) -> Verdict:
         if key_of(last).group_kind != related.JOB or dig(last, "spec", "ttlSecondsAfterFinished") is None:
             return Broken("it was deleted before it became ready")
-        if not isinstance(verdict := assess(last, self._wait_for), Pending):
+        if not isinstance(verdict := assess(last, self._goal.wait_for), Pending):
             return verdict
         # It finished and was collected between two looks, but its controller has left an event.
         for event in related.events(self._lookout, last, "involvedObject.kind=Job") or ():
@@ -80,7 +99,8 @@ class Judge:
         endpoints = [endpoint for found in slices for endpoint in found.get("endpoints") or ()]
         if any(dig(endpoint, "conditions", "ready") is not False for endpoint in endpoints):
             return Ready()
-        return Pending("none of the Pods that it selects is ready" if endpoints else "it has no endpoints yet")
+        reason = "none of the Pods that it selects is ready" if endpoints else "it has no endpoints yet"
+        return self.pods.service(service, reason)
 
     def _unbound(self, claim: Manifest) -> Verdict | None:
         """A claim that binds only for its first consumer passes, or that consumer would never be applied."""
@@ -91,7 +111,7 @@ class Judge:
         late = Ready("it binds when a Pod first uses it")
         if (classes := related.storage_classes(self._lookout, claim, name)) is not None:
             if not classes:
-                return Pending(f"its StorageClass {name} does not exist")
+                return Pending(f"its StorageClass {name} does not exist", failing=True)
             return late if classes[0].get("volumeBindingMode") == "WaitForFirstConsumer" else None
         if (events := related.events(self._lookout, claim, "reason=WaitForFirstConsumer")) is not None:
             return late if events else None

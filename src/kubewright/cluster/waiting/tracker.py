@@ -1,4 +1,4 @@
-"""Following one object, by its UID, and never backwards in time."""
+"""Follows one object by its UID, and never backwards in time."""
 
 from collections.abc import Callable
 
@@ -11,13 +11,13 @@ from kubewright.kube.errors import ApiError
 from kubewright.readiness.status import generation, is_terminating, name_of
 
 
-class Tracked:
+class Tracker:
     def __init__(self, client: Client, lookout: Lookout, api: Api, live: Manifest, pause: Callable[[], float]) -> None:
         self.obj = live
         """The newest form seen."""
         self.vanished = False
         self._client, self._lookout, self._api, self._pause = client, lookout, api, pause
-        self._subject = Subject(api, uid_of, lookout.selector_for(live))
+        self._subject = Subject(api, _by_uid, lookout.selector_for(live))
         # A feed usually lags a write by a moment, so a new object's absence from it means nothing yet.
         self._ask_at = now() + (0 if is_terminating(live) else POLL_SECONDS)
         self._departure_checked = False
@@ -67,9 +67,13 @@ class Tracked:
             self.obj = seen
 
 
-def _is_older(one: Manifest, other: Manifest) -> bool:
+def _by_uid(obj: Manifest) -> list[str]:
+    return [uid_of(obj)]
+
+
+def _is_older(seen: Manifest, known: Manifest) -> bool:
     """Resource versions grow, where they are numbers: an aggregated API's need not be."""
-    first, second = (obj["metadata"].get("resourceVersion", "") for obj in (one, other))
+    first, second = (obj["metadata"].get("resourceVersion", "") for obj in (seen, known))
     if first.isdecimal() and second.isdecimal():
         return int(first) < int(second)
-    return generation(one) < generation(other)
+    return generation(seen) < generation(known)

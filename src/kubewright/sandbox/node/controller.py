@@ -1,4 +1,4 @@
-"""The node's way to the API server: a client with a kubelet's extra calls, and a loop that follows one kind."""
+"""A loop that follows one kind, and brings each of its objects forward."""
 
 import asyncio
 import logging
@@ -8,50 +8,12 @@ from contextlib import suppress
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Manifest
-from kubewright.kube.client import Client, Listing
+from kubewright.kube.client import Listing
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
+from kubewright.sandbox.node.client import Key, NodeClient, key_of
 
-MANAGER = "sandbox-node"
 RETRY_SECONDS = 1
-
-PODS = Api("", "v1", "Pod", "pods", True, ())
-EVENTS = Api("", "v1", "Event", "events", True, ())
-SERVICES = Api("", "v1", "Service", "services", True, ())
-CLAIMS = Api("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", True, ())
-VOLUMES = Api("", "v1", "PersistentVolume", "persistentvolumes", False, ())
-NODES = Api("", "v1", "Node", "nodes", False, ())
-NAMESPACES = Api("", "v1", "Namespace", "namespaces", False, ())
-STORAGE_CLASSES = Api("storage.k8s.io", "v1", "StorageClass", "storageclasses", False, ())
-
-Key = tuple[str, str]
-
-
-def key_of(live: Manifest) -> Key:
-    return live["metadata"].get("namespace", ""), live["metadata"]["name"]
-
-
-class NodeClient(Client):
-    async def put(self, api: Api, manifest: Manifest) -> Manifest:
-        typed = {"apiVersion": api.api_version, "kind": api.kind, **manifest}
-        return await self.apply(api, typed, manager=MANAGER, force=True)
-
-    async def set_status(self, api: Api, live: Manifest, status: Manifest) -> None:
-        """Fails with 409 if the object has changed since `live`."""
-        if any(live.get("status", {}).get(field) != value for field, value in status.items()):
-            patch = {"metadata": {"resourceVersion": live["metadata"]["resourceVersion"]}, "status": status}
-            path = f"{api.path(*key_of(live))}/status"
-            await self._write("PATCH", path, {"fieldManager": MANAGER}, patch, False, "application/merge-patch+json")
-
-    async def remove_pod(self, pod: Manifest) -> None:
-        options = {"gracePeriodSeconds": 0, "preconditions": {"uid": pod["metadata"]["uid"]}}
-        await self._write("DELETE", PODS.path(*key_of(pod)), {}, options, False)
-
-    async def finalize(self, namespace: Manifest) -> None:
-        others = [name for name in namespace["spec"]["finalizers"] if name != "kubernetes"]
-        path = f"{NAMESPACES.path(*key_of(namespace))}/finalize"
-        await self._write("PUT", path, {}, namespace | {"spec": {"finalizers": others}}, False)
-
 
 Step = Callable[[NodeClient, Manifest], Awaitable[float | None]]
 """Brings one object forward, and may return the seconds after which to be called again."""

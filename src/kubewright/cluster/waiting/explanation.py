@@ -4,30 +4,33 @@ import asyncio
 from contextlib import suppress
 
 from kubewright.cluster.waiting import related
-from kubewright.cluster.waiting.feeds import namespace_of
+from kubewright.cluster.waiting.evidence import Evidence, Log, fetch_log
 from kubewright.cluster.waiting.lookout import Lookout
-from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import key_of
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.client import Client
-from kubewright.readiness.pods import telling_logs
-from kubewright.readiness.rollouts import troubled
+from kubewright.readiness.events import last_seen, since_last_write
+from kubewright.readiness.pods import PodTrouble, running_container
 from kubewright.readiness.status import cause, condition, conditions, has_status, is_terminating, name_of
 
 _PATIENCE_SECONDS = 10
-_MOST_PODS, _MOST_EVENTS, _LOG_LINES = 3, 6, 15
+_MOST_PODS, _MOST_EVENTS = 3, 6
 
 
-async def explain(client: Client, lookout: Lookout, obj: Manifest, reason: str) -> str:
-    """Nothing is cut within a line: a part of a secret would escape masking."""
-    lines = [reason]
+async def explain(
+    client: Client, lookout: Lookout, obj: Manifest, reason: str, troubles: list[PodTrouble], evidence: Evidence
+) -> str:
+    """Nothing is cut within a line here: a part of a secret would escape masking, which comes later."""
+    lines = [reason, *_section("Pods", _pod_lines(troubles, reason))]
+    if evidence.crash and not any(found.trouble.is_crash for found in troubles):
+        lines += _section("Earlier in this wait", [str(evidence.crash)])
     with suppress(TimeoutError):
         async with asyncio.timeout(_PATIENCE_SECONDS):
-            pods = await lookout.settled(lambda: related.pods(lookout, obj))
-            lines += _section("Pods", _pod_lines(obj, pods, reason))
-            unwell = _unwell(obj, pods)
+            unwell = [found.pod for found in troubles] or await lookout.settled(lambda: _unready_pods(lookout, obj))
+            unwell = unwell[:_MOST_PODS]
             lines += _section("Events", await lookout.settled(lambda: _event_lines(lookout, obj, unwell)))
-            lines += await _log_section(client, unwell)
+            if log := await evidence.log() or await _running_log(client, unwell):
+                lines += _section(f"Last log lines of {log.pod}, {log.container}", log.text.rstrip().split("\n"))
     return "\n".join(lines)
 
 
@@ -45,15 +48,16 @@ def holding(obj: Manifest) -> str:
     return "terminating"
 
 
-def _unwell(obj: Manifest, pods: list[Manifest]) -> list[Manifest]:
+def _unready_pods(lookout: Lookout, obj: Manifest) -> list[Manifest]:
+    is_selecting = key_of(obj).group_kind == related.SERVICE and dig(obj, "spec", "selector")
+    pods = related.selected_pods(lookout, obj) if is_selecting else related.pods(lookout, obj)
     unready = (pod for pod in pods if not condition(pod, "Ready", "True") and not is_terminating(pod))
-    running = [pod for pod in unready if dig(pod, "status", "phase") != "Succeeded"]
-    return ([pod for pod, _ in troubled(obj, pods)] or running)[:_MOST_PODS]
+    return [pod for pod in unready if dig(pod, "status", "phase") != "Succeeded"]
 
 
-def _pod_lines(obj: Manifest, pods: list[Manifest], said: str) -> list[str]:
+def _pod_lines(troubles: list[PodTrouble], said: str) -> list[str]:
     names_by_reason: dict[str, list[str]] = {}
-    for pod, problem in troubled(obj, pods):
+    for pod, problem in troubles:
         names_by_reason.setdefault(problem.reason, []).append(name_of(pod))
     lines = [
         f"{name}{f' and {len(others)} more' if others else ''}: {'as above' if reason in said else reason}"
@@ -67,9 +71,9 @@ def _event_lines(lookout: Lookout, obj: Manifest, pods: list[Manifest]) -> list[
     involved = [obj, *pods]
     if key_of(obj).group_kind == related.DEPLOYMENT and (current := related.replica_set(lookout, obj)):
         involved.append(current)
-    warnings = [event for one in involved for event in related.events(lookout, one, "type=Warning") or ()]
-    latest_by_cause = {cause(event): event for event in sorted(warnings, key=_last_seen)}
-    return [_event_line(event) for event in sorted(latest_by_cause.values(), key=_last_seen)[-_MOST_EVENTS:]]
+    warnings = since_last_write((event for about in involved for event in related.warnings(lookout, about)), obj)
+    latest_by_cause = {cause(event): event for event in sorted(warnings, key=last_seen)}
+    return [_event_line(event) for event in sorted(latest_by_cause.values(), key=last_seen)[-_MOST_EVENTS:]]
 
 
 def _event_line(event: Manifest) -> str:
@@ -78,20 +82,11 @@ def _event_line(event: Manifest) -> str:
     return f"{about.get('kind')} {about.get('name')}: {cause(event)}" + (f" ({times} times)" if times > 1 else "")
 
 
-def _last_seen(event: Manifest) -> str:
-    return dig(event, "series", "lastObservedTime") or event.get("lastTimestamp") or event.get("eventTime") or ""
-
-
-async def _log_section(client: Client, pods: list[Manifest]) -> list[str]:
+async def _running_log(client: Client, pods: list[Manifest]) -> Log | None:
     for pod in pods:
-        if source := telling_logs(pod):
-            with suppress(KubewrightError):
-                text = await client.logs(
-                    namespace_of(pod), name_of(pod), source.container, tail=_LOG_LINES, previous=source.previous
-                )
-                if text.strip():
-                    return _section(f"Last log lines of {name_of(pod)}, {source.container}", text.rstrip().split("\n"))
-    return []
+        if (source := running_container(pod)) and (log := await fetch_log(client, pod, source)):
+            return log
+    return None
 
 
 def _section(title: str, lines: list[str]) -> list[str]:
