@@ -1,6 +1,10 @@
 """What would disturb a shared cluster, or needs its authority's key."""
 
 import asyncio
+import json
+import logging
+import re
+import socket
 import ssl
 from base64 import b64encode
 from datetime import UTC, datetime, timedelta
@@ -10,13 +14,19 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
+from msgspec.structs import replace
 from support.clients import config_map, connect, in_loop
 from support.commands import kubectl_for
+from support.waiting import eventually
 
 from kubewright.kube.apis import CONFIG_MAPS
 from kubewright.kube.client import Listing
+from kubewright.kube.requests import Request
+from kubewright.manifest.writing import to_json
+from kubewright.sandbox.commands import command
 from kubewright.sandbox.control import Sandbox
-from kubewright.sandbox.settings import Options
+from kubewright.sandbox.processes import Process
+from kubewright.sandbox.settings import Options, Settings, url
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +86,52 @@ async def test_requests_and_watches_outlast_a_restart(sandbox, ada):
         while isinstance(news, Listing) and not news.items:
             news = await anext(watch)
         assert (news.items[0] if isinstance(news, Listing) else news.object)["metadata"]["name"] == "late"
+
+
+@pytest.fixture
+def second_apiserver(sandbox, edited):
+    """The kubeconfig of another API server on the sandbox's etcd, as in a highly available control plane."""
+    with socket.create_server(("127.0.0.1", 0)) as reserved:
+        port = reserved.getsockname()[1]
+    process = Process(sandbox.directory, "second-apiserver")
+    process.start(command("kube-apiserver", Settings(Options(), replace(sandbox.settings.ports, apiserver=port))))
+    try:
+        kubeconfig = edited(sandbox.kubeconfig, cluster={"server": url(port)})
+        eventually(lambda: kubectl_for(kubeconfig)("get", "--raw=/readyz", code=None) == "ok", timeout=180)
+        yield kubeconfig
+    finally:
+        process.kill()
+
+
+@in_loop
+async def test_writes_outlast_conflicts_on_a_quota(sandbox, second_apiserver, caplog):
+    """Each API server counts a new object by updating the quota's status, so the two get in each other's way."""
+    caplog.set_level(logging.DEBUG, "kubewright.requests")
+    kubectl = kubectl_for(sandbox.kubeconfig)
+    kubectl("create", "namespace", "counted")
+    kubectl("create", "quota", "gke-resource-quotas", "-ncounted", "--hard=configmaps=9000")
+    status = json.dumps({"status": {"hard": {"configmaps": "9000"}, "used": {"configmaps": "0"}}})
+    kubectl("patch", "quota", "gke-resource-quotas", "-ncounted", "--subresource=status", "--type=merge", "-p", status)
+    written = []
+
+    async def write(client, way):
+        written.append(manifest := config_map("counted", f"m{len(written)}"))
+        if way == "relay":  # As Helm's requests are sent.
+            await client.relay(
+                Request("POST", CONFIG_MAPS.collection("counted"), {"fieldManager": way}, to_json(manifest))
+            )
+        else:
+            await getattr(client, way)(CONFIG_MAPS, manifest, manager=way)
+
+    async def write_some(client, way):
+        for _ in range(5):
+            await write(client, way)
+
+    async with connect(sandbox.kubeconfig) as first, connect(second_apiserver) as second:
+        for way in ("apply", "create", "relay"):
+            while not re.search(f"fieldManager={way}.*: 409 ", caplog.text):
+                await asyncio.gather(*(write_some(client, way) for client in (first, second) * 4))
+        assert len((await first.list(CONFIG_MAPS, "counted")).items) == len(written)
 
 
 @in_loop

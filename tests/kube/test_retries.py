@@ -1,4 +1,5 @@
 import asyncio
+import json
 
 import pytest
 from support.clients import config_map, connect, in_loop
@@ -6,8 +7,14 @@ from support.proxy import DROP, LOSE_REPLY, Answer
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.kube.apis import CONFIG_MAPS
+from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError, Unreachable
 from kubewright.kube.limiter import MOST_IN_FLIGHT, Limiter
+
+
+def quota_conflict(resource):
+    status = {"kind": "Status", "reason": "Conflict", "details": {"kind": resource, "name": "q"}}
+    return Answer(409, body=json.dumps(status).encode())
 
 
 @in_loop
@@ -29,6 +36,10 @@ async def test_passing_failures_are_outlasted(proxy, namespace, pauses):
         (Answer(503), False, 30),
         (DROP, False, 60),
         (Answer(403), False, 0),
+        (Answer(403, 'configmaps "a" is forbidden: status unknown for quota: q, resources: configmaps'), False, 5),
+        (Answer(403, 'configmaps "a" is forbidden: exceeded quota: q'), False, 0),
+        (quota_conflict("resourcequotas"), False, 60),
+        (quota_conflict("clusterresourcequotas"), False, 60),
     ],
 )
 @in_loop
@@ -39,6 +50,18 @@ async def test_patience_is_bounded(proxy, pauses, fault, dry_run, seconds):
         with pytest.raises((ApiError, Unreachable)):
             await client.apply(CONFIG_MAPS, config_map("default"), manager="m", dry_run=dry_run)
     assert seconds <= sum(pauses) < seconds + 2.5
+
+
+@in_loop
+async def test_a_stale_write_to_a_quota_itself_is_not_retried(kubeconfig, namespace, pauses):
+    quotas = Api("", "v1", "ResourceQuota", "resourcequotas", True, ())
+    async with connect(kubeconfig) as client:
+        await client.create(quotas, {"metadata": {"name": "q", "namespace": namespace}}, manager="m")
+        for subresource in ("", "status"):
+            with pytest.raises(ApiError, match="cannot be fulfilled on resourcequotas"):
+                stale = {"metadata": {"resourceVersion": "1"}}
+                await client.patch(quotas, namespace, "q", stale, manager="m", subresource=subresource)
+    assert pauses == []
 
 
 @in_loop

@@ -18,6 +18,7 @@ _INVALID_REQUEST = (
 """Faults of the request itself that the server reports as its own, with status 500."""
 
 _WEBHOOK_DOWN = ("failed calling webhook", "conversion webhook for")
+_QUOTA_RESOURCES = ("resourcequotas", "clusterresourcequotas")  # The second is OpenShift's.
 _STARTUP_SECONDS = 8
 
 
@@ -37,6 +38,10 @@ def retry_window(
         if server_seen:
             return 60
         return 10 if error.sent else 1
+    if _is_quota_conflict(request, error):
+        return 60
+    if error.status == 403 and request.writes and "status unknown for quota" in error.message:
+        return 5  # The quota is new, and its controller has not counted the namespace's objects yet.
     if error.status in (401, 403):  # A server that has just started refuses everyone until it has loaded its roles.
         return _STARTUP_SECONDS if seconds_since_outage < _STARTUP_SECONDS else 0
     if error.status < 500 and error.status != 429:
@@ -57,6 +62,15 @@ def retry_delay(failures: int, error: ApiError | Unreachable) -> float:
     retry_after = min(error.retry_after, 32) if isinstance(error, ApiError) else 0
     backoff = min(0.025 * 2.0 ** min(failures, 7), 2)
     return max(retry_after, backoff) * random.uniform(1, 1.25)
+
+
+def _is_quota_conflict(request: Request, error: ApiError) -> bool:
+    """Whether admission lost a race to update a quota's status. The request's own object was then not written."""
+    resource, name = error.details.get("kind"), error.details.get("name")
+    if error.status != 409 or error.reason != "Conflict" or resource not in _QUOTA_RESOURCES:
+        return False
+    is_write_to_that_quota = request.path.removesuffix("/status").endswith(f"/{resource}/{name}")
+    return not is_write_to_that_quota
 
 
 def _mentions(error: ApiError, phrases: tuple[str, ...]) -> bool:
