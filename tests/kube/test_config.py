@@ -3,10 +3,12 @@ import os
 from base64 import b64encode
 
 import pytest
+from support.commands import kubectl_for
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.kube import config
 from kubewright.kube.config import load_connection, parse_connection
+from kubewright.manifest.reading import read_yaml
 
 
 def text(server="https://127.0.0.1:1", cluster=None, user=None, current="main"):
@@ -22,6 +24,7 @@ def text(server="https://127.0.0.1:1", cluster=None, user=None, current="main"):
 
 
 PLUGIN = {"command": "bin/login", "apiVersion": "client.authentication.k8s.io/v1", "env": None}
+RETIRED_PLUGIN = {"command": "aws", "apiVersion": "client.authentication.k8s.io/v1alpha1"}
 
 
 def test_the_first_definition_wins_and_paths_start_at_its_file(tmp_path, monkeypatch):
@@ -38,6 +41,28 @@ def test_the_first_definition_wins_and_paths_start_at_its_file(tmp_path, monkeyp
     assert (found.ca, found.tls_server_name, found.authorization) == (b"authority", "", "")
     assert found.plugin.command == str(tmp_path / "one/bin/login")
     assert load_connection(tmp_path / "two", None).server == "https://127.0.0.1:2"
+
+
+@pytest.mark.parametrize(
+    "stale_user",
+    [
+        {"exec": RETIRED_PLUGIN},
+        {"exec": {"command": "aws"}},
+        {"exec": {"apiVersion": PLUGIN["apiVersion"]}},
+        {"exec": PLUGIN | {"interactiveMode": "Sometimes", "env": [{"value": "nameless"}]}},
+        {"auth-provider": {"config": {"expiry": None}}},
+        {"client-certificate": "gone.crt", "token": "t", "username": "u"},
+    ],
+    ids=json.dumps,
+)
+def test_only_the_chosen_context_is_checked_as_with_kubectl(kubeconfig, tmp_path, stale_user):
+    content = read_yaml(kubeconfig.read_bytes(), "kubeconfig")
+    content["users"].insert(0, {"name": "stale", "user": stale_user})
+    content["clusters"].insert(0, {"name": "stale", "cluster": {"extensions": [{"extension": {}}]}})
+    content["contexts"].insert(0, {"name": "stale", "context": {"cluster": "gone", "user": "stale"}})
+    (path := tmp_path / "kubeconfig").write_text(json.dumps(content))
+    assert kubectl_for(path)("get", "--raw=/healthz") == "ok"
+    assert load_connection(path, None) == load_connection(kubeconfig, None)
 
 
 @pytest.fixture
@@ -79,6 +104,8 @@ def test_nothing_falls_back_to_another_cluster(pod, tmp_path, monkeypatch):
         (text(user={"token": "t", "username": "u"}), "both"),
         (text(user={"exec": PLUGIN, "auth-provider": {"name": "oidc"}}), "both"),
         (text(user={"auth-provider": {"name": "gcp"}}), "gke-gcloud-auth-plugin"),
+        (text(user={"exec": RETIRED_PLUGIN}), "(?s)u: .*v1alpha1.*update-kubeconfig"),
+        (text(user={"exec": {"apiVersion": PLUGIN["apiVersion"]}}), "u: .*missing.*command"),
         (text(user={"client-certificate-data": "YQ=="}), "has no key"),
         (text(user={"client-certificate": "gone.crt"}), "cannot read the client-certificate .*gone.crt"),
     ],

@@ -9,7 +9,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.kube.apis import CONFIG_MAPS
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError, Unreachable
-from kubewright.kube.limiter import MOST_IN_FLIGHT, Limiter
+from kubewright.kube.limiter import MAX_IN_FLIGHT, Limiter
 
 
 def quota_conflict(resource):
@@ -136,12 +136,12 @@ async def test_the_limit_halves_once_for_a_burst_of_refusals_and_grows_back():
         return [task.result() for task in waiting if not task.cancel()]
 
     tickets = await fill()
-    assert len(tickets) == MOST_IN_FLIGHT
+    assert len(tickets) == MAX_IN_FLIGHT
     for ticket in tickets:
         limiter.release(ticket, throttled=True)
     sizes = []
-    for _ in range(MOST_IN_FLIGHT):
+    for _ in range(MAX_IN_FLIGHT):
         sizes.append(len(tickets := await fill()))
         for ticket in tickets:
             limiter.release(ticket, throttled=False)
-    assert (sizes[0], sizes[-1]) == (MOST_IN_FLIGHT // 2, MOST_IN_FLIGHT)
+    assert (sizes[0], sizes[-1]) == (MAX_IN_FLIGHT // 2, MAX_IN_FLIGHT)

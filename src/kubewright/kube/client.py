@@ -1,4 +1,4 @@
-"""The client of one cluster. It adds the writes to `Reader`."""
+"""The API client of one cluster: `Reader`, plus the requests that write."""
 
 from collections.abc import AsyncGenerator, Callable
 from copy import copy
@@ -23,7 +23,7 @@ class Client(Reader):
     ) -> None:
         super().__init__(connection, warn)
         self.before_write = before_write
-        """Called before each attempt at a real write; may raise."""
+        """Called before each attempt at a write that is not a dry-run. It raises to stop the write."""
 
     async def __aenter__(self) -> Self:
         return self
@@ -35,25 +35,27 @@ class Client(Reader):
         await self._session.close()
 
     def urgent(self) -> Self:
-        """This client, for keeping a lock: its gets and writes neither queue nor ask `before_write`."""
-        twin = copy(self)
-        twin._urgent, twin.before_write = True, None
-        return twin
+        """Return a view of this client for renewing a lock. Its gets and writes skip the queue and `before_write`."""
+        view = copy(self)
+        view._urgent, view.before_write = True, None
+        return view
 
     async def apply(
         self, api: Api, manifest: Manifest, *, manager: str, force: bool = False, dry_run: bool = False
     ) -> Manifest:
-        query = _strict(manager) | ({"force": "true"} if force else {})
-        path = api.path(*_place(manifest))
+        query = _strict_query(manager) | ({"force": "true"} if force else {})
+        path = api.path(*_namespace_and_name(manifest))
         return await self._write("PATCH", path, query, manifest, dry_run, "application/apply-patch+yaml")
 
     async def create(self, api: Api, manifest: Manifest, *, manager: str, dry_run: bool = False) -> Manifest:
-        path = api.collection(_place(manifest)[0])
-        return await self._write_once("POST", path, api, manifest, manager, dry_run)
+        path = api.collection(_namespace_and_name(manifest)[0])
+        return await self._create_or_update("POST", path, api, manifest, manager, dry_run)
 
     async def update(self, api: Api, manifest: Manifest, *, manager: str) -> Manifest:
-        """With `metadata.resourceVersion`, a compare-and-swap that fails with 409."""
-        return await self._write_once("PUT", api.path(*_place(manifest)), api, manifest, manager, False)
+        """Replace the object. If the manifest has a `metadata.resourceVersion` that is stale, this fails with 409."""
+        return await self._create_or_update(
+            "PUT", api.path(*_namespace_and_name(manifest)), api, manifest, manager, False
+        )
 
     async def patch(
         self,
@@ -66,14 +68,17 @@ class Client(Reader):
         dry_run: bool = False,
         subresource: str = "",
     ) -> Manifest:
-        """A merge patch, or a JSON Patch. That is sent twice only if it pins the resourceVersion."""
+        """Send a dict as a merge patch, or a list as a JSON Patch.
+
+        After a lost reply, a JSON Patch is retried only if it pins the resourceVersion.
+        """
         if isinstance(patch, dict):
-            form, repeatable = "application/merge-patch+json", True
+            content_type, repeatable = "application/merge-patch+json", True
         else:
-            form = "application/json-patch+json"
+            content_type = "application/json-patch+json"
             repeatable = any(step["path"] == "/metadata/resourceVersion" for step in patch)
         path = api.path(namespace, name) + (subresource and f"/{subresource}")
-        return await self._write("PATCH", path, {"fieldManager": manager}, patch, dry_run, form, repeatable)
+        return await self._write("PATCH", path, {"fieldManager": manager}, patch, dry_run, content_type, repeatable)
 
     async def delete(
         self,
@@ -86,36 +91,40 @@ class Client(Reader):
         propagation: str = "Background",
         dry_run: bool = False,
     ) -> Manifest | None:
-        """The object while it lingers; None once it is gone, also where another has taken its name."""
+        """Return the object if it is still terminating, or None if it is gone or its name now has another UID."""
         preconditions = {"uid": uid} | ({"resourceVersion": resource_version} if resource_version else {})
-        # Where a delete has a body, the server reads its options from there alone.
-        options = {"preconditions": preconditions, "propagationPolicy": propagation, "dryRun": ["All"] * dry_run}
+        # When a delete has a body, the server ignores the options in its query.
+        options = {
+            "preconditions": preconditions,
+            "propagationPolicy": propagation,
+            "dryRun": ["All"] if dry_run else [],
+        }
         try:
-            answer = await self._write("DELETE", api.path(namespace, name), {}, options, dry_run)
+            response = await self._write("DELETE", api.path(namespace, name), {}, options, dry_run)
         except ApiError as error:
             if error.says_missing(name) or (error.status == 409 and "UID in" in error.message):
                 return None
             raise
-        return answer if _lingers(answer) else None
+        return response if _is_terminating(response) else None
 
     async def relay(self, request: Request) -> bytes | AsyncGenerator[bytes, None]:
-        """Send another program's request as one of the run's own. A watch gives its chunks."""
+        """Send another program's request with this client's credentials and retries. A watch returns its chunks."""
         if request.query.get("watch") == "true":
             return await self._session.open_stream(request)
         guard = self.before_write if request.writes else None
         return await self._session.send(msgspec.structs.replace(request, repeatable=not request.writes, guard=guard))
 
-    async def _write_once(
+    async def _create_or_update(
         self, method: str, path: str, api: Api, manifest: Manifest, manager: str, dry_run: bool
     ) -> Manifest:
-        """A write that, sent again after a lost reply, conflicts with its own first attempt."""
-        namespace, name = _place(manifest)
+        """After a lost reply, the retry may conflict with the first attempt. Read the object back to find out."""
+        namespace, name = _namespace_and_name(manifest)
         try:
-            return await self._write(method, path, _strict(manager), manifest, dry_run, repeatable=bool(name))
+            return await self._write(method, path, _strict_query(manager), manifest, dry_run, repeatable=bool(name))
         except ApiError as error:
             if error.status == 409 and error.repeated and not dry_run:
                 live = await self.get(api, namespace, name)
-                if live and _is_result(live, manifest, manager):
+                if live and _is_own_write(live, manifest, manager):
                     return live
             raise
 
@@ -131,38 +140,41 @@ class Client(Reader):
     ) -> Manifest:
         request = Request(method, path, query, to_json(body), content_type, urgent=self._urgent)
         if dry_run:
-            return await self._call(msgspec.structs.replace(request, query=query | {"dryRun": "All"}))
-        return await self._call(msgspec.structs.replace(request, repeatable=repeatable, guard=self.before_write))
+            return await self._send_json(msgspec.structs.replace(request, query=query | {"dryRun": "All"}))
+        return await self._send_json(msgspec.structs.replace(request, repeatable=repeatable, guard=self.before_write))
 
 
-def _strict(manager: str) -> dict[str, str]:
+def _strict_query(manager: str) -> dict[str, str]:
     return {"fieldManager": manager, "fieldValidation": "Strict"}
 
 
-def _place(manifest: Manifest) -> tuple[str, str]:
+def _namespace_and_name(manifest: Manifest) -> tuple[str, str]:
     return manifest["metadata"].get("namespace", ""), manifest["metadata"].get("name", "")
 
 
-def _lingers(answer: Manifest) -> bool:
-    """Some kinds answer a finished delete with the object's last form."""
-    metadata = answer.get("metadata", {})
-    held = metadata.get("finalizers") or metadata.get("deletionGracePeriodSeconds") or dig(answer, "spec", "finalizers")
-    return bool(metadata.get("deletionTimestamp") and held)
+def _is_terminating(deleted: Manifest) -> bool:
+    """Some kinds return the object even when the delete has finished, so look for what delays it."""
+    metadata = deleted.get("metadata", {})
+    finalizers = metadata.get("finalizers") or dig(deleted, "spec", "finalizers")
+    return bool(metadata.get("deletionTimestamp") and (finalizers or metadata.get("deletionGracePeriodSeconds")))
 
 
-def _is_result(live: Manifest, sent: Manifest, manager: str) -> bool:
+def _is_own_write(live: Manifest, sent: Manifest, manager: str) -> bool:
+    """Whether the live object is the result of this manager's request."""
     managers = [entry["manager"] for entry in live["metadata"].get("managedFields", [])]
     metadata = {key: sent["metadata"].get(key) for key in ("uid", "labels", "annotations")}
-    # An update may have meant to remove something, which only an exact comparison shows.
-    body = (key for key in live if key not in ("metadata", "status"))
-    exact = "resourceVersion" not in sent["metadata"] or all(_holds(sent.get(key), live[key]) for key in body)
-    return manager in managers and exact and _holds(live, sent | {"metadata": metadata})
+    if manager not in managers or not _contains(live, sent | {"metadata": metadata}):
+        return False
+    if "resourceVersion" not in sent["metadata"]:
+        return True
+    # An update may have removed fields, so the live object must also hold nothing more than was sent.
+    return all(_contains(sent.get(key), live[key]) for key in live if key not in ("metadata", "status"))
 
 
-def _holds(live: Json, sent: Json) -> bool:
-    """Whether all that was sent is there. The server adds defaults and leaves out what is empty."""
-    if isinstance(sent, dict) and isinstance(live, dict):
-        return all(value is None or _holds(live.get(key), value) for key, value in sent.items())
-    if isinstance(sent, list) and isinstance(live, list):
-        return len(live) >= len(sent) and all(map(_holds, live, sent))
-    return bool(live == sent or (live is None and not sent))
+def _contains(whole: Json, part: Json) -> bool:
+    """Whether `whole` has every value of `part`. Empty values may be missing, because the server omits them."""
+    if isinstance(part, dict) and isinstance(whole, dict):
+        return all(value is None or _contains(whole.get(key), value) for key, value in part.items())
+    if isinstance(part, list) and isinstance(whole, list):
+        return len(whole) >= len(part) and all(map(_contains, whole, part))
+    return bool(whole == part or (whole is None and not part))

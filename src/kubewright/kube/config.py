@@ -1,4 +1,4 @@
-"""From a kubeconfig, or a Pod's service account, to one cluster and the way to log in to it."""
+"""Finds a cluster's address and credentials in a kubeconfig, or in a Pod's service account."""
 
 import os
 from base64 import b64decode, b64encode
@@ -10,10 +10,11 @@ from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.values import Json
-from kubewright.kube.kubeconfig import Entry, Exec, Kubeconfig, merge, parse
+from kubewright.kube.kubeconfig import Entry, ExecConfig, Kubeconfig, UserConfig, merge, parse
 from kubewright.manifest.parsing import decode_text
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
+_EXEC_API_VERSIONS = ("client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1")
 
 
 class Connection(Struct, kw_only=True):
@@ -28,11 +29,11 @@ class Connection(Struct, kw_only=True):
     identity: bytes | None = None
     """A client certificate and its key, in PEM."""
     authorization: str = ""
-    """The value of that header, where it never changes."""
+    """The value of the Authorization header, if it never changes."""
     token_file: Path | None = None
     token_source: Callable[[bool], Awaitable[str]] | None = None
-    """Asked before each request, so it keeps its token until that expires or the flag asks for a fresh one."""
-    plugin: Exec | None = None
+    """Called often, so it should cache its token. Its argument is true if the server rejected the last one."""
+    plugin: ExecConfig | None = None
     plugin_config: Json = None
     impersonation: list[tuple[str, str]] = []
 
@@ -41,15 +42,15 @@ class Connection(Struct, kw_only=True):
 
 
 def load_connection(kubeconfig: Path | None, context: str | None) -> Connection:
-    """The file given; else those of KUBECONFIG; else ~/.kube/config; else the cluster that this Pod runs in."""
+    """Use the first of: the given file, the files in KUBECONFIG, ~/.kube/config, and this Pod's service account."""
     if kubeconfig:
-        return _connect(merge([kubeconfig]), context, str(kubeconfig))
+        return _context_connection(merge([kubeconfig]), context, str(kubeconfig))
     named = [Path(part) for part in os.environ.get("KUBECONFIG", "").split(os.pathsep) if part]
     candidates = named or [Path.home() / ".kube" / "config"]
     if found := [path for path in candidates if os.path.exists(path)]:
-        return _connect(merge(found), context, ", ".join(map(str, found)))
+        return _context_connection(merge(found), context, ", ".join(map(str, found)))
     # A mistyped KUBECONFIG or context must not lead to the cluster that a CI runner happens to live in.
-    if not named and not context and (connection := _in_cluster()):
+    if not named and not context and (connection := _service_account_connection()):
         return connection
     raise KubewrightError(
         f"there is no kubeconfig at {' or '.join(map(str, candidates))}",
@@ -58,10 +59,10 @@ def load_connection(kubeconfig: Path | None, context: str | None) -> Connection:
 
 
 def parse_connection(text: str | bytes, context: str | None) -> Connection:
-    return _connect(parse(text, "kubeconfig"), context, "the kubeconfig")
+    return _context_connection(parse(text, "kubeconfig"), context, "the kubeconfig")
 
 
-def _in_cluster() -> Connection | None:
+def _service_account_connection() -> Connection | None:
     host, port = os.environ.get("KUBERNETES_SERVICE_HOST"), os.environ.get("KUBERNETES_SERVICE_PORT")
     if not (host and port and os.path.exists(SERVICE_ACCOUNT / "token")):
         return None
@@ -77,31 +78,34 @@ def _in_cluster() -> Connection | None:
         raise KubewrightError(f"cannot read {error.filename}: {error.strerror}") from None
 
 
-def _connect(config: Kubeconfig, context_name: str | None, origin: str) -> Connection:
-    def named(entries: list[Entry], what: str, name: str) -> Entry:
-        for entry in entries:
-            if entry.name == name:
-                return entry
-        raise KubewrightError(
-            f"there is no {what} {name!r} in {origin}" if name else f"no {what} is chosen in {origin}",
-            remedy=did_you_mean(name, (entry.name for entry in entries))
-            or f"Its {what}s: {', '.join(entry.name for entry in entries) or 'none'}. Choose a context with --context.",
-        )
-
-    chosen = named(config.contexts, "context", context_name or config.current_context)
-    connection = _reach(named(config.clusters, "cluster", chosen.context.cluster))
-    connection.context, connection.namespace = chosen.name, chosen.context.namespace or None
-    if chosen.context.user:
-        entry = named(config.users, "user", chosen.context.user)
-        connection.impersonation = _impersonation(entry)
-        if connection.server.startswith("https://"):
-            _log_in(connection, entry)
+def _context_connection(config: Kubeconfig, context_name: str | None, origin: str) -> Connection:
+    context_name = context_name or config.current_context
+    context = _find(config.contexts, "context", context_name, origin).as_context()
+    connection = _cluster_connection(_find(config.clusters, "cluster", context.cluster, origin))
+    connection.context, connection.namespace = context_name, context.namespace or None
+    if context.user:
+        entry = _find(config.users, "user", context.user, origin)
+        connection.impersonation = _impersonation_headers(entry.as_user())
+        if connection.server.startswith("https://"):  # Credentials are never sent in the clear.
+            _add_credentials(connection, entry)
     return connection
 
 
-def _reach(entry: Entry) -> Connection:
-    cluster = entry.cluster
-    ca = _material(entry, "certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data)
+def _find(entries: list[Entry], noun: str, name: str, origin: str) -> Entry:
+    for entry in entries:
+        if entry.name == name:
+            return entry
+    names = [entry.name for entry in entries]
+    listing = f"Its {noun}s: {', '.join(names) or 'none'}. Choose a context with --context."
+    raise KubewrightError(
+        f"there is no {noun} {name!r} in {origin}" if name else f"no {noun} is chosen in {origin}",
+        remedy=did_you_mean(name, names) or listing,
+    )
+
+
+def _cluster_connection(entry: Entry) -> Connection:
+    cluster = entry.as_cluster()
+    ca = _read_pem(entry, "certificate-authority", cluster.certificate_authority, cluster.certificate_authority_data)
     if ca and cluster.insecure_skip_tls_verify:
         raise entry.error("both a certificate authority and insecure-skip-tls-verify are set", "Keep one of them.")
     server = cluster.server if "://" in cluster.server else f"https://{cluster.server}"
@@ -112,7 +116,7 @@ def _reach(entry: Entry) -> Connection:
         valid = False
     if not valid:
         raise entry.error(f"the server {cluster.server!r} is not an address", "Write it as https://HOST:PORT.")
-    extensions = {one.name: one.extension for one in cluster.extensions}
+    extensions = {named.name: named.extension for named in cluster.extensions}
     return Connection(
         server=url.geturl().rstrip("/"),
         ca=ca,
@@ -124,14 +128,14 @@ def _reach(entry: Entry) -> Connection:
     )
 
 
-def _log_in(connection: Connection, entry: Entry) -> None:
-    user = entry.user
+def _add_credentials(connection: Connection, entry: Entry) -> None:
+    user = entry.as_user()
     if user.username and (user.token or user.token_file):
         raise entry.error("both a token and a username are set", "Keep one of them.")
     if user.exec and user.auth_provider:
         raise entry.error("both exec and auth-provider are set", "Keep one of them.")
-    certificate = _material(entry, "client-certificate", user.client_certificate, user.client_certificate_data)
-    key = _material(entry, "client-key", user.client_key, user.client_key_data)
+    certificate = _read_pem(entry, "client-certificate", user.client_certificate, user.client_certificate_data)
+    key = _read_pem(entry, "client-key", user.client_key, user.client_key_data)
     if certificate:
         if not key:
             raise entry.error("the client certificate has no key", "Set client-key or client-key-data.")
@@ -150,13 +154,17 @@ def _log_in(connection: Connection, entry: Entry) -> None:
             )
         connection.authorization = f"Bearer {provider.config['id-token']}"
     elif user.exec and not certificate:
+        if user.exec.api_version not in _EXEC_API_VERSIONS:
+            raise entry.error(
+                f"the exec plugin's apiVersion {user.exec.api_version} is not supported",
+                f"Use {_EXEC_API_VERSIONS[0]} or v1beta1. On EKS, a current `aws eks update-kubeconfig` writes that.",
+            )
         if os.path.dirname(user.exec.command):
             user.exec.command = str(entry.path(user.exec.command))
         connection.plugin = user.exec
 
 
-def _impersonation(entry: Entry) -> list[tuple[str, str]]:
-    user = entry.user
+def _impersonation_headers(user: UserConfig) -> list[tuple[str, str]]:
     headers = [("Impersonate-User", user.as_user), ("Impersonate-Uid", user.as_uid)]
     headers += [("Impersonate-Group", group) for group in user.as_groups]
     for key, values in user.as_user_extra.items():
@@ -164,8 +172,8 @@ def _impersonation(entry: Entry) -> list[tuple[str, str]]:
     return [(name, value) for name, value in headers if value]
 
 
-def _material(entry: Entry, setting: str, file: str, data: str) -> bytes | None:
-    """A certificate or key, which may be given as a file or inline."""
+def _read_pem(entry: Entry, setting: str, file: str, data: str) -> bytes | None:
+    """Read a certificate or key, which the kubeconfig gives either as a file or inline."""
     if file and data:
         raise entry.error(f"both {setting} and {setting}-data are set", "Keep one of them.")
     try:

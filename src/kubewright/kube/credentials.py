@@ -1,4 +1,4 @@
-"""The credentials of the moment, renewed when they expire or the server turns them down."""
+"""Keeps the current credential, and renews it when it expires or the server rejects it."""
 
 import asyncio
 import math
@@ -31,34 +31,35 @@ class Credentials:
         self._renewing = asyncio.Lock()
 
     async def current(self, rejected: Credential | None = None) -> Credential:
-        """Requests that wait together share one renewal, or its failure, so nobody is asked to log in twice."""
+        """Concurrent requests share one renewal, or its failure, so that the user is not asked to log in twice."""
         earlier_failure = self._failure
         async with self._renewing:
             if self._failure and self._failure is not earlier_failure:
                 raise KubewrightError(self._failure.message, remedy=self._failure.remedy)
-            refused = rejected is not None and rejected is self._current
-            if self._current is None or refused or self._current.expires <= time.time():
+            was_rejected = rejected is not None and rejected is self._current
+            if self._current is None or was_rejected or self._current.expires <= time.time():
                 try:
-                    self._current = await self._obtain(refused)
+                    self._current = await self._obtain(was_rejected)
                 except KubewrightError as error:
                     self._failure = error
                     raise
             return self._current
 
-    async def _obtain(self, refused: bool) -> Credential:
+    async def _obtain(self, was_rejected: bool) -> Credential:
         connection = self._connection
         if connection.token_source:
-            return Credential(_bearer(await connection.token_source(refused)), connection.identity, time.time() + 1)
+            token = await connection.token_source(was_rejected)
+            return Credential(_bearer(token), connection.identity, time.time() + 1)
         if connection.token_file:
             token = _read_token(connection.token_file)
             return Credential(_bearer(token), connection.identity, time.time() + _TOKEN_FILE_SECONDS)
         if connection.plugin:
             from kubewright.kube.exec_plugin import run_plugin
 
-            grant = await run_plugin(connection.plugin, connection)
-            expires = grant.expiration_timestamp.timestamp() if grant.expiration_timestamp else math.inf
-            # One that is born expired, as on a machine whose clock is ahead, must not cost a run for each request.
-            return Credential(_bearer(grant.token), grant.identity, max(expires, time.time() + 1))
+            status = await run_plugin(connection.plugin, connection)
+            expires = status.expiration_timestamp.timestamp() if status.expiration_timestamp else math.inf
+            # If this machine's clock is ahead, the credential looks expired. Do not run the plugin for each request.
+            return Credential(_bearer(status.token), status.identity, max(expires, time.time() + 1))
         return Credential(connection.authorization, connection.identity)
 
 

@@ -1,4 +1,4 @@
-"""What a CustomResourceDefinition makes a cluster serve. Pure."""
+"""The versions and APIs that a CustomResourceDefinition declares. Pure."""
 
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.discovery import Api
@@ -14,6 +14,5 @@ def apis_of(crd: Manifest) -> list[Api]:
         str(dig(crd, "spec", *path)) for path in (("group",), ("names", "kind"), ("names", "plural"))
     )
     namespaced = dig(crd, "spec", "scope") != "Cluster"
-    return [
-        Api(group, str(one.get("name")), kind, plural, namespaced, ()) for one in versions_of(crd) if one.get("served")
-    ]
+    served = [version for version in versions_of(crd) if version.get("served")]
+    return [Api(group, str(version.get("name")), kind, plural, namespaced, ()) for version in served]

@@ -16,6 +16,8 @@ Fetch: TypeAlias = Callable[[str], Awaitable[bytes]]
 
 
 class Api(Struct, frozen=True):
+    """One kind at one version, as the server serves it."""
+
     group: str
     version: str
     kind: str
@@ -29,14 +31,14 @@ class Api(Struct, frozen=True):
         return _api_version(self.group, self.version)
 
     def collection(self, namespace: str) -> str:
-        """The URL path of this kind's objects in `namespace`, or in all where that is empty."""
-        scope = f"/namespaces/{_segment(namespace)}" if namespace and self.namespaced else ""
-        return f"{_root(self.group, self.version)}{scope}/{self.plural}"
+        """The URL path of this kind's objects in `namespace`, or in all namespaces if that is empty."""
+        scope = f"/namespaces/{_path_segment(namespace)}" if namespace and self.namespaced else ""
+        return f"{_group_version_path(self.group, self.version)}{scope}/{self.plural}"
 
     def path(self, namespace: str, name: str) -> str:
         if self.namespaced and not namespace:
             raise KubewrightError(f"{self.kind} {name} needs a namespace")
-        return f"{self.collection(namespace)}/{_segment(name)}"
+        return f"{self.collection(namespace)}/{_path_segment(name)}"
 
 
 class Discovery:
@@ -44,7 +46,7 @@ class Discovery:
         self.apis = apis
         """A group's versions come in the server's order of preference."""
         self.broken = broken
-        """Why each unusable `group/version` is so. Its objects may well exist."""
+        """The error for each `group/version` that could not be discovered. Its objects may still exist."""
         self._kinds: dict[tuple[str, str], list[Api]] = {}
         for api in apis:
             self._kinds.setdefault((api.group, api.kind), []).append(api)
@@ -63,13 +65,13 @@ class Discovery:
         return None
 
     def spelled(self, text: str) -> Api:
-        """A kind as kubectl takes it: `Deployment`, `deployments`, `deploy`, `deploy.apps` or `deploy.v1.apps`."""
-        word, _, place = text.lower().partition(".")
-        apis = [api for api in self.apis if place in ("", api.group, f"{api.version}.{api.group}")]
-        named = [api for api in apis if word in (api.kind.lower(), api.plural)]
-        if found := named or [api for api in apis if word in api.short_names]:
+        """Find a kind by any name that kubectl takes: `Deployment`, `deployments`, `deploy.apps`, `deploy.v1.apps`."""
+        name, _, qualifier = text.lower().partition(".")
+        apis = [api for api in self.apis if qualifier in ("", api.group, f"{api.version}.{api.group}")]
+        named = [api for api in apis if name in (api.kind.lower(), api.plural)]
+        if found := named or [api for api in apis if name in api.short_names]:
             return found[0]
-        remedy = did_you_mean(word, (api.kind.lower() for api in self.apis))
+        remedy = did_you_mean(name, (api.kind.lower() for api in self.apis))
         raise KubewrightError(f"the cluster serves no kind called {text}", remedy=remedy)
 
 
@@ -91,15 +93,15 @@ class _Version(Struct):
     freshness: str = ""
 
 
-class _Name(Struct):
+class _Metadata(Struct):
     name: str = ""
 
 
 class _Group(Struct):
     versions: list[_Version] = []
-    metadata: _Name = msgspec.field(default_factory=_Name)
+    metadata: _Metadata = msgspec.field(default_factory=_Metadata)
     name: str = ""
-    """Where the older form keeps it."""
+    """Legacy discovery has the name here, and aggregated discovery has it in `metadata`."""
 
 
 class _Index(Struct):
@@ -122,52 +124,54 @@ class _LegacyResources(Struct):
     resources: list[_LegacyResource] | None = None
 
 
-async def discover(index: Fetch, group_version: Fetch) -> Discovery:
-    """Two requests, or on servers before 1.30 one more for each group and version."""
+async def discover(fetch_index: Fetch, fetch_group_version: Fetch) -> Discovery:
+    """This takes two requests. Servers before 1.30 need another for each group and version."""
     apis: list[Api] = []
     broken: dict[str, str] = {}
     legacy: list[tuple[str, str]] = []
 
-    async def ask(group: str, version: str) -> list[Api]:
+    async def legacy_apis(group: str, version: str) -> list[Api]:
         try:
-            listed = msgspec.json.decode(await group_version(_root(group, version)), type=_LegacyResources)
+            listed = msgspec.json.decode(
+                await fetch_group_version(_group_version_path(group, version)), type=_LegacyResources
+            )
         except (ApiError, msgspec.DecodeError) as error:
             broken[_api_version(group, version)] = str(error)
             return []
-        resources = (one for one in listed.resources or [] if "/" not in one.name)
         return [
-            Api(group, version, one.kind, one.name, one.namespaced, one.verbs or (), one.short_names)
-            for one in resources
+            Api(group, version, entry.kind, entry.name, entry.namespaced, entry.verbs or (), entry.short_names)
+            for entry in listed.resources or []
+            if "/" not in entry.name  # Subresources are not kinds.
         ]
 
-    for body in await asyncio.gather(index("/api"), index("/apis")):
-        found = msgspec.json.decode(body, type=_Index)
-        legacy += [("", version) for version in found.versions]
-        legacy += [(group.name, one.version) for group in found.groups for one in group.versions]
-        for group in found.items or []:
-            for one in group.versions:
-                if one.freshness == "Stale":
-                    broken[_api_version(group.metadata.name, one.version)] = "the service behind it does not answer"
+    for body in await asyncio.gather(fetch_index("/api"), fetch_index("/apis")):
+        index = msgspec.json.decode(body, type=_Index)
+        legacy += [("", version) for version in index.versions]
+        legacy += [(group.name, entry.version) for group in index.groups for entry in group.versions]
+        for group in index.items or []:
+            for entry in group.versions:
+                if entry.freshness == "Stale":
+                    broken[_api_version(group.metadata.name, entry.version)] = "the service behind it does not answer"
                 else:
-                    apis += _served(group.metadata.name, one)
-    for served in await asyncio.gather(*(ask(*pair) for pair in legacy)):
+                    apis += _aggregated_apis(group.metadata.name, entry)
+    for served in await asyncio.gather(*(legacy_apis(group, version) for group, version in legacy)):
         apis += served
     return Discovery(apis, broken)
 
 
-def _served(group: str, version: _Version) -> list[Api]:
+def _aggregated_apis(group: str, version: _Version) -> list[Api]:
     return [
         Api(
             group,
             version.version,
-            one.response_kind.kind,
-            one.resource,
-            one.scope == "Namespaced",
-            one.verbs or (),
-            one.short_names,
+            resource.response_kind.kind,
+            resource.resource,
+            resource.scope == "Namespaced",
+            resource.verbs or (),
+            resource.short_names,
         )
-        for one in version.resources
-        if one.response_kind and one.response_kind.kind
+        for resource in version.resources
+        if resource.response_kind and resource.response_kind.kind
     ]
 
 
@@ -175,16 +179,16 @@ def _api_version(group: str, version: str) -> str:
     return f"{group}/{version}" if group else version
 
 
-def _root(group: str, version: str) -> str:
+def _group_version_path(group: str, version: str) -> str:
     return f"/apis/{group}/{version}" if group else f"/api/{version}"
 
 
 def check_name(name: str) -> str:
-    """Escaping is not enough for these: the server or the URL parser would read another object's path."""
+    """Refuse names that, even when escaped, the server would read as the path of another object."""
     if name in ("", ".", "..") or "/" in name or "%" in name:
         raise KubewrightError(f"{name!r} is not a valid name", remedy="No name is empty, . or .., or holds / or %.")
     return name
 
 
-def _segment(name: str) -> str:
+def _path_segment(name: str) -> str:
     return quote(check_name(name), safe=":")

@@ -25,7 +25,7 @@ class Status(Struct):
 
 
 class ApiError(KubewrightError):
-    """An answer other than success. `reason` is empty where it did not come from Kubernetes itself."""
+    """An error response. `reason` is empty if it came from something other than Kubernetes, such as a proxy."""
 
     def __init__(self, status: int, reason: str, message: str, details: dict[str, Json] | None = None) -> None:
         super().__init__(message, remedy=_REMEDIES.get(status))
@@ -38,7 +38,7 @@ class ApiError(KubewrightError):
         """Whether an earlier attempt at the same request may have taken effect."""
 
     def says_missing(self, name: str) -> bool:
-        """Whether the object itself is absent, as opposed to its whole type or a proxy's route."""
+        """Whether this 404 is about the named object, and not about its whole kind or a proxy's route."""
         return self.status == 404 and self.reason == "NotFound" and self.details.get("name") == name
 
 

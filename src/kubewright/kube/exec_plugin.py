@@ -1,4 +1,4 @@
-"""Running a kubeconfig's exec plugin."""
+"""Runs a kubeconfig's exec plugin to get a credential."""
 
 import asyncio
 import os
@@ -15,11 +15,11 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Json
 from kubewright.kube.config import Connection
-from kubewright.kube.kubeconfig import Exec
+from kubewright.kube.kubeconfig import ExecConfig
 from kubewright.logs import log_program
 
 
-class Grant(Struct, rename="camel"):
+class ExecCredentialStatus(Struct, rename="camel"):
     token: str | None = None
     client_certificate_data: str | None = None
     client_key_data: str | None = None
@@ -32,22 +32,22 @@ class Grant(Struct, rename="camel"):
         return None
 
 
-class _Answer(Struct, rename="camel"):
+class _ExecCredential(Struct, rename="camel"):
     api_version: str
-    status: Grant
+    status: ExecCredentialStatus
 
 
-async def run_plugin(plugin: Exec, connection: Connection) -> Grant:
-    """What it prints is a credential, so no error quotes it. Its stderr goes to the user."""
+async def run_plugin(plugin: ExecConfig, connection: Connection) -> ExecCredentialStatus:
+    """No error quotes the plugin's output, because that is a credential. Its stderr goes to the user."""
 
-    def failure(what: str, remedy: str | None = None) -> KubewrightError:
-        return KubewrightError(f"the credential plugin {plugin.command} {what}", remedy=remedy)
+    def failure(problem: str, remedy: str | None = None) -> KubewrightError:
+        return KubewrightError(f"the credential plugin {plugin.command} {problem}", remedy=remedy)
 
     interactive = plugin.interactive_mode != "Never" and sys.stdin is not None and sys.stdin.isatty()
     if plugin.interactive_mode == "Always" and not interactive:
         raise failure("needs a terminal, and there is none")
     environment = os.environ | {variable.name: variable.value for variable in plugin.env}
-    environment["KUBERNETES_EXEC_INFO"] = msgspec.json.encode(_question(plugin, connection, interactive)).decode()
+    environment["KUBERNETES_EXEC_INFO"] = msgspec.json.encode(_exec_info(plugin, connection, interactive)).decode()
     # Plugins such as kubelogin take a client secret or a password as an argument, so the log hides every value.
     command, started = [plugin.command, *plugin.args], perf_counter()
     try:
@@ -71,17 +71,18 @@ async def run_plugin(plugin: Exec, connection: Connection) -> Grant:
     if process.returncode:
         raise failure(f"failed with exit code {process.returncode}", "You may have to log in again.")
     try:
-        answer = msgspec.json.decode(output, type=_Answer)
+        credential = msgspec.json.decode(output, type=_ExecCredential)
     except (msgspec.DecodeError, UnicodeDecodeError):
         raise failure("did not print an ExecCredential") from None
-    if answer.api_version != plugin.api_version:
-        raise failure(f"answered in {answer.api_version}, but the kubeconfig asks for {plugin.api_version}")
-    if not (answer.status.token or answer.status.identity):
+    if credential.api_version != plugin.api_version:
+        raise failure(f"answered in {credential.api_version}, but the kubeconfig asks for {plugin.api_version}")
+    if not (credential.status.token or credential.status.identity):
         raise failure("gave neither a token nor a certificate with its key")
-    return answer.status
+    return credential.status
 
 
-def _question(plugin: Exec, connection: Connection, interactive: bool) -> Json:
+def _exec_info(plugin: ExecConfig, connection: Connection, interactive: bool) -> Json:
+    """The ExecCredential that the plugin reads from KUBERNETES_EXEC_INFO."""
     spec: dict[str, Json] = {"interactive": interactive}
     if plugin.provide_cluster_info:
         cluster = {

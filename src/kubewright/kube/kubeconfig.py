@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import msgspec
 from msgspec import Struct, field
@@ -12,17 +12,19 @@ from kubewright.graph.values import Json
 from kubewright.manifest.limits import MAX_BYTES
 from kubewright.manifest.reading import read_yaml
 
+T = TypeVar("T")
 
-class Variable(Struct):
+
+class ExecEnvVar(Struct):
     name: str
     value: str = ""
 
 
-class Exec(Struct, rename="camel"):
+class ExecConfig(Struct, rename="camel"):
     command: str
-    api_version: Literal["client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1"]
+    api_version: str
     args: list[str] = []
-    env: list[Variable] = []
+    env: list[ExecEnvVar] = []
     install_hint: str = ""
     provide_cluster_info: bool = False
     interactive_mode: Literal["Never", "IfAvailable", "Always"] = "IfAvailable"
@@ -38,7 +40,7 @@ class Extension(Struct):
     extension: Json = None
 
 
-class Cluster(Struct, rename="kebab"):
+class ClusterConfig(Struct, rename="kebab"):
     server: str = ""
     certificate_authority: str = ""
     certificate_authority_data: str = ""
@@ -49,7 +51,7 @@ class Cluster(Struct, rename="kebab"):
     extensions: list[Extension] = []
 
 
-class User(Struct, rename="kebab"):
+class UserConfig(Struct, rename="kebab"):
     client_certificate: str = ""
     client_certificate_data: str = ""
     client_key: str = ""
@@ -58,7 +60,7 @@ class User(Struct, rename="kebab"):
     token_file: str = field(default="", name="tokenFile")
     username: str = ""
     password: str = ""
-    exec: Exec | None = None
+    exec: ExecConfig | None = None
     auth_provider: AuthProvider | None = None
     as_user: str = field(default="", name="as")
     as_uid: str = ""
@@ -66,27 +68,46 @@ class User(Struct, rename="kebab"):
     as_user_extra: dict[str, list[str]] = {}
 
 
-class Context(Struct):
+class ContextConfig(Struct):
     cluster: str = ""
     user: str = ""
     namespace: str = ""
 
 
 class Entry(Struct):
-    """An item of `clusters`, `users` or `contexts`."""
+    """An item of `clusters`, `users` or `contexts`.
+
+    Its content is checked only when it is used, so a stale entry does not block the others, as with kubectl.
+    """
 
     name: str = ""
-    cluster: Cluster = field(default_factory=Cluster)
-    user: User = field(default_factory=User)
-    context: Context = field(default_factory=Context)
+    cluster: Json = {}
+    user: Json = {}
+    context: Json = {}
     origin: str = ""
+    """The file that holds it."""
+
+    def as_cluster(self) -> ClusterConfig:
+        return self._convert(self.cluster, ClusterConfig, "cluster")
+
+    def as_user(self) -> UserConfig:
+        return self._convert(self.user, UserConfig, "user")
+
+    def as_context(self) -> ContextConfig:
+        return self._convert(self.context, ContextConfig, "context")
 
     def path(self, text: str) -> Path:
-        """A relative path starts at the file that holds it."""
+        """Resolve a path against the folder of the file that holds this entry."""
         return (Path(self.origin).parent / text).absolute()
 
     def error(self, message: str, remedy: str | None = None) -> KubewrightError:
         return KubewrightError(message, remedy=remedy, source=Source(self.origin), subject=self.name)
+
+    def _convert(self, content: Json, config_type: type[T], noun: str) -> T:
+        try:
+            return msgspec.convert(content, config_type)
+        except msgspec.ValidationError as error:
+            raise self.error(f"this {noun} is not valid: {error}", "Correct it, or choose another context.") from None
 
 
 class Kubeconfig(Struct, rename="kebab"):
@@ -123,7 +144,7 @@ def merge(paths: Iterable[Path]) -> Kubeconfig:
 
 
 def _without_nulls(value: Json) -> Json:
-    """kubectl writes null for what is unset."""
+    """Drop the nulls that kubectl writes for unset fields."""
     if isinstance(value, dict):
         return {key: _without_nulls(item) for key, item in value.items() if item is not None}
     return [_without_nulls(item) for item in value] if isinstance(value, list) else value

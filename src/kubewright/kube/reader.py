@@ -1,4 +1,4 @@
-"""The half of the client that changes nothing: discovery, get, list, watch and logs."""
+"""The read-only part of the client: discovery, get, list, watch and logs."""
 
 import asyncio
 import re
@@ -18,7 +18,7 @@ from kubewright.kube.requests import Request
 from kubewright.kube.session import Session
 
 PAGE_SIZE = 5000
-_MOST_RESTARTS = 3
+_MAX_LIST_RESTARTS = 3
 _METADATA_ONLY = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
 _LOG_BYTES = 1 << 20
 
@@ -41,39 +41,40 @@ class Reader:
         self._urgent = False
         self._discovering = asyncio.Lock()
         self._discoveries_begun = 0
-        self._discovered: tuple[int, Discovery] | None = None
+        self._discovery: Discovery | None = None
+        self._discovery_number = 0
 
     async def discover(self, refresh: bool = False) -> Discovery:
-        """With `refresh`, what the server said after this call began. Concurrent callers share requests."""
-        too_old = self._discoveries_begun if refresh else 0
+        """Return the cached result or, with `refresh`, one requested after this call. Concurrent callers share it."""
+        oldest_accepted = self._discoveries_begun + 1 if refresh else 0
         async with self._discovering:
-            if self._discovered is None or self._discovered[0] <= too_old:
+            if self._discovery is None or self._discovery_number < oldest_accepted:
                 self._discoveries_begun += 1
                 try:
-                    found = await discover(
+                    self._discovery = await discover(
                         lambda path: self._session.send(Request("GET", path, accept=AGGREGATED)),
                         lambda path: self._session.send(Request("GET", path, optional=True)),
                     )
                 except msgspec.DecodeError:
                     raise self._not_kubernetes() from None
-                self._discovered = self._discoveries_begun, found
-            return self._discovered[1]
+                self._discovery_number = self._discoveries_begun
+            return self._discovery
 
     def deprecation(self, api: Api) -> str | None:
-        """What the server warned of when objects were read at this version."""
+        """Return the warning that the server gave when objects of this kind and version were read, if any."""
         root, _, plural = api.collection("").rpartition("/")
         pattern = f"{re.escape(root)}(/namespaces/[^/]+)?/{re.escape(plural)}(/[^/]+)?"
         return next((text for path, text in self._session.deprecations.items() if re.fullmatch(pattern, path)), None)
 
     async def version(self) -> dict[str, Json]:
-        return await self._call(Request("GET", "/version"))
+        return await self._send_json(Request("GET", "/version"))
 
     async def get_json(self, path: str, **query: object) -> Json:
-        return await self._call(Request("GET", path, {key: str(value) for key, value in query.items()}))
+        return await self._send_json(Request("GET", path, {key: str(value) for key, value in query.items()}))
 
     async def get(self, api: Api, namespace: str, name: str) -> Manifest | None:
         try:
-            return await self._call(Request("GET", api.path(namespace, name), urgent=self._urgent))
+            return await self._send_json(Request("GET", api.path(namespace, name), urgent=self._urgent))
         except ApiError as error:
             if error.says_missing(name):
                 return None
@@ -91,14 +92,17 @@ class Reader:
         query = _selectors(labels, fields) | {"limit": str(PAGE_SIZE)}
         accept = _METADATA_ONLY if metadata_only else "application/json"
         type_fields = {"apiVersion": api.api_version, "kind": api.kind}
-        listing, position, restarts = Listing([], ""), dict[str, str](), 0
+        listing, continuation, restarts = Listing([], ""), dict[str, str](), 0
         while True:
             try:
-                page = await self._call(Request("GET", api.collection(namespace), query | position, accept=accept))
+                page = await self._send_json(
+                    Request("GET", api.collection(namespace), query | continuation, accept=accept)
+                )
             except ApiError as error:
-                if error.status != 410 or restarts == _MOST_RESTARTS:
+                if error.status != 410 or restarts == _MAX_LIST_RESTARTS:
                     raise
-                listing.items, position, restarts = [], {}, restarts + 1
+                # The continue token has expired, so start again to get a consistent list.
+                listing.items, continuation, restarts = [], {}, restarts + 1
                 continue
             if "items" not in page:
                 raise self._not_kubernetes()
@@ -108,12 +112,12 @@ class Reader:
             if not (token := page["metadata"].get("continue")):
                 listing.resource_version = page["metadata"].get("resourceVersion", "")
                 return listing
-            position = {"continue": token}
+            continuation = {"continue": token}
 
     async def watch(
         self, api: Api, namespace: str, *, labels: str | None = None, fields: str | None = None
     ) -> AsyncGenerator[Listing | WatchEvent, None]:
-        """All that there is, then each change, without end. Where changes were missed, a new Listing comes."""
+        """Yield a Listing, then each change, forever. If changes were missed, yield a new Listing."""
         query = _selectors(labels, fields) | {"watch": "true", "allowWatchBookmarks": "true", "timeoutSeconds": "60"}
         version: str | None = None
         while True:
@@ -145,7 +149,7 @@ class Reader:
         request = Request("GET", PODS.path(namespace, pod) + "/log", query, accept="*/*", optional=True)
         return (await self._session.send(request)).decode(errors="replace")
 
-    async def _call(self, request: Request) -> Manifest:
+    async def _send_json(self, request: Request) -> Manifest:
         try:
             return msgspec.json.decode(await self._session.send(request), type=Manifest)
         except (msgspec.DecodeError, UnicodeDecodeError):
@@ -163,7 +167,7 @@ def _selectors(labels: str | None, fields: str | None) -> dict[str, str]:
 
 
 async def _events(chunks: AsyncGenerator[bytes, None]) -> AsyncGenerator[WatchEvent, None]:
-    """One event a line. A dropped connection ends them as an ordinary close does."""
+    """Parse one event from each line. A dropped connection ends the stream without an error."""
     pending = bytearray()
     with suppress(Unreachable):
         async for chunk in chunks:
