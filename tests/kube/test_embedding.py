@@ -1,7 +1,13 @@
 """The client inside another program's process."""
 
+import asyncio
 import subprocess
 import sys
+
+import pytest
+
+from kubewright.kube.client import Client
+from kubewright.kube.config import Connection, load_connection
 
 HOST_PROGRAM = """
 import asyncio, gc, os, sys
@@ -51,3 +57,19 @@ def test_the_client_runs_many_times_on_any_thread_and_leaves_nothing_behind(kube
     command = [sys.executable, "-W", "error::ResourceWarning", "-c", HOST_PROGRAM, kubeconfig]
     ended = subprocess.run(command, capture_output=True, text=True)
     assert (ended.stderr, ended.stdout, ended.returncode) == ("", "done\n", 0)
+
+
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_one_client_serves_one_loop_after_another(kubeconfig):
+    async def token_source(_):
+        await asyncio.sleep(0)
+        return known.authorization.removeprefix("Bearer ")
+
+    async def work():
+        discoveries = await asyncio.gather(*(client.discover(refresh=True) for _ in range(3)))
+        assert all(found.find("v1", "Pod") for found in discoveries)
+
+    known = load_connection(kubeconfig, None)
+    client = Client(Connection(server=known.server, ca=known.ca, token_source=token_source), print)
+    for step in (work, work, client.close):
+        asyncio.run(step())

@@ -9,6 +9,7 @@ from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.kube.config import Connection
+from kubewright.kube.loop_local import LoopLocal
 from kubewright.manifest.parsing import decode_text
 
 _TOKEN_FILE_SECONDS = 60
@@ -28,12 +29,12 @@ class Credentials:
         self._connection = connection
         self._current: Credential | None = None
         self._failure: KubewrightError | None = None
-        self._renewing = asyncio.Lock()
+        self._renewing = LoopLocal(asyncio.Lock)
 
     async def current(self, rejected: Credential | None = None) -> Credential:
         """Concurrent requests share one renewal, or its failure, so that the user is not asked to log in twice."""
         earlier_failure = self._failure
-        async with self._renewing:
+        async with self._renewing.get():
             if self._failure and self._failure is not earlier_failure:
                 raise KubewrightError(self._failure.message, remedy=self._failure.remedy)
             was_rejected = rejected is not None and rejected is self._current

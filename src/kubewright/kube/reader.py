@@ -14,6 +14,7 @@ from kubewright.kube.apis import PODS
 from kubewright.kube.config import Connection
 from kubewright.kube.discovery import AGGREGATED, Api, Discovery, discover
 from kubewright.kube.errors import ApiError, Unreachable
+from kubewright.kube.loop_local import LoopLocal
 from kubewright.kube.requests import Request
 from kubewright.kube.session import Session
 
@@ -39,7 +40,7 @@ class Reader:
         self.connection = connection
         self._session = Session(connection, warn)
         self._urgent = False
-        self._discovering = asyncio.Lock()
+        self._discovering = LoopLocal(asyncio.Lock)
         self._discoveries_begun = 0
         self._discovery: Discovery | None = None
         self._discovery_number = 0
@@ -47,7 +48,7 @@ class Reader:
     async def discover(self, refresh: bool = False) -> Discovery:
         """Return the cached result or, with `refresh`, one requested after this call. Concurrent callers share it."""
         oldest_accepted = self._discoveries_begun + 1 if refresh else 0
-        async with self._discovering:
+        async with self._discovering.get():
             if self._discovery is None or self._discovery_number < oldest_accepted:
                 self._discoveries_begun += 1
                 try:

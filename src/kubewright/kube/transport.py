@@ -10,6 +10,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.kube.config import Connection
 from kubewright.kube.credentials import Credential
 from kubewright.kube.errors import Unreachable, parse_api_error
+from kubewright.kube.loop_local import LoopLocal
 from kubewright.kube.requests import Request
 from kubewright.logs import log_request
 from kubewright.net.dialer import Endpoint
@@ -34,7 +35,7 @@ class Transport:
             else proxy_from_environment(url, os.environ)
         )
         self._compress = connection.compress and not is_loopback(url.hostname or "")
-        self._pools: dict[bytes | None, Pool] = {}
+        self._pools = LoopLocal(dict[bytes | None, Pool])
         """By client certificate, because a renewed certificate needs new connections."""
         self._closed = False
         self._warn = warn
@@ -75,7 +76,7 @@ class Transport:
 
     async def close(self) -> None:
         self._closed = True
-        for pool in self._pools.values():
+        for pool in self._pools.get().values():
             await pool.close()
 
     async def _send(self, request: Request, credential: Credential, *, compress: bool) -> Response:
@@ -98,12 +99,13 @@ class Transport:
             ) from None
 
     def _pool(self, identity: bytes | None) -> Pool:
-        if identity not in self._pools:
+        pools = self._pools.get()
+        if identity not in pools:
             connection, proxy = self._connection, self._proxy
             needs_tls = self._url.scheme == "https" or (proxy and proxy.url.scheme == "https")
             tls = tls_context(connection.ca, identity, insecure=connection.insecure) if needs_tls else None
-            self._pools[identity] = Pool(Endpoint(self._url, tls, connection.tls_server_name, proxy))
-        return self._pools[identity]
+            pools[identity] = Pool(Endpoint(self._url, tls, connection.tls_server_name, proxy))
+        return pools[identity]
 
     async def _check(self, request: Request, response: Response) -> None:
         """Pass on the server's warnings, and raise ApiError unless the request succeeded."""
