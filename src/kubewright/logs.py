@@ -49,6 +49,8 @@ def _without_credentials(argument: str) -> str:
     """A URL's user, password and query can each be a credential. So can the user that Helm is given for a URL."""
     if argument.startswith("--username="):
         return f"--username={_HIDDEN}"
+    if argument.startswith("--set="):  # People do give passwords in this way.
+        return f"--set={_HIDDEN}"
     argument = re.sub(r"://(?:[^/]*:.*|[^/]*)@", "://", argument, flags=re.DOTALL)
     return re.sub(r"(://[^?]*\?).*", rf"\1{_HIDDEN}", argument, flags=re.DOTALL)
 

@@ -7,16 +7,17 @@ from pathlib import Path
 from msgspec import structs
 
 from kubewright import hosts
+from kubewright.api.registry import REGISTRY
+from kubewright.contracts.steps import Resource
 from kubewright.engine import render as engine
-from kubewright.engine.evaluation import UNKNOWN
-from kubewright.engine.tree import Program
+from kubewright.engine.resolve.evaluate import UNKNOWN
+from kubewright.engine.resolve.tree import Program
 from kubewright.graph.errors import did_you_mean
 from kubewright.graph.identity import group_of
 from kubewright.graph.nodes import Graph, Invocation, Options
 from kubewright.graph.secrets import Redactor
 from kubewright.graph.values import Json, Manifest
 from kubewright.project.files import load_project
-from kubewright.providers.base import Resource
 from kubewright.sdk import program as sdk
 from kubewright.sdk.objects import Object
 from kubewright.tools.loop import run_to_end
@@ -27,8 +28,8 @@ __all__ = ["UNKNOWN", "Rendered", "render"]
 class Rendered:
     """What a program yields, unmasked. A value that only a cluster would know is `UNKNOWN`."""
 
-    def __init__(self, rendered: engine.Rendered) -> None:
-        self.objects: list[Manifest] = rendered.objects
+    def __init__(self, rendered: engine.Offline) -> None:
+        self.objects: list[Manifest] = [resource.body for resource in rendered.resources]
         self.outputs: dict[str, Json] = rendered.outputs
         self.left_out: list[str] = rendered.left_out
         """What yields no objects without a cluster, such as a Release."""
@@ -44,15 +45,21 @@ class Rendered:
 
     def _find(self, kind: type[Object] | str, name: str) -> Resource:
         if isinstance(kind, str):
-            alike = [one for one in self._resources if one.key.kind == kind]
+            alike = [resource for resource in self._resources if resource.key.kind == kind]
         else:
             group, kind = group_of(kind._api_version, kind._kind), kind._kind
-            alike = [one for one in self._resources if one.key.group_kind == (group, kind)]
-        found = [one for one in alike if name in (one.key.name, f"{one.key.namespace}/{one.key.name}")]
+            alike = [resource for resource in self._resources if resource.key.group_kind == (group, kind)]
+        found = [
+            resource
+            for resource in alike
+            if name in (resource.key.name, f"{resource.key.namespace}/{resource.key.name}")
+        ]
         if len(found) > 1:
-            raise LookupError(f"{name} names more than one object: {', '.join(str(one.key) for one in found)}")
+            raise LookupError(
+                f"{name} names more than one object: {', '.join(str(resource.key) for resource in found)}"
+            )
         if not found:
-            near = did_you_mean(name, (one.key.name for one in alike))
+            near = did_you_mean(name, (resource.key.name for resource in alike))
             raise LookupError(f"the program has no {kind} {name}. {near or ''}".strip())
         return found[0]
 
@@ -86,5 +93,5 @@ def render(
         running = hosts.run(project.runtime, invocation)
     with running as graph:
         declared = Program(graph, lambda name: secrets.get(name, f"secret-{name}"))
-        work = engine.render(declared, invocation.directory, namespace or "default", Redactor(), show_secrets=True)
+        work = engine.render(declared, REGISTRY, invocation.directory, namespace or "default", Redactor())
         return Rendered(run_to_end(work))

@@ -15,8 +15,9 @@ def test_a_saved_plan_holds_no_value_and_binds_every_one(site):
     text = (site.directory / "plan.json").read_text()
     assert "canary" not in text and b64encode(b"first-canary").decode() not in text
     site.kw("plan", "--out", "again.json")
-    seals = [json.loads((site.directory / name).read_text())["changes"] for name in ("plan.json", "again.json")]
-    assert seals[0].keys() == seals[1].keys() and not set(seals[0].values()) & set(seals[1].values())
+    first, second = (json.loads((site.directory / name).read_text())["changes"] for name in ("plan.json", "again.json"))
+    for (item, digest), (same_item, other_digest) in zip(first, second, strict=True):
+        assert item == same_item and digest != other_digest
 
     site.declare(secret(password="other-canary"), config_map("more"))
     message = refusal(site)

@@ -4,7 +4,8 @@ import pytest
 from support.commands import kw_for
 from support.stacks import config_map
 
-from kubewright.engine.upkeep import read_copy
+from kubewright.api.registry import REGISTRY
+from kubewright.engine.state_edits import read_copy
 from kubewright.graph.errors import KubewrightError
 
 
@@ -84,7 +85,7 @@ STATE = {"format": 1, "project": "é", "stack": "b", "namespace": "c"}
 @pytest.mark.parametrize("copy", [STATE, {"project": "é", "stack": "b", "state": STATE}])
 def test_a_copy_reads_however_it_was_saved(copy, encoding):
     text = json.dumps(copy, indent=1, ensure_ascii=False).replace("\n", "\r\n")
-    assert read_copy(text.encode(encoding), "copy.json").project == "é"
+    assert read_copy(text.encode(encoding), "copy.json", REGISTRY).project == "é"
 
 
 @pytest.mark.parametrize(
@@ -94,4 +95,4 @@ def test_a_copy_reads_however_it_was_saved(copy, encoding):
 )
 def test_what_is_no_state_is_refused_by_name(copy):
     with pytest.raises(KubewrightError, match=r"copy\.json"):
-        read_copy(copy.encode(), "copy.json")
+        read_copy(copy.encode(), "copy.json", REGISTRY)

@@ -4,7 +4,7 @@ import pytest
 from support.samples import claim_template, database, workload
 from support.waiting import eventually
 
-from kubewright.providers.objects import claims
+from kubewright.graph import statefulsets
 
 
 def uids(site, kinds="pods,persistentvolumeclaims"):
@@ -12,7 +12,7 @@ def uids(site, kinds="pods,persistentvolumeclaims"):
 
 
 def sizes(site):
-    return [claims.request(claim) for claim in site.get("persistentvolumeclaims")["items"]]
+    return [statefulsets.requested_storage(claim) for claim in site.get("persistentvolumeclaims")["items"]]
 
 
 @pytest.mark.parametrize(
@@ -20,7 +20,7 @@ def sizes(site):
     [("1Gi", 2**30), ("1.5Gi", 1536 * 2**20), ("2G", 2e9), ("1e3", 1000), ("1E", 10**18), (512, 512), ("500m", 0.5)],
 )
 def test_sizes(text, number):
-    assert claims.size(claim_template("data", text)) == Decimal(number)
+    assert statefulsets.requested_bytes(claim_template("data", text)) == Decimal(number)
 
 
 def test_claims_grow_under_running_pods_and_a_partitioned_rollout_ends(site):

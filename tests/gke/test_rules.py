@@ -6,12 +6,11 @@ from msgspec import UNSET
 
 from kubewright.codegen import builtin
 from kubewright.codegen.gke import derive
-from kubewright.graph.plan import HIDDEN
 from kubewright.providers.gke.access import connection_to
 from kubewright.providers.gke.api import build_request
-from kubewright.providers.gke.comparing import Wanted, compare, drifted
+from kubewright.providers.gke.compare import Wanted, compare, drifted
+from kubewright.providers.gke.equivalence import matches
 from kubewright.providers.gke.inputs import conformed, leaves
-from kubewright.providers.gke.matching import matches
 from kubewright.providers.gke.operations import describe
 from kubewright.providers.gke.rules import CLUSTER_RULES, POOL_RULES
 from kubewright.providers.gke.schema import CLUSTER, POOL, Message
@@ -166,10 +165,10 @@ def test_ignored_fields_and_keys_and_replace_on_changes():
     ]
 
 
-def test_a_secret_is_neither_shown_nor_digested():
+def test_a_secret_is_not_digested():
     one = wanted("pool", {"config": {"metadata": {"key": "canary"}}}, secret=[("config", "metadata", "key")])
     live = {"config": {"metadata": {"key": "old canary"}}}
-    assert [(change.before, change.after) for change in compare(one, live, {}).diff] == [(HIDDEN, HIDDEN)]
+    assert [change.shape for change in compare(one, live, {}).diff] == list(one.secret)  # By this the plan masks it.
     assert one.memory(live) == {"config.metadata": ["", ""]}
 
 

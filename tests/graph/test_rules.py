@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from kubewright.engine.waves import waves
+from kubewright.engine.plan.delete_order import waves
 from kubewright.graph import fieldpath
 from kubewright.graph.diff import differences
 from kubewright.graph.errors import KubewrightError
@@ -14,7 +14,7 @@ from kubewright.graph.fieldpath import Item
 from kubewright.graph.identity import Key, key_of
 from kubewright.graph.kinds import phase_of
 from kubewright.graph.secrets import Redactor, mask
-from kubewright.providers.objects import fields, forms
+from kubewright.ssa import fields, normalize
 from kubewright.state.document import Record
 
 JSON = st.recursive(
@@ -92,7 +92,7 @@ def test_owned_fields_are_projected_and_taken_away():
 
 def test_an_ignored_field_takes_its_live_value_by_key():
     form = {"metadata": {}, "list": [{"name": "new", "image": "1"}, {"name": "old", "image": "1"}]}
-    forms.keep_live_values(form, {"metadata": {}, "list": [{"name": "old", "image": "9"}]}, ["list[*].image"], "us")
+    normalize.keep_live_values(form, {"metadata": {}, "list": [{"name": "old", "image": "9"}]}, ["list[*].image"], "us")
     assert form["list"] == [{"name": "new", "image": "1"}, {"name": "old", "image": "9"}]
 
 

@@ -8,7 +8,7 @@ from support.stacks import config_map, deployment, service, thing
 
 from kubewright.graph import fieldpath
 from kubewright.graph.diff import differences
-from kubewright.providers.objects.describing import comparable
+from kubewright.ssa.compare import comparable
 
 CANARY = "canary-4f9c1e7a"
 ENV = [{"name": "KEPT", "value": "1"}]

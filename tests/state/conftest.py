@@ -7,7 +7,7 @@ from kubewright.state import lock
 from kubewright.state.bucket import BucketStore
 from kubewright.state.cluster import ClusterStore
 from kubewright.state.file import FileStore
-from kubewright.state.store import Stack
+from kubewright.state.store import StackId
 
 
 @pytest.fixture(params=["cluster", "file", "s3"])
@@ -18,10 +18,10 @@ def new_store(request, tmp_path):
         match request.param:
             case "cluster":
                 client = connect(request.getfixturevalue("kubeconfig"))
-                return ClusterStore(client, Stack("shop", stack, request.getfixturevalue("namespace")))
+                return ClusterStore(client, StackId("shop", stack, request.getfixturevalue("namespace")))
             case "file":
-                return FileStore(tmp_path / "état", Stack("shop", stack, "default"))
-        return BucketStore(request.getfixturevalue("s3_url"), Stack("shop", stack, "default"))
+                return FileStore(tmp_path / "état", StackId("shop", stack, "default"))
+        return BucketStore(request.getfixturevalue("s3_url"), StackId("shop", stack, "default"))
 
     return of
 

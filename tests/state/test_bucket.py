@@ -16,9 +16,9 @@ from support.clients import in_loop
 from kubewright.graph.errors import KubewrightError
 from kubewright.sandbox.credentials import create_credentials
 from kubewright.state.bucket import BucketStore
-from kubewright.state.store import Stack
+from kubewright.state.store import StackId
 
-STACK = Stack("shop", "prod", "default")
+STACK = StackId("shop", "prod", "default")
 
 
 @in_loop
@@ -131,8 +131,8 @@ async def test_a_profile_gives_the_keys_and_the_endpoint(s3_environment, cloud, 
 READ_TWICE = """
 import asyncio
 from kubewright.state.bucket import BucketStore
-from kubewright.state.store import Stack
-store = BucketStore("s3://states/x", Stack("shop", "prod", "default"))
+from kubewright.state.store import StackId
+store = BucketStore("s3://states/x", StackId("shop", "prod", "default"))
 assert [asyncio.run(store.read()) for _ in range(2)] == [None, None]
 """
 

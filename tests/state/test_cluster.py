@@ -14,7 +14,7 @@ from kubewright.kube.apis import LEASES, SECRETS
 from kubewright.state import lock, secrets
 from kubewright.state.cluster import ClusterStore
 from kubewright.state.labels import is_bookkeeping
-from kubewright.state.store import Stack, Stored
+from kubewright.state.store import StackId, Stored
 from kubewright.state.vault import Vault
 from kubewright.tools import programs
 
@@ -29,7 +29,7 @@ async def kept(client, stack):
 
 @pytest.fixture
 def stack(namespace):
-    return Stack(f"Mön Shop {namespace}", "a/b", namespace)
+    return StackId(f"Mön Shop {namespace}", "a/b", namespace)
 
 
 @pytest.fixture
@@ -143,7 +143,7 @@ async def test_the_lock_of_a_killed_process_is_taken_at_once(kubeconfig, stack):
 import asyncio, os
 from kubewright.kube.client import Client
 from kubewright.kube.config import load_connection
-from kubewright.state.cluster import ClusterStore, Stack
+from kubewright.state.cluster import ClusterStore, StackId
 async def main():
     async with ClusterStore(Client(load_connection(None, None), print), {stack!r}).lock(print, 0):
         os._exit(9)
@@ -189,7 +189,7 @@ async def test_kubectl_refuses_to_prune_the_stacks_applyset(kubeconfig, stack):
 
 @in_loop
 async def test_other_stacks_are_found(proxy, stack):
-    moved, neighbour = Stack(stack.project, stack.stack, "default"), Stack("other", "prod", stack.namespace)
+    moved, neighbour = StackId(stack.project, stack.stack, "default"), StackId("other", "prod", stack.namespace)
     async with connect(proxy.kubeconfig) as client:
         await ClusterStore(client, stack).write(b"1", None)
         await (await Vault.open(client, neighbour)).save()

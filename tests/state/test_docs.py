@@ -10,7 +10,7 @@ from kubewright.kube.client import Client
 from kubewright.kube.config import load_connection, parse_connection
 from kubewright.state import secrets
 from kubewright.state.cluster import ClusterStore
-from kubewright.state.store import Stack
+from kubewright.state.store import StackId
 
 
 def example(page):
@@ -26,7 +26,7 @@ async def test_the_documented_role_is_enough(kubeconfig, kubectl, namespace, mon
     connection = load_connection(kubeconfig, None)
     connection.impersonation = [("Impersonate-User", "ada")]
     async with Client(connection, print) as client:
-        store = ClusterStore(client, Stack("shop", "prod", namespace))
+        store = ClusterStore(client, StackId("shop", "prod", namespace))
         async with store.lock(print, timeout=0):
             await store.remove(await store.write(b"2", await store.write(b"1", None)))
         assert (await store.read(), await store.unlock(), await store.elsewhere()) == (None, None, [])

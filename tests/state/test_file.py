@@ -7,9 +7,9 @@ from support.clients import in_loop
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.state.file import FileStore
-from kubewright.state.store import Stack
+from kubewright.state.store import StackId
 
-STACK = Stack("shop", "prod", "default")
+STACK = StackId("shop", "prod", "default")
 
 
 @in_loop
@@ -30,7 +30,7 @@ async def test_a_file_of_another_stack_or_tool_is_refused(tmp_path):
     file = tmp_path / "state.json"
     await FileStore(file, STACK).write(b"{}", None)
     with pytest.raises(KubewrightError, match="state of shop/prod, not of shop/staging"):
-        await FileStore(file, Stack("shop", "staging", "default")).read()
+        await FileStore(file, StackId("shop", "staging", "default")).read()
     for text in ("", '{"name": "a package"}'):
         file.write_text(text)
         with pytest.raises(KubewrightError, match=r"state\.json: is damaged, or is not a state file"):

@@ -7,7 +7,7 @@ from kubewright.graph.plan import HIDDEN, Change, FieldChange, Plan
 @pytest.fixture
 def plan():
     def change(action, kind, name, *diff, **more):
-        return Change(action, Key("", kind, "shop", name), "v1", list(diff), **more)
+        return Change(action, Key("", kind, "shop", name), "v1", diff, **more)
 
     config = "".join(f"line {number}\n" for number in range(12))
     changes = [
@@ -23,7 +23,11 @@ def plan():
             FieldChange("data.old", before=None),
         ),
         change("replace", "PersistentVolumeClaim", "data", notes=["its class is immutable"], data_loss=["10Gi"]),
+    ]
+    unchanged = (
         change("unchanged", "Service", "quiet"),
         change("unchanged", "Service", "noted", notes=["a field was added by hand"]),
-    ]
-    return Plan("shop/default", "sandbox, namespace shop", changes, ["one more thing"], new_stack=True)
+    )
+    return Plan(
+        "shop/default", "sandbox, namespace shop", tuple(changes), unchanged, ("one more thing",), new_stack=True
+    )

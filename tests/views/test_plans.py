@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from kubewright.cli.views.documents import plan_json
 from kubewright.cli.views.fields import field_lines
@@ -53,7 +54,7 @@ def test_text(plan):
 
 
 def test_nothing_to_do(plan):
-    quiet = Plan("a/b", "sandbox", [plan.changes[5]])
+    quiet = Plan("a/b", "sandbox", (), plan.unchanged[:1])
     assert plan_text(quiet, color=False) == "Stack a/b: sandbox\n\nNo changes. 1 object unchanged."
 
 
@@ -95,7 +96,7 @@ def test_a_huge_rewrite_is_cut():
 def test_text_from_outside_stays_text():
     diff = [FieldChange(HOSTILE, HOSTILE, HOSTILE * 2, HOSTILE), FieldChange("x", after={HOSTILE: HOSTILE * 9})]
     change = Change("update", Key("", "Role", "", HOSTILE), "v1", diff, [HOSTILE], HOSTILE, [HOSTILE])
-    plan = Plan(HOSTILE, HOSTILE, [change], [HOSTILE])
+    plan = Plan(HOSTILE, HOSTILE, [change], notes=[HOSTILE])
     for view in (plan_text(plan, False), plan_markdown(plan), plan_json(plan).decode(), table(["A"], [[HOSTILE]])):
         assert all(line.isprintable() for line in view.split("\n"))
     assert json.loads(plan_json(plan))["changes"][0]["name"] == HOSTILE
@@ -113,9 +114,8 @@ def test_ordinary_text_is_left_alone(text):
 
 def test_a_long_comment_fits_and_keeps_what_is_destructive(plan):
     diff = [FieldChange("data.x", "界" * 70, "世" * 70)]
-    plan.changes[:0] = [Change("update", Key("", "ConfigMap", "shop", f"c{n}"), "v1", diff) for n in range(4000)]
-    plan.notes = ["note " * 50] * 500
-    comment = plan_markdown(plan)
+    updates = [Change("update", Key("", "ConfigMap", "shop", f"c{n}"), "v1", diff) for n in range(4000)]
+    comment = plan_markdown(replace(plan, changes=(*updates, *plan.changes), notes=("note " * 50,) * 500))
     assert len(comment.encode()) < 65_536
     assert "! PersistentVolumeClaim shop/data (replace)\n!     DATA LOSS: 10Gi" in comment
     assert "Too long for a comment" in comment

@@ -7,19 +7,21 @@ from contextlib import ExitStack
 
 import pytest
 
+from kubewright.api.masking import masked_event
 from kubewright.cli.views.progress import open_progress
 from kubewright.graph.errors import Source
 from kubewright.graph.events import Applied, Done, Failed, Finished, Notice, Planned, Skipped, Started, Waiting
 from kubewright.graph.identity import Key
 from kubewright.graph.plan import Change, FieldChange, Plan
+from kubewright.graph.secrets import Redactor
 
 WEB, DB, QUIET = (Key("apps", "Deployment", "shop", name) for name in ("web", "db", "quiet"))
 
 
-def show(events, *, as_json=False, redact=str):
-    with open_progress(as_json, redact) as progress:
+def show(events, *, as_json=False, secrets=None):
+    with open_progress(as_json) as progress:
         for event in events:
-            progress.show(event)
+            progress.show(masked_event(event, secrets or Redactor()))
 
 
 def test_plain_lines(plan, capsys):
@@ -71,16 +73,22 @@ def test_all_text_is_redacted_before_it_is_escaped(as_json, capsys):
         Change("update", key, "v1", diff, [secret], secret, [secret]),
         Change("unchanged", key, "v1", [], [secret]),
     ]
-    events = [Planned(Plan(secret, secret, changes, [secret])), Waiting(key, secret), Done(key, "update", secret)]
+    events = [
+        Planned(Plan(secret, secret, changes[:1], changes[1:], [secret])),
+        Waiting(key, secret),
+        Done(key, "update", secret),
+    ]
     events += [Failed(key, secret, secret, Source(secret)), Skipped(key, secret), Notice(secret)]
-    show([*events, Finished(True, {}, {secret: secret}, 1)], as_json=as_json, redact=lambda t: t.replace(secret, "***"))
+    secrets = Redactor()
+    secrets.add(secret)
+    show([*events, Finished(True, {}, {secret: secret}, 1)], as_json=as_json, secrets=secrets)
     printed = "".join(capsys.readouterr())
-    assert "***" in printed
+    assert "(hidden)" in printed
     assert "canary" not in printed
 
 
 def test_progress_waits_for_the_end_of_a_prompt(capsys):
-    with open_progress(False, str) as progress:
+    with open_progress(False) as progress:
         with progress.paused():
             progress.show(Done(WEB, "create"))
             assert capsys.readouterr().err == ""
@@ -93,7 +101,7 @@ from kubewright.cli.views.progress import open_progress
 from kubewright.graph.events import Done, Finished, Key, Notice, Waiting
 
 keys = [Key("", "Pod", "shop", f"p{number}") for number in range(10_000)]
-with open_progress(False, str) as progress:
+with open_progress(False) as progress:
     progress.show(Notice("starting"))
     assert "rich" not in sys.modules
     for key in keys:

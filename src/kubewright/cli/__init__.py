@@ -10,7 +10,7 @@ from typing import NoReturn
 import click
 
 from kubewright.cli import streams
-from kubewright.graph.errors import KubewrightError, Problems, did_you_mean
+from kubewright.graph.errors import KubewrightError, did_you_mean
 
 # Listed here so that `--help` loads no command.
 COMMANDS = {
@@ -80,8 +80,8 @@ def run() -> int:
     except KubewrightError as error:
         from kubewright.cli.views.safety import printable
 
-        for one in error.errors if isinstance(error, Problems) else [error]:
-            click.echo(f"error: {printable(str(one))}", err=True)
+        for single in error.errors:
+            click.echo(f"error: {printable(str(single))}", err=True)
     except OSError as error:  # Such as a full disk under the output.
         with suppress(OSError):
             click.echo(
@@ -94,7 +94,7 @@ def main() -> NoReturn:
     gc.set_threshold(200_000, 20, 20)  # A run builds large trees of JSON, and few cycles.
     streams.prepare()
     code = run()
-    # Tearing the interpreter down is slow, and aborts if the HTTP library's threads are still closing a watch.
+    # Tearing the interpreter down would free every object one by one, which is slow after a large run.
     atexit._run_exitfuncs()
     with suppress(OSError):
         sys.stdout.flush()

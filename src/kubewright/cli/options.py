@@ -57,7 +57,7 @@ cluster = together(
     click.option("--kubeconfig", type=click.Path(dir_okay=False, path_type=Path), help="Instead of KUBECONFIG."),
     flag("--sandbox", "Use the local control plane, and start it if need be."),
 )
-stack = together(project, cluster)
+stack = together(project, cluster, flag("--verbose", "Log each request and each program run, with its time.", "-v"))
 
 
 def _inputs(hidden: bool) -> Callable[[F], F]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from kubewright.components.base import Child, Request
+from kubewright.contracts.component import Child, Contents, Request
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.inputs import typed
 from kubewright.graph.nodes import Options
@@ -27,7 +27,7 @@ class Inputs(Struct, rename="camel"):
     """Pulumi's; a name in the program is no part of an identity."""
 
 
-async def expand(request: Request) -> list[Child]:
+async def expand(request: Request) -> Contents:
     inputs = typed(request.inputs, Inputs)
     shown = describe_location(inputs.directory)
     command: list[str | Path] = [programs.find("kustomize"), "build"]
@@ -48,7 +48,8 @@ async def expand(request: Request) -> list[Child]:
         remedy = "If you trust it to run programs, declare it as a Directory with enablePlugins."
         raise KubewrightError(message, remedy=remedy if wants_plugins else None, source=Source(shown)) from None
     options = Options(skip_await=inputs.skip_await)
-    return [
+    children = [
         Child(document.manifest, Source(shown), namespace=inputs.namespace or None, options=options)
         for document in read_manifests(output, f"{shown} (as built)")
     ]
+    return Contents(children)

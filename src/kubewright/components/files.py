@@ -1,29 +1,36 @@
 """ConfigFile and ConfigGroup: manifests from files, folders, patterns, URLs, YAML text and plain objects."""
 
-from kubewright.components.base import Child, Request
+from kubewright.contracts.component import Child, Contents, Request
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Options
 from kubewright.graph.values import Json
 from kubewright.manifest.reading import read_manifests
-from kubewright.manifest.sources import load_manifests
+from kubewright.manifest.sources import is_pattern, load_manifests, unmatched_patterns
 from kubewright.manifest.writing import to_json
 
 
-async def expand(request: Request) -> list[Child]:
+async def expand(request: Request) -> Contents:
     inputs = request.inputs
     options = Options(skip_await=inputs.get("skipAwait") or None)
-    documents = load_manifests(_texts(inputs, "file") + _texts(inputs, "files"), request.directory)
+    locations = _texts(inputs, "file") + _texts(inputs, "files")
+    documents = load_manifests(locations, request.directory)
     for text in _texts(inputs, "yaml"):
         documents += read_manifests(text, f"<yaml of {request.name}>")
-    children = [Child(one.manifest, one.source, one.line_of, options=options) for one in documents]
+    patterns = {location: location for location in locations if is_pattern(location, request.directory)}
+    children = [
+        Child(found.manifest, found.source, found.line_of, options=options, pattern=patterns.get(found.location, ""))
+        for found in documents
+    ]
     for index, item in enumerate(_listed(inputs.get("objs"))):
-        found = read_manifests(to_json(item), f"<objs[{index}] of {request.name}>")
-        children += [Child(one.manifest, options=options) for one in found]
-    return children
+        objects = read_manifests(to_json(item), f"<objs[{index}] of {request.name}>")
+        children += [Child(found.manifest, options=options, pattern="") for found in objects]
+    return Contents(children, tuple(unmatched_patterns(patterns, request.directory)))
 
 
 def _listed(value: Json) -> list[Json]:
-    return value if isinstance(value, list) else [] if value is None else [value]
+    if value is None:
+        return []
+    return value if isinstance(value, list) else [value]
 
 
 def _texts(inputs: dict[str, Json], name: str) -> list[str]:

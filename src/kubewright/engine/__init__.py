@@ -1,1 +1,1 @@
-"""Expand, observe, plan, apply. It emits events and never prints."""
+"""Resolve, plan, apply. The engine knows no concrete provider, emits events and never prints."""

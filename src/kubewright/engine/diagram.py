@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator
 
 from msgspec import structs
 
-from kubewright.engine.catalog import Catalog
-from kubewright.engine.relations import uses
+from kubewright.engine.plan.relations import uses
+from kubewright.engine.resolve.catalog import Catalog
 from kubewright.graph.identity import Key
 from kubewright.graph.values import Expr, Ref, Value
 
@@ -45,7 +45,8 @@ def mermaid(catalog: Catalog, redact: Callable[[str], str]) -> str:
         return f'{ids[key]}["{_text(key)}"]'
 
     def draw(node: int) -> list[str]:
-        inside = [*map(box, catalog.keys.get(node, ())), *(one for n in tree.children.get(node, ()) for one in draw(n))]
+        inside = list(map(box, catalog.keys.get(node, ())))
+        inside += [line for child in tree.children.get(node, ()) for line in draw(child)]
         if id_of(node) != f"n{node}":
             return inside
         head = f'n{node}["{_text(redact(tree.name(node)))}"]'
@@ -55,11 +56,12 @@ def mermaid(catalog: Catalog, redact: Callable[[str], str]) -> str:
     lines = [line for node in drawn if tree.nodes[node].parent is None for line in draw(node)]
     arrows: dict[tuple[str, str], str] = {}
     for key, resource in catalog.resources.items():
-        arrows |= {(ids[key], ids[one]): "-.->" for one in sorted(uses(resource)) if one in ids}
-        arrows |= {(ids[key], ids[one]): "-->" for one in (*resource.waits_for, key._replace(part="")) if one in ids}
+        arrows |= {(ids[key], ids[used]): "-.->" for used in sorted(uses(resource)) if used in ids}
+        awaited = (*resource.waits_for, key._replace(part=""))
+        arrows |= {(ids[key], ids[other]): "-->" for other in awaited if other in ids}
     for index in drawn:
         options = tree.nodes[index].options
         needed = *options.depends_on, *options.restart_on, options.cluster, *_referred(tree.nodes[index].inputs)
-        arrows |= {(id_of(index), id_of(one)): "-->" for one in needed if one is not None}
-    lines += [f"{one} {arrow} {other}" for (one, other), arrow in arrows.items() if one != other]
+        arrows |= {(id_of(index), id_of(other)): "-->" for other in needed if other is not None}
+    lines += [f"{start} {arrow} {end}" for (start, end), arrow in arrows.items() if start != end]
     return "\n".join(["flowchart LR", *(f"  {line}" for line in lines)])

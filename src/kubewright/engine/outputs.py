@@ -1,12 +1,12 @@
 """A stack's outputs: plain ones in state, secret ones in a vault."""
 
-from kubewright.engine import gke
-from kubewright.engine.catalog import Catalog
-from kubewright.engine.evaluation import Evaluated, locate
+from kubewright.contracts.view import Session
+from kubewright.engine.resolve.catalog import Catalog
+from kubewright.engine.resolve.evaluate import Evaluated, locate
+from kubewright.engine.resolve.placement import any_cluster
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.plan import HIDDEN
 from kubewright.graph.values import Json, Ref, Value, dig
-from kubewright.providers.context import Context
 from kubewright.state.document import Output
 
 
@@ -20,14 +20,16 @@ def evaluate(catalog: Catalog, exports: dict[str, Value]) -> dict[str, Evaluated
     return found
 
 
-async def record(context: Context, catalog: Catalog, exports: dict[str, Value]) -> None:
+async def record(session: Session, catalog: Catalog, exports: dict[str, Value]) -> None:
     """An output that is not known keeps its last value."""
-    before, after = context.journal.state.outputs, dict[str, Output]()
+    before, after = session.journal.state.outputs, dict[str, Output]()
     for name, found in evaluate(catalog, exports).items():
         if found.needs:
-            after |= {name: before[name]} if name in before else {}
-        elif found.secret or context.secrets.shapes_in(found.value):
-            cluster = min(context.clusters.connected or [await gke.any_cluster(context)], key=lambda one: one.name)
+            if name in before:
+                after[name] = before[name]
+        elif found.secret or session.secrets.shapes_in(found.value):
+            clusters = session.connections.connected or [await any_cluster(session, catalog.progress)]
+            cluster = min(clusters, key=lambda cluster: cluster.name)
             cluster.vault.put(f"output:{name}", found.value)
             after[name] = Output(vault=cluster.name)
         else:
@@ -36,11 +38,11 @@ async def record(context: Context, catalog: Catalog, exports: dict[str, Value]) 
             after[name] = Output(
                 found.value, field=(keys[0], source.path) if found.reads == set(keys) != set() else None
             )
-    for cluster in context.clusters.connected:
+    for cluster in session.connections.connected:
         for name, output in before.items():
             if output.vault == cluster.name != after.get(name, Output()).vault:
                 cluster.vault.drop(f"output:{name}")
-    context.journal.state.outputs = after
+    session.journal.state.outputs = after
 
 
 def mirror(output: Output, live: Json) -> None:
@@ -49,13 +51,13 @@ def mirror(output: Output, live: Json) -> None:
         output.value = dig(live, *path)
 
 
-async def read(context: Context) -> dict[str, Json]:
+async def read(session: Session) -> dict[str, Json]:
     values = {}
-    for name, output in context.journal.state.outputs.items():
+    for name, output in session.journal.state.outputs.items():
         if output.vault is None:
             values[name] = output.value
-        elif context.settings.show_secrets:
-            vault = (await context.clusters.recorded(output.vault)).vault
+        elif session.settings.show_secrets:
+            vault = (await session.connections.recorded(output.vault)).vault
             if vault.is_new:
                 raise KubewrightError(
                     f"the secret output {name} is in a vault that is missing, or that you may not read"

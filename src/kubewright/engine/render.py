@@ -4,50 +4,67 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from kubewright.engine.catalog import Catalog
-from kubewright.engine.expansion import Expansion
-from kubewright.engine.tree import Program
-from kubewright.graph.secrets import Redactor, mask, secret_shapes, shape_of
-from kubewright.graph.values import Json, Manifest
-from kubewright.providers.base import Resource
+from kubewright.contracts.registry import Registry
+from kubewright.contracts.steps import Resource
+from kubewright.engine.resolve.catalog import Catalog
+from kubewright.engine.resolve.evaluate import UNKNOWN
+from kubewright.engine.resolve.expand import Expansion
+from kubewright.engine.resolve.tree import Program
+from kubewright.graph.secrets import Redactor, mask, secret_shapes, strings_in
+from kubewright.graph.values import Json, Manifest, dig
+
+DO_NOT_APPLY = "kubewright.dev/do not apply"
+"""No annotation may have spaces in its name, so the API server refuses any object that carries this one."""
 
 
-class Rendered(Struct):
-    """What only a cluster would know reads `(known after apply)`."""
+class Offline(Struct, frozen=True):
+    """What a program yields with no cluster, unmasked. What only a cluster would know reads `(known after apply)`."""
 
-    objects: list[Manifest]
     resources: list[Resource]
-    """One for each object, unmasked, with its options."""
     outputs: dict[str, Json]
     left_out: list[str]
     """The nodes that yield no objects without a cluster."""
 
 
-async def expand_offline(program: Program, directory: Path, namespace: str, secrets: Redactor) -> Catalog:
-    expansion = Expansion(program, directory, namespace, secrets, None)
+async def expand_offline(
+    program: Program, registry: Registry, directory: Path, namespace: str, secrets: Redactor
+) -> Catalog:
+    """With an empty `namespace`, objects that name none are left so."""
+    expansion = Expansion(program, registry, directory, namespace, secrets)
     await expansion.advance()
-    expansion.tolerant = True
+    expansion.allows_unknown = True
     await expansion.advance()
-    expansion.identifier.guessing = True
+    expansion.identifier.assumes_namespaced = True
     await expansion.advance()
     return expansion.catalog
 
 
-async def render(
-    program: Program, directory: Path, namespace: str, secrets: Redactor, *, show_secrets: bool = False
-) -> Rendered:
-    """With an empty `namespace`, objects that name none are left so."""
-    catalog = await expand_offline(program, directory, namespace, secrets)
-    found = (resource for resource in catalog.resources.values() if resource.record.type == "object")
-    resources = sorted(found, key=lambda resource: resource.node)
-    exports = catalog.evaluate(program.graph.exports)
-    objects, outputs = [resource.body for resource in resources], exports.value
+async def render(program: Program, registry: Registry, directory: Path, namespace: str, secrets: Redactor) -> Offline:
+    catalog = await expand_offline(program, registry, directory, namespace, secrets)
+    objects = (resource for resource in catalog.resources.values() if resource.record.type == "object")
+    left_out = [node for node in catalog.waiting if catalog.tree.nodes[node].type not in ("read", "child")]
+    return Offline(
+        sorted(objects, key=lambda resource: resource.node),
+        catalog.evaluate(program.graph.exports).value,
+        list(map(catalog.tree.name, left_out)),
+    )
+
+
+def has_placeholders(printed: Manifest) -> bool:
+    return dig(printed, "metadata", "annotations", DO_NOT_APPLY) is not None
+
+
+def printable(resource: Resource, secrets: Redactor, *, show_secrets: bool) -> Manifest:
+    """The masked manifest. If a placeholder stands in it, it is marked so that the API server refuses it."""
+    manifest = resource.body
     if not show_secrets:
-        objects = [
-            mask(one.body, {*one.record.secret, *secret_shapes(one.key.group_kind), *secrets.shapes_in(one.body)})
-            for one in resources
-        ]
-        outputs = mask(outputs, {shape_of(outputs, path) for path in exports.secret} | secrets.shapes_in(outputs))
-    yields_nothing = ("read", "child")
-    left_out = [catalog.tree.name(one) for one in catalog.waiting if catalog.tree.nodes[one].type not in yields_nothing]
-    return Rendered(objects, resources, outputs, left_out)
+        shapes = {*resource.record.secret, *secret_shapes(resource.key.group_kind), *secrets.shapes_in(manifest)}
+        manifest = mask(manifest, shapes)
+    if manifest != resource.body:
+        why = "It holds masked values. --show-secrets prints them."
+    elif any(UNKNOWN in text for _, text in strings_in(manifest)):
+        why = "It holds values that only a cluster knows."
+    else:
+        return manifest
+    metadata = manifest["metadata"]
+    return manifest | {"metadata": metadata | {"annotations": metadata.get("annotations", {}) | {DO_NOT_APPLY: why}}}

@@ -1,26 +1,25 @@
 """Opening a stack: its state and its clusters."""
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from msgspec import Struct
 
-from kubewright.engine import deprecations, gke
+from kubewright.cluster.connections import INLINE, Connections
+from kubewright.contracts.registry import Registry
+from kubewright.contracts.settings import Settings
+from kubewright.contracts.view import Session
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Emit, Notice
-from kubewright.graph.plan import Change, Plan
 from kubewright.graph.secrets import Redactor
 from kubewright.kube.config import Connection
-from kubewright.providers.base import Step
-from kubewright.providers.clusters import INLINE, Clusters
-from kubewright.providers.context import Context, Settings
 from kubewright.state.cluster import ClusterStore
 from kubewright.state.journal import Journal
-from kubewright.state.store import Stack, Store
+from kubewright.state.store import StackId, Store
 
 
-class Place(Struct, frozen=True):
+class Location(Struct, frozen=True):
     """Which stack, and where."""
 
     project: str
@@ -35,18 +34,20 @@ class Place(Struct, frozen=True):
     project_directory: Path = Path()
 
 
-def _default_namespace(place: Place) -> str:
-    if place.namespace:
-        return place.namespace
-    # With state elsewhere, a stack that makes its own cluster needs no kubeconfig.
-    with suppress(*([KubewrightError] if place.state else [])):
-        return place.connect(None).namespace or "default"
-    return "default"
+def _default_namespace(location: Location) -> str:
+    if location.namespace:
+        return location.namespace
+    try:
+        return location.connect(None).namespace or "default"
+    except KubewrightError:
+        if location.state:  # With state elsewhere, a stack that makes its own cluster needs no kubeconfig.
+            return "default"
+        raise
 
 
-def open_store(state: str | None, directory: Path, stack: Stack, clusters: Clusters) -> Store:
+def open_store(state: str | None, directory: Path, stack: StackId, connections: Connections) -> Store:
     if state in (None, "cluster"):
-        return ClusterStore(clusters.home_client(), stack)
+        return ClusterStore(connections.home_client(), stack)
     if state.startswith("file:"):
         from kubewright.state.file import FileStore
 
@@ -55,60 +56,70 @@ def open_store(state: str | None, directory: Path, stack: Stack, clusters: Clust
         from kubewright.state.bucket import BucketStore
 
         return BucketStore(state, stack)
-    raise KubewrightError(
-        f"{state!r} is no place for state", remedy="Write cluster, file:PATH, s3://BUCKET or gs://BUCKET."
+    remedy = "Write cluster, file:PATH, s3://BUCKET or gs://BUCKET."
+    raise KubewrightError(f"{state!r} is no place for state", remedy=remedy)
+
+
+def cluster_cannot_hold_state(registry: Registry, type: str) -> KubewrightError | None:
+    """The error for a stack with a resource of this type and its state in a cluster, if that is not allowed."""
+    cloud = registry.cloud_of(type)
+    if cloud is None or not registry.makes_clusters(type):
+        return None
+    return KubewrightError(
+        f"a stack that creates a {cloud.title} cluster cannot keep its state in a cluster",
+        remedy="Add `state: file:state.json`, or `state: gs://BUCKET`, to the project file.",
     )
 
 
 @asynccontextmanager
-async def open_stack(
-    place: Place, settings: Settings, emit: Emit, secrets: Redactor, *, read_state: bool = True
-) -> AsyncIterator[Context]:
-    """Repairs go without `read_state`, as state may be damaged."""
-    stack = Stack(place.project, place.stack, _default_namespace(place))
-    clusters = Clusters(stack, place.connect, place.directory, lambda text: emit(Notice(text, warning=True)))
+async def open_session(
+    location: Location,
+    registry: Registry,
+    settings: Settings,
+    emit: Emit,
+    secrets: Redactor,
+    *,
+    read_state: bool = True,
+) -> AsyncIterator[Session]:
+    """Repairs go without `read_state`, because state may be damaged."""
+
+    def warn(text: str) -> None:
+        emit(Notice(text, warning=True))
+
+    stack = StackId(location.project, location.stack, _default_namespace(location))
+    clouds = {cloud.name: cloud.connect for cloud in registry.clouds}
+    connections = Connections(stack, location.connect, location.directory, warn, clouds)
     try:
-        store = open_store(place.state, place.project_directory, stack, clusters)
+        store = open_store(location.state, location.project_directory, stack, connections)
         if isinstance(store, ClusterStore):
-            clusters.greet(clusters.home_client())
-        journal = clusters.journal = Journal(store, stack, await store.read() if read_state else None)
+            connections.inspect(connections.home_client())
+        stored = await store.read() if read_state else None
+        journal = connections.journal = Journal(store, stack, stored, registry.cloud_types)
         if journal.state.namespace != stack.namespace:
             raise KubewrightError(
                 f"the state in {store.location} is of namespace {journal.state.namespace}, not {stack.namespace}",
                 remedy=f"Pass -n {journal.state.namespace}, or use another --stack. Nothing was changed.",
             )
-        yield Context(journal, clusters, place.directory, settings, emit, secrets)
+        yield Session(journal, connections, registry, settings, location.directory, emit, secrets)
     finally:
-        await clusters.close()
+        await connections.close()
 
 
-async def _elsewhere(context: Context) -> str | None:
-    store = context.journal.store
+async def other_namespaces_hint(session: Session) -> str | None:
+    store = session.journal.store
     namespaces = await store.elsewhere() if isinstance(store, ClusterStore) else []
     return f"A stack of this name is in namespace {', '.join(namespaces)}; -n chooses it." if namespaces else None
 
 
-async def require_state(context: Context) -> None:
-    if not context.journal.exists:
+async def require_state(session: Session) -> None:
+    journal = session.journal
+    if not journal.exists:
         raise KubewrightError(
-            f"there is no stack {context.stack}: no state in {context.journal.store.location}",
-            remedy=await _elsewhere(context) or "Check --project, --stack, the namespace and the cluster.",
+            f"there is no stack {journal.stack}: no state in {journal.store.location}",
+            remedy=await other_namespaces_hint(session) or "Check --project, --stack, the namespace and the cluster.",
         )
 
 
-async def plan_of(context: Context, steps: list[Step], deferred: list[Change]) -> Plan:
-    changes = [change for step in steps for change in step.lines] + deferred
-    connections = (cluster.client.connection for cluster in context.clusters.connected)
-    where = ", ".join(f"{one.context} ({one.server})" if one.context else one.server for one in connections)
-    if not where and any(step.record.type in gke.TYPES for step in steps):
-        where = "GKE"
-    plan = Plan(str(context.stack), f"{where or 'no cluster yet'}, namespace {context.stack.namespace}", changes)
-    if not context.journal.exists:
-        plan.new_stack, plan.notes = True, list(filter(None, [await _elsewhere(context)]))
-    plan.notes += deprecations.notes(context, steps)
-    return plan
-
-
-def needs_program(context: Context) -> bool:
+def needs_program(session: Session) -> bool:
     """Whether only the program knows how to reach one of the clusters."""
-    return any(one.locator.get("kubeconfig") == INLINE for one in context.journal.state.clusters.values())
+    return any(cluster.locator.get("kubeconfig") == INLINE for cluster in session.journal.state.clusters.values())

@@ -27,7 +27,8 @@ def require_matches(
     targets: tuple[str, ...] | None, records: Iterable[Record], origins: Iterable[Origin] = (), called: str = "--target"
 ) -> None:
     if targets:
-        known = set().union(*(_names(one.origin, one.key) for one in records), *(_names(one, None) for one in origins))
+        known = {name for record in records for name in _names(record.origin, record.key)}
+        known |= {name for origin in origins for name in _names(origin, None)}
         for target in targets:
             if target not in known:
                 remedy = (

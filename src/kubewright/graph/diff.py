@@ -1,13 +1,12 @@
 """The fields in which two objects differ. Lists are matched by key where they have one."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from msgspec import UNSET
 
-from kubewright.graph.fieldpath import FieldPath, Item, spell
-from kubewright.graph.plan import FieldChange
-from kubewright.graph.secrets import Shape, mask, shape_step
+from kubewright.graph.fieldpath import FieldPath, Item
+from kubewright.graph.secrets import Shape, shape_step
 from kubewright.graph.values import Json
 
 _LIST_KEYS = (("mountPath",), ("name",), ("containerPort", "protocol"), ("port", "protocol"), ("key",), ("type",))
@@ -18,10 +17,8 @@ class Difference(NamedTuple):
     shape: Shape
     before: Json
     after: Json
-
-    def shown(self, secret: Collection[Shape], drift: str | None = None) -> FieldChange:
-        before, after = (mask(value, secret, self.shape) for value in (self.before, self.after))
-        return FieldChange(spell(self.path), before, after, drift)
+    drift: str | None = None
+    """The field manager that changed the live value, where that is why it differs."""
 
 
 def keyed(*lists: list[Json]) -> list[dict[Item, Json]] | None:
@@ -55,11 +52,11 @@ def _list_differences(before: list[Json], after: list[Json], path: FieldPath, sh
         for key, item in (old | new).items():
             yield from differences(old.get(key, UNSET), new.get(key, UNSET), (*path, key), (*shape, shape_step(item)))
         # Order matters to init containers and to variables that name one another.
-        orders = [[key.fields[0][1] for key in one if key in old and key in new] for one in by_key]
+        orders = [[key.fields[0][1] for key in side if key in old and key in new] for side in by_key]
         if orders[0] != orders[1]:
-            yield Difference(path, shape, *orders)
+            yield Difference(path, shape, orders[0], orders[1])
     elif len(before) == len(after) and all(isinstance(item, dict) for item in after):
-        for index, (one, other) in enumerate(zip(before, after, strict=True)):
-            yield from differences(one, other, (*path, index), (*shape, shape_step(other)))
+        for index, (old_item, new_item) in enumerate(zip(before, after, strict=True)):
+            yield from differences(old_item, new_item, (*path, index), (*shape, shape_step(new_item)))
     elif before != after:
         yield Difference(path, shape, before, after)

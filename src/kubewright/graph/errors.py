@@ -27,6 +27,11 @@ class KubewrightError(Exception):
         self.source = source
         self.subject = None if subject is None else str(subject)
 
+    @property
+    def errors(self) -> list["KubewrightError"]:
+        """The single errors that this one consists of."""
+        return [self]
+
     def about(self, subject: object, source: Source | None = None) -> "KubewrightError":
         """Say what the error concerns, unless it knows already."""
         if source and source.line and self.source and not (self.source.line or self.subject):
@@ -45,10 +50,12 @@ class Problems(KubewrightError):
     """Several errors, reported together."""
 
     def __init__(self, errors: Iterable[KubewrightError]) -> None:
-        self.errors: list[KubewrightError] = [
-            one for error in errors for one in (error.errors if isinstance(error, Problems) else [error])
-        ]
-        super().__init__("\n".join(map(str, self.errors)))
+        self._errors = [single for error in errors for single in error.errors]
+        super().__init__("\n".join(map(str, self._errors)))
+
+    @property
+    def errors(self) -> list[KubewrightError]:
+        return self._errors
 
     def about(self, subject: object, source: Source | None = None) -> "Problems":
         return Problems(error.about(subject, source) for error in self.errors)

@@ -8,6 +8,8 @@ from kubewright.graph.values import Manifest, Path, dig
 RBAC = "rbac.authorization.k8s.io"
 ADMISSION = "admissionregistration.k8s.io"
 
+LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+
 NAMESPACE = ("", "Namespace")
 SECRET = ("", "Secret")
 SERVICE = ("", "Service")
@@ -115,6 +117,23 @@ def phase_of(key: Key) -> Phase:
 
 def namespace_key(name: str, cluster: str) -> Key:
     return Key(*NAMESPACE, "", name, cluster)
+
+
+def crd_key(group: str, plural: str, cluster: str) -> Key:
+    return Key(*CRD, "", f"{plural}.{group}", cluster)
+
+
+def defined_kind(crd: Manifest | None) -> tuple[str, str]:
+    return dig(crd, "spec", "group"), dig(crd, "spec", "names", "kind")
+
+
+def holds(scope: Key, live: Manifest | None, key: Key) -> bool:
+    """Whether deleting this Namespace or CRD also deletes the object with that key."""
+    if key.cluster != scope.cluster:
+        return False
+    if scope.group_kind == NAMESPACE:
+        return key.namespace == scope.name
+    return scope.group_kind == CRD and key.group_kind == defined_kind(live)
 
 
 def pod_template(key: Key, manifest: Manifest) -> Manifest | None:

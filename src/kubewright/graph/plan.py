@@ -1,4 +1,4 @@
-"""A plan as people see it. Secret values are masked before they get here."""
+"""A plan as people see it. It is immutable, and its secret values are masked."""
 
 from collections import Counter
 from typing import Literal, TypeAlias
@@ -15,7 +15,7 @@ Action: TypeAlias = Literal["create", "update", "replace", "delete", "adopt", "r
 HIDDEN = "(hidden)"
 
 
-class FieldChange(Struct, omit_defaults=True):
+class FieldChange(Struct, frozen=True, omit_defaults=True):
     path: str
     """Such as `spec.containers[name=web].image`."""
     before: Json = UNSET
@@ -24,35 +24,46 @@ class FieldChange(Struct, omit_defaults=True):
     """The field manager that changed the live value, where that is why it differs."""
 
 
-class Change(Struct):
+class Change(Struct, frozen=True):
     action: Action
     key: Key
     api_version: str
-    diff: list[FieldChange] = []
-    notes: list[str] = []
+    diff: tuple[FieldChange, ...] = ()
+    notes: tuple[str, ...] = ()
     """Why it is replaced or deferred, and what else a reviewer should know."""
     unchecked: str | None = None
     """Why the server could not check it."""
-    data_loss: list[str] = []
+    data_loss: tuple[str, ...] = ()
     """What would be lost, which needs its own consent."""
     source: Source | None = None
 
+    @property
+    def kind(self) -> str:
+        return self.key.kind
 
-class Plan(Struct):
+    @property
+    def namespace(self) -> str:
+        return self.key.namespace
+
+    @property
+    def name(self) -> str:
+        return self.key.name
+
+
+class Plan(Struct, frozen=True):
     stack: str
     """As `project/stack`."""
     target: str
     """The cluster and namespace, in words."""
-    changes: list[Change]
-    """Unchanged objects too; those may carry notes."""
-    notes: list[str] = []
+    changes: tuple[Change, ...]
+    unchanged: tuple[Change, ...] = ()
+    """The objects that need nothing. They may carry notes."""
+    notes: tuple[str, ...] = ()
     new_stack: bool = False
 
     @property
-    def pending(self) -> list[Change]:
-        return [change for change in self.changes if change.action != "unchanged"]
-
-    @property
     def summary(self) -> dict[str, int]:
-        counts: dict[str, int] = dict.fromkeys(("create", "update", "replace", "delete", "unchanged"), 0)
-        return counts | {str(action): count for action, count in Counter(c.action for c in self.changes).items()}
+        """The number of objects for each action."""
+        counts: dict[str, int] = dict.fromkeys(("create", "update", "replace", "delete"), 0)
+        counts["unchanged"] = len(self.unchanged)
+        return counts | Counter(str(change.action) for change in self.changes)

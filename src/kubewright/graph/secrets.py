@@ -8,6 +8,7 @@ from urllib.parse import unquote
 
 import msgspec
 
+from kubewright.graph.kinds import LAST_APPLIED
 from kubewright.graph.plan import HIDDEN
 from kubewright.graph.values import Json, Manifest, Path
 
@@ -25,7 +26,7 @@ _MANY = 200
 
 def secret_shapes(group_kind: tuple[str, str]) -> set[Shape]:
     """What is secret in every object of a kind."""
-    last_applied = ("metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration")
+    last_applied = ("metadata", "annotations", LAST_APPLIED)
     return {("data",), ("stringData",), last_applied} if group_kind == ("", "Secret") else set()
 
 

@@ -1,6 +1,6 @@
 """Having the real Helm install, roll back and uninstall a release, through the run's own client."""
 
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Awaitable, Callable, Iterator, Mapping, Sequence
 from contextlib import asynccontextmanager, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,35 +10,38 @@ from msgspec import structs
 from kubewright.helm.gateway import Reply, gateway
 from kubewright.helm.inputs import ReleaseInputs
 from kubewright.helm.program import helm, is_helm_3
-from kubewright.helm.records import Stored
+from kubewright.helm.records import Revision
 from kubewright.helm.rendering import Job
-from kubewright.kube.client import Client
 from kubewright.kube.requests import Request
 from kubewright.manifest.writing import to_json
 
 Flags = Mapping[str, object]
+Send = Callable[[Request], Awaitable[bytes | AsyncGenerator[bytes, None]]]
+"""Passes one of Helm's requests on to the cluster, or refuses it."""
 
 
 @asynccontextmanager
-async def _connected(client: Client) -> AsyncIterator[dict[str, str]]:
+async def _connected(send: Send) -> AsyncIterator[dict[str, str]]:
     async def relay(request: Request) -> Reply:
         if not request.path.startswith("/openapi/") and not request.path.endswith("/log"):
             request = structs.replace(request, accept="application/json")
-        return Reply(await client.relay(request))
+        return Reply(await send(request))
 
     async with gateway(relay) as variables:
         yield variables
 
 
-async def _forcing(stored: Stored | None) -> Flags:
+async def _forcing(revision: Revision | None) -> Flags:
     """The plan has shown every field that is taken back. Helm 4 asks for the flag only where it applies server-side."""
-    return {"force-conflicts": not await is_helm_3() and (not stored or stored.release.get("apply_method") == "ssa")}
+    return {
+        "force-conflicts": not await is_helm_3() and (not revision or revision.release.get("apply_method") == "ssa")
+    }
 
 
 async def upgrade(
-    client: Client, job: Job, inputs: ReleaseInputs, stored: Stored | None, flags: Flags, directory: Path
+    send: Send, job: Job, inputs: ReleaseInputs, revision: Revision | None, flags: Flags, directory: Path
 ) -> None:
-    """Or install."""
+    """Run `helm upgrade --install`."""
     helm_3 = await is_helm_3()
     own: dict[str, object] = {
         "install": True,
@@ -56,15 +59,15 @@ async def upgrade(
     if inputs.force_update:
         own |= {"force": True} if helm_3 else {"force-replace": True, "server-side": "false"}
     else:
-        own |= await _forcing(stored)
+        own |= await _forcing(revision)
     command = inputs.renderer.command_line(directory) if inputs.renderer else []
     with job.chart.assembled() as path, _post_renderer(command, helm_3) as (rendering, plugins):
-        async with _connected(client) as variables:
-            every = {**job.flags(), **own, **rendering, **flags}
+        async with _connected(send) as variables:
+            all_flags = {**job.flags(), **own, **rendering, **flags}
             await helm(
                 "upgrade",
                 [job.name, path],
-                every,
+                all_flags,
                 stdin=to_json(job.values),
                 variables=variables | plugins,
                 directory=directory,
@@ -73,7 +76,7 @@ async def upgrade(
 
 @contextmanager
 def _post_renderer(command: Sequence[str | Path], helm_3: bool) -> Iterator[tuple[Flags, dict[str, str]]]:
-    """Flags and variables. Helm 4 runs only plugins, so it gets one that is the command."""
+    """Yield Helm's flags and variables. Helm 4 runs only plugins, so it gets a plugin that runs the command."""
     if not command or helm_3:
         yield {"post-renderer": command[0] if command else None, "post-renderer-args": list(command[1:])}, {}
         return
@@ -91,15 +94,15 @@ async def lint(job: Job) -> None:
         await helm("lint", [path], job.flags(), stdin=to_json(job.values))
 
 
-async def reapply(client: Client, stored: Stored, flags: Flags) -> None:
+async def reapply(send: Send, revision: Revision, flags: Flags) -> None:
     """Rolling back to the current revision repairs drift, and generates no value anew."""
-    own = {"namespace": stored.release["namespace"], "no-hooks": True, **await _forcing(stored)}
-    async with _connected(client) as variables:
-        await helm("rollback", [stored.release["name"], str(stored.revision)], {**flags, **own}, variables=variables)
+    own = {"namespace": revision.release["namespace"], "no-hooks": True, **await _forcing(revision)}
+    async with _connected(send) as variables:
+        await helm("rollback", [revision.release["name"], str(revision.number)], {**flags, **own}, variables=variables)
 
 
-async def uninstall(client: Client, namespace: str, name: str, flags: Flags) -> None:
-    async with _connected(client) as variables:
+async def uninstall(send: Send, namespace: str, name: str, flags: Flags) -> None:
+    async with _connected(send) as variables:
         await helm(
             "uninstall", [name], {"namespace": namespace, "ignore-not-found": True, **flags}, variables=variables
         )

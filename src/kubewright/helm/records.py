@@ -16,18 +16,33 @@ from kubewright.kube.apis import SECRETS
 from kubewright.kube.client import Client
 
 UNFINISHED = ("pending-install", "pending-upgrade", "pending-rollback", "uninstalling")
-STACK_LABEL, INPUTS_LABEL = "kubewright.dev/stack", "kubewright.dev/inputs"
+STACK_LABEL, INPUTS_LABEL, POST_RENDERED_LABEL = (
+    f"kubewright.dev/{name}" for name in ("stack", "inputs", "post-rendered")
+)
 """On Helm's own record, so that they are true whenever a run is killed."""
 
 
-class Stored(Struct):
-    """One revision."""
+def release_key(name: str, namespace: str, cluster: str) -> Key:
+    return Key("helm.sh", "Release", namespace, name, cluster)
+
+
+def hooks_key(release: str, namespace: str, cluster: str, time: str) -> Key:
+    """The key of the marker that runs a Chart's `pre` or `post` hooks."""
+    return Key("helm.sh", "Hooks", namespace, f"{release}.{time}", cluster)
+
+
+def secret_prefix(release: str) -> str:
+    return f"sh.helm.release.v1.{release}.v"
+
+
+class Revision(Struct, frozen=True):
+    """One revision of a release, and the Secret that holds it."""
 
     secret: Manifest
     release: Manifest
 
     @property
-    def revision(self) -> int:
+    def number(self) -> int:
         return int(self.release["version"])
 
     @property
@@ -55,7 +70,7 @@ class Stored(Struct):
         chart = dig(self.release, "chart", "metadata") or {}
         named = {"name": self.release["name"], "namespace": self.release["namespace"], "chart": chart.get("name")}
         versions = {"version": chart.get("version"), "appVersion": chart.get("appVersion", "")}
-        return named | versions | {"revision": self.revision, "status": self.status}
+        return named | versions | {"revision": self.number, "status": self.status}
 
 
 async def history(client: Client, namespace: str, name: str) -> list[Manifest]:
@@ -64,19 +79,19 @@ async def history(client: Client, namespace: str, name: str) -> list[Manifest]:
     return sorted((one["metadata"] for one in listing.items), key=lambda one: int(one["labels"].get("version", 0)))
 
 
-async def latest(client: Client, namespace: str, name: str) -> Stored | None:
+async def latest(client: Client, namespace: str, name: str) -> Revision | None:
     """None also for a release that was uninstalled with its history kept."""
     revisions = await history(client, namespace, name)
-    stored = await read(client, namespace, revisions[-1]["name"]) if revisions else None
-    return stored if stored and stored.status != "uninstalled" else None
+    revision = await read(client, namespace, revisions[-1]["name"]) if revisions else None
+    return revision if revision and revision.status != "uninstalled" else None
 
 
-async def read(client: Client, namespace: str, secret_name: str) -> Stored | None:
+async def read(client: Client, namespace: str, secret_name: str) -> Revision | None:
     if (secret := await client.get(SECRETS, namespace, secret_name)) is None:
         return None
     try:
         data = b64decode(b64decode(secret["data"]["release"]))
-        return Stored(
+        return Revision(
             secret, msgspec.json.decode(gzip.decompress(data) if data[:2] == b"\x1f\x8b" else data, type=Manifest)
         )
     except (KeyError, ValueError, OSError, EOFError, zlib.error, msgspec.DecodeError):
@@ -86,29 +101,29 @@ async def read(client: Client, namespace: str, secret_name: str) -> Stored | Non
         ) from None
 
 
-async def mark_failed(client: Client, stored: Stored) -> None:
+async def mark_failed(client: Client, revision: Revision) -> None:
     """Helm refuses to touch a release whose last operation never ended."""
-    info = stored.release["info"] | {"status": "failed", "description": "Interrupted"}
-    await _amend(client, stored, {"info": info}, {"status": "failed"})
+    info = revision.release["info"] | {"status": "failed", "description": "Interrupted"}
+    await _amend(client, revision, {"info": info}, {"status": "failed"})
 
 
-async def let_go(client: Client, namespace: str, name: str, keys: Collection[Key]) -> None:
-    """Make Helm forget these objects, and the whole release once it has no others."""
-    if (stored := await latest(client, namespace, name)) is None:
-        return None
+async def let_go(client: Client, namespace: str, name: str, keys: Collection[Key], *, keep_empty: bool = False) -> None:
+    """Make Helm forget these objects and, unless `keep_empty`, the whole release once it has no others."""
+    if (revision := await latest(client, namespace, name)) is None:
+        return
     # A rendered object of any scope has a namespace in its key.
     gone = {key._replace(namespace=key.namespace or "*", cluster="") for key in keys}
-    kept = [
-        one for one in stored.objects() if gone.isdisjoint([one.key(namespace), one.key("")._replace(namespace="*")])
-    ]
-    if not kept:
-        return await retire(client, namespace, name)
-    return await _amend(client, stored, {"manifest": unparse(kept)}, {})
+    objects = revision.objects()
+    kept = [item for item in objects if gone.isdisjoint([item.key(namespace), item.key("")._replace(namespace="*")])]
+    if not (kept or keep_empty):
+        await retire(client, namespace, name)
+    elif len(kept) < len(objects):
+        await _amend(client, revision, {"manifest": unparse(kept)}, {})
 
 
-async def _amend(client: Client, stored: Stored, changes: Manifest, labels: dict[str, str]) -> None:
-    data = b64encode(b64encode(gzip.compress(msgspec.json.encode(stored.release | changes)))).decode()
-    metadata = stored.secret["metadata"]
+async def _amend(client: Client, revision: Revision, changes: Manifest, labels: dict[str, str]) -> None:
+    data = b64encode(b64encode(gzip.compress(msgspec.json.encode(revision.release | changes)))).decode()
+    metadata = revision.secret["metadata"]
     marks = {"resourceVersion": metadata["resourceVersion"], "labels": labels}
     patch = {"metadata": marks, "data": {"release": data}}
     await client.patch(SECRETS, metadata["namespace"], metadata["name"], patch, manager="helm")

@@ -9,8 +9,9 @@ from kubewright.graph.secrets import strings_in
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.importer.found_object import FoundObject
 from kubewright.manifest.exported import drop_server_fields
-from kubewright.providers.objects import fields
-from kubewright.providers.objects.forms import field_schema, leave_bundles
+from kubewright.ssa import fields, managers
+from kubewright.ssa.normalize import drop_injected_bundles
+from kubewright.ssa.schema import field_schema
 
 _MANAGED_BY = "app.kubernetes.io/managed-by"
 _DEPLOY_TOOLS = ("Helm", "pulumi", "Terraform", "terraform")
@@ -21,7 +22,6 @@ _BOOKKEEPING_PREFIXES = (
     *("pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/storage-provisioner"),
 )
 _JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
-_IDENTITY: fields.Fields = {"f:apiVersion": {}, "f:kind": {}, "f:metadata": {"f:name": {}, "f:namespace": {}}}
 
 
 def selects_by_managed_by_label(manifests: Collection[Manifest]) -> bool:
@@ -37,13 +37,13 @@ def clean_manifest(found: FoundObject, keep_managed_by_label: bool) -> Manifest:
     """Return the manifest to declare. The defaults of built-in kinds are removed later, by `TypeMatcher`."""
     live, key = found.manifest, key_of(found.manifest)
     # Managed fields that were recorded for another API version may name different fields.
-    versions = {entry.get("apiVersion") for entry in fields.entries(live)}
+    versions = {entry.get("apiVersion") for entry in managers.entries(live)}
     manifest = _declared_fields(live) if versions == {live["apiVersion"]} else _without_allocations(deepcopy(live))
     if "uid" in live["metadata"]:
         manifest.pop("status", None)
         for field in ("ownerReferences", "generateName"):
             manifest["metadata"].pop(field, None)
-        leave_bundles(key, manifest, live)
+        drop_injected_bundles(key, manifest, live)
     drop_server_fields(manifest)
     metadata = manifest["metadata"]
     for field in ("labels", "annotations"):
@@ -58,14 +58,14 @@ def clean_manifest(found: FoundObject, keep_managed_by_label: bool) -> Manifest:
 
 def _declared_fields(live: Manifest) -> Manifest:
     """Keep the fields that a person or a deploy tool set. The others belong to the server or to a controller."""
-    entries = [entry for entry in fields.entries(live) if not fields.is_kubernetes(entry)]
+    entries = [entry for entry in managers.entries(live) if not managers.is_kubernetes(entry)]
     entries = [entry for entry in entries if entry.get("manager") != "kubectl-rollout"]
-    has_tool = any(map(fields.is_deploy_tool, entries))
-    trees = [_IDENTITY]
+    has_tool = any(map(managers.is_deploy_tool, entries))
+    trees = [fields.IDENTITY]
     for entry in entries:
         tree = entry.get("fieldsV1", {})
         manager = entry.get("manager", "")
-        if has_tool and not (fields.is_deploy_tool(entry) or fields.is_person(manager)):
+        if has_tool and not (managers.is_deploy_tool(entry) or managers.is_person(manager)):
             # Skip the labels and annotations that a controller added.
             tree = {step: subtree for step, subtree in tree.items() if step != "f:metadata"}
         trees.append(tree)

@@ -19,7 +19,7 @@ from kubewright.kube.client import Client
 from kubewright.kube.config import Connection
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.providers.context import gather_all
+from kubewright.tools.tasks import gather_all
 
 _NEVER_DECLARED = ("Event", "Lease")
 

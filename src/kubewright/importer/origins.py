@@ -2,7 +2,7 @@
 
 from kubewright.graph.kinds import AUTOMATIC
 from kubewright.graph.values import Manifest
-from kubewright.providers.objects import fields
+from kubewright.ssa import managers
 from kubewright.state.labels import is_bookkeeping
 
 _CREATOR_ANNOTATIONS = {"helm.sh/hook", "cert-manager.io/certificate-name"}
@@ -44,8 +44,8 @@ def _only_kubernetes_wrote(live: Manifest) -> bool:
 
     A StatefulSet's PVCs are like this.
     """
-    entries = fields.entries(live)
-    others = [entry for entry in entries if not fields.is_kubernetes(entry)]
+    entries = managers.entries(live)
+    others = [entry for entry in entries if not managers.is_kubernetes(entry)]
     return len(others) < len(entries) and not any(
-        fields.is_deploy_tool(entry) or entry.get("fieldsV1", {}).keys() - {"f:metadata"} for entry in others
+        managers.is_deploy_tool(entry) or entry.get("fieldsV1", {}).keys() - {"f:metadata"} for entry in others
     )

@@ -13,7 +13,7 @@ from kubewright.graph.values import Json, Manifest, dig
 from kubewright.importer.cluster import Cluster
 from kubewright.importer.found_object import FoundObject, from_manifest
 from kubewright.importer.secrets import texts_at
-from kubewright.providers.context import gather_all
+from kubewright.tools.tasks import gather_all
 
 _SIGNATURE = "4dabf18193072939515e22adb298388d"
 """The key that marks a secret, an asset or a reference among plain values."""

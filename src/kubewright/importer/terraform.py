@@ -12,7 +12,7 @@ from kubewright.graph.secrets import strings_in
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.importer.cluster import Cluster
 from kubewright.importer.found_object import FoundObject, from_manifest
-from kubewright.providers.context import gather_all
+from kubewright.tools.tasks import gather_all
 
 _TYPED_RESOURCE = re.compile(r"kubernetes_(?:default_)?(\w+?)(?:_(v\d\w*))?")
 _NOT_OBJECTS = ("labels", "annotations", "env", "node_taint", "token_request", "config_map_v1_data", "secret_v1_data")

@@ -1,7 +1,7 @@
 """Removes the fields that the API server added, so that the output of `kubectl get -o yaml` can be applied."""
 
 from kubewright.graph.identity import group_of
-from kubewright.graph.kinds import is_built_in
+from kubewright.graph.kinds import LAST_APPLIED, is_built_in
 from kubewright.graph.values import Manifest
 
 _SERVER_METADATA = frozenset(
@@ -16,7 +16,7 @@ _SERVER_METADATA = frozenset(
         "selfLink",
     }
 )
-_SERVER_ANNOTATIONS = ("kubectl.kubernetes.io/last-applied-configuration", "deployment.kubernetes.io/revision")
+_SERVER_ANNOTATIONS = (LAST_APPLIED, "deployment.kubernetes.io/revision")
 
 
 def drop_server_fields(manifest: Manifest) -> None:

@@ -46,7 +46,7 @@ def load_manifests(locations: Sequence[str], base: Path) -> list[Document]:
                 document.location = location
             object_counts[identity] = len(found)
             documents += found
-        if not files and _is_pattern(location, base):
+        if not files and is_pattern(location, base):
             if missing := _missing_fixed_part(location, base):
                 message = f"matches nothing: there is no {missing} in {base.absolute()}"
                 remedy = "Correct the path, or remove it."
@@ -60,7 +60,7 @@ def load_manifests(locations: Sequence[str], base: Path) -> list[Document]:
 
 def unmatched_patterns(locations: Iterable[str], directory: Path) -> list[str]:
     """Return the locations that are patterns and match no file."""
-    patterns = (location for location in locations if _is_pattern(location, directory))
+    patterns = (location for location in locations if is_pattern(location, directory))
     return [pattern for pattern in patterns if not any(_expand(pattern, directory))]
 
 
@@ -107,7 +107,7 @@ def _identity(location: str, base: Path) -> str:
     return location if location == "-" or is_url(location) else os.path.realpath(base / location)
 
 
-def _is_pattern(location: str, base: Path) -> bool:
+def is_pattern(location: str, base: Path) -> bool:
     return not is_url(location) and _GLOB_CHARACTER.search(_split_existing(location, base)[1]) is not None
 
 
@@ -135,7 +135,7 @@ def _missing_fixed_part(pattern: str, base: Path) -> str | None:
     existing, rest = _split_existing(pattern, base)
     fixed_names = takewhile(lambda name: "*" not in name and "?" not in name, rest.split("/"))
     fixed = existing + "/".join(fixed_names)
-    if _is_pattern(fixed, base):
+    if is_pattern(fixed, base):
         return None if _glob(fixed, base) else fixed
     return None if os.path.isdir(base / fixed) else f"folder {fixed}"
 
@@ -147,7 +147,7 @@ def _expand(location: str, base: Path) -> Iterator[str]:
         return
     if not location or "\0" in location:
         raise KubewrightError("a manifest's path is empty or not valid", remedy="Write . for the current folder.")
-    if _is_pattern(location, base):
+    if is_pattern(location, base):
         paths = [match for match in _glob(location, base) if not _PROJECT_FILE.fullmatch(os.path.basename(match))]
     else:
         paths = [_with_forward_slashes(location)]

@@ -1,1 +1,1 @@
-"""Reading, comparing, writing and deleting each type of resource."""
+"""One package for each type of resource: how it is read, compared, written and deleted."""

@@ -15,7 +15,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.logs import log_request
 from kubewright.state.bucket_credentials import AwsCredentials, GoogleCredentials
 from kubewright.state.lock import Lock, Lockable
-from kubewright.state.store import Stack, StateMoved, Stored
+from kubewright.state.store import StackId, StateMoved, Stored
 
 if TYPE_CHECKING:
     from obstore import PutMode, PutResult
@@ -92,7 +92,7 @@ class ObjectSlot:
 
 
 class BucketStore(ObjectSlot, Lockable):
-    def __init__(self, url: str, stack: Stack) -> None:
+    def __init__(self, url: str, stack: StackId) -> None:
         try:
             with _translated_errors(url):
                 bucket, credentials = _open_bucket(url)

@@ -8,11 +8,11 @@ from kubewright.state.labels import OWNER, ROLE, owner_of
 from kubewright.state.lease import LeaseSlot
 from kubewright.state.lock import Lockable
 from kubewright.state.secrets import SecretSlot
-from kubewright.state.store import Stack
+from kubewright.state.store import StackId
 
 
 class ClusterStore(SecretSlot, Lockable):
-    def __init__(self, client: Client, stack: Stack) -> None:
+    def __init__(self, client: Client, stack: StackId) -> None:
         super().__init__(client, stack, "state")
         self._lock_slot = LeaseSlot(client, stack)
 
@@ -26,11 +26,11 @@ class ClusterStore(SecretSlot, Lockable):
             raise
         return sorted(stack.namespace for stack in stacks)
 
-    async def neighbours(self) -> list[Stack]:
+    async def neighbours(self) -> list[StackId]:
         """Other stacks with state or a vault in this namespace."""
         return sorted(await self._stacks(self._stack.namespace, f"{ROLE} in (state,vault)"), key=str)
 
-    async def _stacks(self, namespace: str, labels: str) -> set[Stack]:
+    async def _stacks(self, namespace: str, labels: str) -> set[StackId]:
         listing = await self._client.list(SECRETS, namespace, labels=labels, metadata_only=True)
         return set(map(owner_of, listing.items)) - {self._stack}
 

@@ -1,5 +1,7 @@
 """The state document: identities, edges, options and digests. It holds no object, credential or secret."""
 
+from collections.abc import Iterable
+
 import msgspec
 from msgspec import Struct
 
@@ -14,7 +16,7 @@ Origin = tuple[str, ...]
 """A node's place in the program, such as `("chart:db", "Service:web")`. It is no part of any identity."""
 
 
-class Record(Struct, omit_defaults=True, rename="camel"):
+class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """One thing that the stack owns or, while it has no `uid`, is about to create."""
 
     key: Key
@@ -36,6 +38,8 @@ class Record(Struct, omit_defaults=True, rename="camel"):
     ignored: tuple[str, ...] = ()
     """Paths of fields whose changes are not drift."""
     secret: tuple[Shape, ...] = ()
+    pattern: str | None = None
+    """For an object from a file: the pattern that matched the file, or empty. None where that was not recorded."""
     uid: str = ""
     desired: str = ""
     """A digest of the form that was last written."""
@@ -43,7 +47,11 @@ class Record(Struct, omit_defaults=True, rename="camel"):
     """A digest of the values that the stack owns, as that write returned them."""
     resource_version: str = ""
     data: dict[str, Json] = {}
-    """The provider's own."""
+    """The provider's own, which it reads into a struct."""
+
+    def with_secrets(self, shapes: Iterable[Shape]) -> "Record":
+        merged = tuple(sorted({*self.secret, *shapes}))
+        return self if merged == self.secret else msgspec.structs.replace(self, secret=merged)
 
 
 class ClusterRecord(Struct, omit_defaults=True, rename="camel"):

@@ -13,7 +13,7 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.manifest.parsing import decode_text
 from kubewright.state.lock import Lockable
-from kubewright.state.store import Damaged, Stack, StateMoved, Stored
+from kubewright.state.store import Damaged, StackId, StateMoved, Stored
 
 
 class FileSlot:
@@ -101,7 +101,7 @@ class _Envelope(Struct):
 class FileStore(FileSlot, Lockable):
     """Holds JSON, indented in the file and compact when read. `path` is a folder unless it ends in `.json`."""
 
-    def __init__(self, path: Path, stack: Stack) -> None:
+    def __init__(self, path: Path, stack: StackId) -> None:
         super().__init__(path if path.suffix.lower() == ".json" else path / f"{stack.slug}.json")
         self._stack = stack
         self._lock_slot = FileSlot(self._path.with_name(f"{self._path.name}.lock"))

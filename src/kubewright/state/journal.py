@@ -1,15 +1,18 @@
 """A stack's state while a run works on it."""
 
 import asyncio
+from collections.abc import Collection
 
 from kubewright.graph.identity import Key
 from kubewright.state import document
 from kubewright.state.document import Record, State
-from kubewright.state.store import Stack, Store, Stored
+from kubewright.state.store import StackId, Store, Stored
 
 
 class Journal:
-    def __init__(self, store: Store, stack: Stack, stored: Stored | None) -> None:
+    def __init__(self, store: Store, stack: StackId, stored: Stored | None, cloud_types: Collection[str] = ()) -> None:
+        """Records of the `cloud_types` stand for resources that are in no cluster."""
+        self._cloud_types = cloud_types
         self.store = store
         self.stack = stack
         self._saving = asyncio.Lock()
@@ -40,7 +43,7 @@ class Journal:
     def clusters_in_use(self) -> set[str]:
         """Those that hold an object of the stack, or a secret output."""
         in_vaults = {output.vault for output in self.state.outputs.values() if output.vault is not None}
-        return in_vaults | {key.cluster for key, record in self.records.items() if not record.type.startswith("gke")}
+        return in_vaults | {key.cluster for key, record in self.records.items() if record.type not in self._cloud_types}
 
     async def reload(self) -> bool:
         """Take up what another run has written since, and say whether there was any."""

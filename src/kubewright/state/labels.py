@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.state.store import Stack, StateMoved
+from kubewright.state.store import StackId, StateMoved
 
 ROLE = "kubewright.dev/role"
 """`state`, `vault` or `lock`; `state-part` or `vault-part` for what a large one is split into."""
@@ -21,13 +21,13 @@ def is_bookkeeping(manifest: Manifest) -> bool:
     return manifest["kind"] in ("Secret", "Lease") and {ROLE, OWNER} <= set(dig(manifest, "metadata", "labels") or ())
 
 
-def owner_of(manifest: Manifest) -> Stack:
+def owner_of(manifest: Manifest) -> StackId:
     metadata = manifest["metadata"]
     annotations = metadata.get("annotations", {})
-    return Stack(annotations.get(_PROJECT, "?"), annotations.get(_STACK, "?"), metadata["namespace"])
+    return StackId(annotations.get(_PROJECT, "?"), annotations.get(_STACK, "?"), metadata["namespace"])
 
 
-def new_object(api: Api, name: str, role: str, stack: Stack) -> Manifest:
+def new_object(api: Api, name: str, role: str, stack: StackId) -> Manifest:
     metadata = {
         "name": name,
         "namespace": stack.namespace,

@@ -6,13 +6,13 @@ from kubewright.kube.client import Client
 from kubewright.state.holder import Holder
 from kubewright.state.labels import MANAGER, new_object, swapping
 from kubewright.state.lock import EXPIRY
-from kubewright.state.store import Stack, Stored
+from kubewright.state.store import StackId, Stored
 
 _RECORD = "kubewright.dev/holder"
 
 
 class LeaseSlot:
-    def __init__(self, client: Client, stack: Stack) -> None:
+    def __init__(self, client: Client, stack: StackId) -> None:
         self._client, self._stack = client.urgent(), stack
         self._name = f"kubewright-lock.{stack.slug}"
         self.location = f"Lease {stack.namespace}/{self._name}"

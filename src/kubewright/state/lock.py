@@ -7,9 +7,9 @@ from contextlib import asynccontextmanager, suppress
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.kube.errors import Unreachable
-from kubewright.state.finishing import uninterrupted
 from kubewright.state.holder import Holder
 from kubewright.state.store import Slot, StateMoved, Stored
+from kubewright.tools.tasks import uninterrupted
 
 EXPIRY = 16.0
 """Others take a lock over once they have seen it unchanged for this many seconds, so no two clocks need agree."""

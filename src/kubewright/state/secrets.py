@@ -15,7 +15,7 @@ from kubewright.graph.values import Manifest, dig
 from kubewright.kube.apis import SECRETS
 from kubewright.kube.client import Client
 from kubewright.state.labels import MANAGER, OWNER, ROLE, new_object, swapping
-from kubewright.state.store import Damaged, Stack, StateMoved, Stored
+from kubewright.state.store import Damaged, StackId, StateMoved, Stored
 
 PART_BYTES = 900_000
 """A Secret holds 1 MiB at most."""
@@ -25,7 +25,7 @@ _GZIP = 31
 
 
 class SecretSlot:
-    def __init__(self, client: Client, stack: Stack, role: str) -> None:
+    def __init__(self, client: Client, stack: StackId, role: str) -> None:
         self._client, self._stack, self._role = client, stack, role
         self._name = f"kubewright-{role}.{stack.slug}"
         self._head: Manifest | None = None

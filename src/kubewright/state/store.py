@@ -21,7 +21,7 @@ _LONGEST_MANAGER = 128
 _PLAIN_NAME = re.compile(r"[a-z0-9]([a-z0-9-]{0,28}[a-z0-9])?")
 
 
-class Stack(Struct, frozen=True):
+class StackId(Struct, frozen=True):
     project: str
     stack: str
     namespace: str
@@ -62,11 +62,11 @@ class Stack(Struct, frozen=True):
         return _MANAGER_PREFIX + "/".join([*(name[:34] for name in quoted), _short_hash(*names, part)])
 
     @staticmethod
-    def of_manager(manager: str) -> "Stack | None":
+    def of_manager(manager: str) -> "StackId | None":
         """The stack that a field manager belongs to. For messages only, since very long names come back cut."""
         match manager.split("/"):
             case ["kubewright", namespace, project, stack, *_]:
-                return Stack(unquote(project), unquote(stack), unquote(namespace))
+                return StackId(unquote(project), unquote(stack), unquote(namespace))
         return None
 
 

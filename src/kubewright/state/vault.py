@@ -12,7 +12,7 @@ from kubewright.graph.values import Json
 from kubewright.kube.client import Client
 from kubewright.kube.errors import ApiError
 from kubewright.state.secrets import SecretSlot
-from kubewright.state.store import Stack, Stored
+from kubewright.state.store import StackId, Stored
 
 
 class _Contents(Struct):
@@ -31,7 +31,7 @@ class Vault:
             raise KubewrightError(f"{slot.location} is not a vault that this version can read") from None
 
     @staticmethod
-    async def open(client: Client, stack: Stack) -> "Vault":
+    async def open(client: Client, stack: StackId) -> "Vault":
         """Never writes. A vault that is missing, or that the user may not read, has a fresh key and no entries."""
         slot = SecretSlot(client, stack, "vault")
         try:

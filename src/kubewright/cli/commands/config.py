@@ -78,9 +78,9 @@ def _shown(project: Project, name: str, show_secrets: bool) -> Json:
     if name in project.secrets:
         if not show_secrets:
             return f"(secret, from {project.secrets[name]})"
-        from kubewright.cli.arguments import Arguments
+        from kubewright.api import Stack
 
-        return Arguments().secret_reader(project)(name)
+        return Stack(project.directory, stack=project.stack).secret(name)
     return "(secret)" if name in project.declared_secrets and not show_secrets else project.config[name]
 
 

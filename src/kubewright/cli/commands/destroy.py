@@ -5,9 +5,7 @@ from typing import Any
 import click
 
 from kubewright.cli import options
-from kubewright.cli.running import session
-from kubewright.engine.destroy import destroy
-from kubewright.providers.context import Context
+from kubewright.cli.console import open_console
 
 
 @click.command()
@@ -19,12 +17,15 @@ from kubewright.providers.context import Context
 @options.allow_data_loss
 @options.no_hooks
 @options.json
-def command(**given: Any) -> int:
+def command(**given: Any) -> None:
     """Delete everything that the stack owns. It works from state alone."""
-    with session(events=True, **given) as run:
-
-        async def work(context: Context) -> bool:
-            with run.program_for(context) as program:
-                return await destroy(context, run.approve, program)
-
-        return 0 if run.on_stack(work, writing=True) else 1
+    with open_console(events=True, **given) as console:
+        arguments = console.arguments
+        console.stack.destroy(
+            approve=console.approve,
+            targets=arguments.targets,
+            allow_data_loss=arguments.allow_data_loss,
+            hooks=not arguments.no_hooks,
+            wait=not arguments.no_wait,
+            timeout=arguments.timeout,
+        )

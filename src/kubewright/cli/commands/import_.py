@@ -1,20 +1,18 @@
 """`kubewright import`: write a program from what exists already."""
 
 import shlex
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from kubewright.api.workspace import ClusterChoice
 from kubewright.cli import options
-from kubewright.cli.arguments import Arguments
 from kubewright.cli.scaffolding import LANGUAGES, create_project, directory_option, project_name
 from kubewright.cli.views.safety import printable
 from kubewright.importer.cluster import Cluster
 from kubewright.importer.program import assemble, project_files
 from kubewright.importer.sources import Sources, gather
-from kubewright.project.files import Project
 from kubewright.tools.loop import run_to_end
 
 
@@ -55,9 +53,10 @@ def command(
         raise click.UsageError("Name objects, or give -n, -l, -f, --helm, --pulumi or --terraform.")
     if sources.selector and (sources.has_records or any("/" in word for word in sources.objects)):
         raise click.UsageError("-l selects among the live objects of a namespace or of some kinds, and nothing else.")
-    arguments = Arguments(context=context, kubeconfig=kubeconfig, sandbox=sandbox)
-    connect = arguments.place(Project(name=name, stack=arguments.stack, directory=out)).connect
-    found = run_to_end(gather(sources, Cluster(partial(connect, None), namespace, _warn)))
+    if sandbox and (kubeconfig or context):
+        raise click.UsageError("--sandbox cannot be combined with --kubeconfig or --context.")
+    connect = ClusterChoice(context, kubeconfig, sandbox).connect
+    found = run_to_end(gather(sources, Cluster(connect, namespace, _warn)))
     program = assemble(found, namespace, _warn)
     create_project(lang, out, project_files(program, lang, name, context))
     count = len(program.declarations)

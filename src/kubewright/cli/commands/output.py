@@ -7,15 +7,12 @@ import click
 import msgspec
 
 from kubewright.cli import options
-from kubewright.cli.running import session
+from kubewright.cli.console import open_console
 from kubewright.cli.views.safety import json_safe, printable
 from kubewright.cli.views.style import is_terminal
 from kubewright.cli.views.tables import table
-from kubewright.engine import outputs
-from kubewright.engine.session import require_state
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.values import Json
-from kubewright.providers.context import Context
 
 
 @click.command()
@@ -26,17 +23,12 @@ from kubewright.providers.context import Context
 @options.json
 def command(name: str | None, **given: Any) -> None:
     """Print the stack's outputs, or the one named. It works from state alone."""
-
-    async def work(context: Context) -> dict[str, Json]:
-        await require_state(context)
-        return await outputs.read(context)
-
-    with session(**given) as run:
-        values = run.on_stack(work)
+    with open_console(**given) as console:
+        values = console.stack.outputs(show_secrets=console.arguments.show_secrets)
     if name is not None and name not in values:
         remedy = did_you_mean(name, values) or f"Its outputs: {', '.join(values) or 'none'}."
         raise KubewrightError(f"the stack has no output {name}", remedy=remedy)
-    if run.arguments.json:
+    if console.arguments.json:
         click.echo(_json(values if name is None else values[name]).encode())
     elif name is None:
         click.echo(table(("NAME", "VALUE"), ((name, _text(value)) for name, value in values.items())).encode())

@@ -5,11 +5,8 @@ from typing import Any
 import click
 
 from kubewright.cli import options
-from kubewright.cli.running import session
-from kubewright.cli.views.standing import show_standing
-from kubewright.engine.inspection import observe
-from kubewright.providers.base import Observed
-from kubewright.providers.context import Context
+from kubewright.cli.console import open_console
+from kubewright.cli.views.status import show_statuses
 from kubewright.readiness.verdict import Ready
 
 
@@ -21,12 +18,8 @@ from kubewright.readiness.verdict import Ready
 @options.flag("--detailed-exitcode", "Exit with 2 if something is not ready, or has drifted.")
 def command(detailed_exitcode: bool, **given: Any) -> int:
     """Show whether each of the stack's objects is ready. It works from state alone."""
-    with session(**given) as run:
-
-        async def work(context: Context) -> list[Observed]:
-            with run.program_for(context) as program:
-                return await observe(context, program)
-
-        found = run.on_stack(work)
-    show_standing(found, run.redact, json=run.arguments.json)
-    return 2 if detailed_exitcode and any(one.drift or not isinstance(one.verdict, Ready) for one in found) else 0
+    with open_console(**given) as console:
+        statuses = console.stack.status(targets=console.arguments.targets)
+    show_statuses(statuses, json=console.arguments.json)
+    is_well = all(isinstance(status.verdict, Ready) and not status.drift for status in statuses)
+    return 2 if detailed_exitcode and not is_well else 0

@@ -1,13 +1,11 @@
 """`kubewright up`."""
 
-from functools import partial
-from typing import Any, BinaryIO
+from typing import Any
 
 import click
 
 from kubewright.cli import options
-from kubewright.cli.running import session
-from kubewright.engine.up import up
+from kubewright.cli.console import open_console
 
 
 @click.command()
@@ -16,15 +14,27 @@ from kubewright.engine.up import up
 @options.yes
 @options.waiting
 @options.planning
-@click.option("--plan", "saved", type=click.File("rb"), help="Go ahead only with the changes that `plan --out` saved.")
+@click.option(
+    "--plan",
+    "saved_plan",
+    type=click.Path(dir_okay=False, allow_dash=True),
+    help="Go ahead only with the changes that `plan --out` saved.",
+)
 @options.flag("--rollback-on-failure", "If the run fails, restore what it changed and delete what it created.")
-def command(saved: BinaryIO | None, rollback_on_failure: bool, **given: Any) -> int:
+def command(saved_plan: str | None, rollback_on_failure: bool, **given: Any) -> None:
     """Show the plan, apply it, wait until everything is ready, and prune."""
-    with session(events=True, **given) as run, run.program() as program:
-        work = partial(up, program=program, approve=run.approve, roll_back=rollback_on_failure)
-        if saved:
-            from kubewright.cli.saved_plans import hold_to
-
-            approve, verify = hold_to(run, saved)
-            work = partial(work, approve=approve, verify=verify)
-        return 0 if run.on_stack(work, writing=True) else 1
+    with open_console(events=True, **given) as console:
+        arguments = console.arguments
+        console.stack.up(
+            approve=console.approve,
+            targets=arguments.targets,
+            adopt=arguments.adopt,
+            force_conflicts=arguments.force_conflicts,
+            allow_data_loss=arguments.allow_data_loss,
+            hooks=not arguments.no_hooks,
+            wait=not arguments.no_wait,
+            timeout=arguments.timeout,
+            rollback_on_failure=rollback_on_failure,
+            show_secrets=arguments.show_secrets,
+            saved_plan=saved_plan,
+        )

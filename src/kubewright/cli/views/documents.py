@@ -27,9 +27,8 @@ def event_json(event: Event) -> bytes:
 
 
 def _plan(plan: Plan) -> dict[str, Json]:
-    return {"changes": [_change(change) for change in plan.pending], "summary": plan.summary} | _set(
-        notes=plan.notes + [f"{c.key}: {note}" for c in plan.changes if c.action == "unchanged" for note in c.notes]
-    )
+    notes = [*plan.notes, *(f"{change.key}: {note}" for change in plan.unchanged for note in change.notes)]
+    return {"changes": [_change(change) for change in plan.changes], "summary": plan.summary} | _set(notes=notes)
 
 
 def _change(change: Change) -> dict[str, Json]:

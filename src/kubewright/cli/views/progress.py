@@ -9,7 +9,6 @@ import click
 
 from kubewright.cli.views.documents import event_json
 from kubewright.cli.views.log import event_lines, result_lines
-from kubewright.cli.views.masking import Redact, redacted
 from kubewright.cli.views.screen import Screen
 from kubewright.cli.views.style import is_terminal, painted, wants_color
 from kubewright.cli.views.tally import Tally
@@ -18,8 +17,8 @@ from kubewright.graph.events import Event, Finished, Planned, Waiting
 
 
 class Progress:
-    def __init__(self, json: bool, redact: Redact) -> None:
-        self._json, self._redact = json, redact
+    def __init__(self, json: bool) -> None:
+        self._json = json
         self._tally = Tally()
         self._color = wants_color(sys.stderr)
         self._screen = Screen(self._tally, live=not json and is_terminal(sys.stderr) and not os.environ.get("CI"))
@@ -28,21 +27,23 @@ class Progress:
     def show(self, event: Event) -> None:
         if self._tally.is_no_news(event):
             return
-        shown = redacted(event, self._redact)
         with self._screen.lock:
-            ended = self._tally.take(shown)
+            ended = self._tally.take(event)
         if self._json:
-            click.echo(event_json(shown))
-        elif isinstance(shown, Planned):
-            self._result(plan_text(shown.plan, wants_color(sys.stdout), late=shown.late) + "\n")
-        elif isinstance(shown, Finished):
+            click.echo(event_json(event))
+        elif isinstance(event, Planned):
+            self._result(plan_text(event.plan, wants_color(sys.stdout), late=event.late) + "\n")
+        elif isinstance(event, Finished):
             color = wants_color(sys.stdout)
-            self._result("\n".join(painted(spans, color) for spans in result_lines(shown, self._tally)))
+            self._result("\n".join(painted(spans, color) for spans in result_lines(event, self._tally)))
         else:
             live = self._screen.live
-            lines = [] if live and isinstance(shown, Waiting) else event_lines(shown, ended, wrap=live)
+            lines = [] if live and isinstance(event, Waiting) else event_lines(event, ended, wrap=live)
             self._gap_due |= bool(lines)
             self._screen.add(*(painted(spans, self._color) for spans in lines))
+
+    def log(self, time: str, text: str) -> None:
+        self._screen.add(painted([(f"{time:>9} {text}", "dim")], self._color))
 
     @contextmanager
     def paused(self) -> Iterator[None]:
@@ -62,8 +63,8 @@ class Progress:
 
 
 @contextmanager
-def open_progress(json: bool, redact: Redact) -> Iterator[Progress]:
-    progress = Progress(json, redact)
+def open_progress(json: bool) -> Iterator[Progress]:
+    progress = Progress(json)
     try:
         yield progress
     finally:

@@ -33,7 +33,7 @@ class Tally:
         """Returns the activity that the event ends."""
         match event:
             case Planned(plan):
-                self.outstanding.update(change.key for change in plan.pending if change.action != "deferred")
+                self.outstanding.update(change.key for change in plan.changes if change.action != "deferred")
             case Started(key, action):
                 self._activity(key).status = ACTIONS[action].doing
             case Waiting(key, reason):

@@ -23,7 +23,7 @@ def plan_text(plan: Plan, color: bool, *, late: bool = False) -> str:
 
 
 def shown_changes(plan: Plan) -> list[Change]:
-    return [change for change in plan.changes if change.action != "unchanged" or change.notes]
+    return [*plan.changes, *(change for change in plan.unchanged if change.notes)]
 
 
 def change_lines(change: Change) -> list[Line]:
@@ -53,7 +53,7 @@ def footnotes(plan: Plan) -> list[list[Span]]:
 
 def totals(plan: Plan) -> list[Span]:
     counts = plan.summary
-    if counts["unchanged"] == len(plan.changes):
+    if not plan.changes:
         return [("No changes.", "bold"), (f" {counted(counts['unchanged'], 'object')} unchanged.", "")]
     spans: list[Span] = [("Plan: ", "bold")]
     for action, look in ACTIONS.items():

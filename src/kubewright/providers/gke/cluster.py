@@ -1,47 +1,48 @@
 """The provider of GKE clusters."""
 
 from hashlib import sha256
+from typing import TypeVar
 
-from kubewright.graph.errors import KubewrightError, raise_all
+from msgspec.structs import replace
+
+from kubewright.contracts.steps import Operation, Resource, Result, Step, plain_step
+from kubewright.contracts.view import ApplyIO, PlanView
+from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import Phase
-from kubewright.graph.plan import Action, Change
+from kubewright.graph.plan import Action
 from kubewright.graph.values import Manifest, dig
-from kubewright.providers.base import Resource, Step, step_for
-from kubewright.providers.cluster import Cluster
-from kubewright.providers.context import Context, gather_all
 from kubewright.providers.gke import contents
 from kubewright.providers.gke.access import read_cluster
+from kubewright.providers.gke.base import GkeProvider, GkeStep, with_work
+from kubewright.providers.gke.compare import Comparison
 from kubewright.providers.gke.health import trouble
-from kubewright.providers.gke.managed import Managed, also
 from kubewright.providers.gke.names import API_VERSION, OWNER_LABEL, cluster_key, full_name, parent_name, pool_key
 from kubewright.providers.gke.operations import Operator
 from kubewright.providers.gke.pool import Pools, find_pool
 from kubewright.providers.gke.rules import CLUSTER_RULES, Call
 from kubewright.providers.gke.schema import CLUSTER
 from kubewright.state.document import Record
+from kubewright.tools.tasks import gather_all
+
+P = TypeVar("P")
 
 PLACEHOLDER = "kubewright-placeholder"
 """A standard cluster cannot be created without a pool. This one has no nodes, and is deleted at once."""
 
-_LASTING = ("id", "selfLink", "fullName", "network", "subnetwork", "clusterIpv4Cidr", "servicesIpv4Cidr")
-_ADDRESS = ("endpoint", "caCertificate", "kubeconfig")
+_STABLE_OUTPUTS = ("id", "selfLink", "fullName", "network", "subnetwork", "clusterIpv4Cidr", "servicesIpv4Cidr")
+_ENDPOINT_OUTPUTS = ("endpoint", "caCertificate", "kubeconfig")
 _ENDPOINT_SETTINGS = ("controlPlaneEndpointsConfig", "privateClusterConfig")
+_POOLS = Pools()
 
 
-class Clusters(Managed):
+class Clusters(GkeProvider):
     schema = CLUSTER
     rules = CLUSTER_RULES
-    patience = 90 * 60
-    elsewhere = ("name", "project", "location")
+    default_timeout = 90 * 60
+    identity_fields = ("name", "project", "location")
 
-    def __init__(self, context: Context) -> None:
-        super().__init__(context)
-        slug = context.stack.slug.replace(".", "_")
-        self._label = slug if len(slug) <= 63 else f"{slug[:52]}-{sha256(slug.encode()).hexdigest()[:10]}"
-        self._pools = Pools(context)
-
-    def identify(self, name: str, inputs: Manifest, cluster: Cluster | None) -> tuple[Key, str]:
+    def identify(self, name: str, inputs: Manifest, cluster: str) -> tuple[Key, str]:
         return cluster_key(inputs.get("project"), inputs.get("location"), inputs.get("name") or name), API_VERSION
 
     def phase(self, record: Record) -> Phase:
@@ -53,138 +54,123 @@ class Clusters(Managed):
     def comparable(self, live: Manifest) -> Manifest:
         return live | {"initialClusterVersion": live["currentMasterVersion"]}
 
-    def owner_of(self, live: Manifest) -> str:
-        label = live["resourceLabels"].get(OWNER_LABEL)
-        return f"the stack {label.replace('_', '/')}" if label else "someone else"
-
-    def _is_ours(self, live: Manifest, record: Record | None) -> bool:
-        label = live["resourceLabels"].get(OWNER_LABEL)
-        return bool(label == self._label or (label is None and record and record.uid == live["id"]))
-
-    async def decide(self, resource: Resource, previous: Record | None) -> Step:
+    async def decide(self, resource: Resource, previous: Record | None, view: PlanView) -> GkeStep:
         if fields := resource.body.keys() & {"initialNodeCount", "nodeConfig", "nodePools"}:
             remedy = "Declare its pools as gke.NodePool."
             raise KubewrightError(f"the names of the pools in {min(fields)} must be plain text", remedy=remedy)
         live = await self.read(resource.key)
         if live is None or live["status"] == "STOPPING":
-            step = step_for("create", resource, note="GKE no longer has it" if previous and previous.uid else "")
-            step.extra = self._going(resource.key, "forget", "it went with its cluster")
-            return step
-        step = await self.existing(resource, live, live["id"], previous, self._is_ours(live, previous))
+            return _with_residents(self.creation(resource, previous), view, "forget", "it went with its cluster")
+        step = await self.existing(resource, live, live["id"], _other_owner(live, previous, view), view)
         if live["status"] == "ERROR" and step.action != "adopt":
-            step.change.action, step.change.notes = "replace", [trouble(live)]
+            step = step.with_own(replace(step.own, action="replace", notes=(trouble(live),)))
         if step.action == "replace":
-            await self._count_losses(step, live)
-        else:
-            if live["resourceLabels"].get(OWNER_LABEL) != self._label:
-                also(step, f"sets the label {OWNER_LABEL}")
-            if find_pool(live, PLACEHOLDER):
-                also(step, f"deletes the empty pool {PLACEHOLDER}")
-        if step.action in ("update", "adopt"):
-            moves = any(field.path.startswith(_ENDPOINT_SETTINGS) for field in step.change.diff)
-            step.preview = {name: live[name] for name in _LASTING + _ADDRESS * (not moves)}
-        return step
-
-    async def plan_removal(self, records: list[Record]) -> list[Step]:
-        async def removal(record: Record) -> Step:
-            if (live := await self.read(record.key)) and self._is_ours(live, record):
-                if record.retain:
-                    return step_for("forget", record, live, "it is retained")
-                step = step_for("delete", record, live)
-                await self._count_losses(step, live)
-            elif live and live["id"] == record.uid:
-                step = step_for("forget", record, live, f"it now belongs to {self.owner_of(live)}")
-                step.extra = self._going(record.key, "forget", "it stays in its cluster")
-            else:
-                step = step_for("forget", record, note="it is gone already")
-                step.extra = self._going(record.key, "forget", "it went with its cluster")
+            return await _with_contents(step, live, view)
+        if live["resourceLabels"].get(OWNER_LABEL) != _label(view):
+            step = with_work(step, f"sets the label {OWNER_LABEL}")
+        if find_pool(live, PLACEHOLDER):
+            step = with_work(step, f"deletes the empty pool {PLACEHOLDER}")
+        if step.action not in ("update", "adopt"):
             return step
+        endpoint_moves = any(field.path[0] in _ENDPOINT_SETTINGS for field in step.own.diff)
+        lasting = _STABLE_OUTPUTS if endpoint_moves else _STABLE_OUTPUTS + _ENDPOINT_OUTPUTS
+        return replace(step, preview={name: live[name] for name in lasting})
+
+    async def plan_delete(self, records: list[Record], view: PlanView) -> list[Step[None]]:
+        async def removal(record: Record) -> Step[None]:
+            live = await self.read(record.key)
+            if live and not _other_owner(live, record, view):
+                return await _with_contents(plain_step("delete", record, live), live, view)
+            if live and live["id"] == record.uid:
+                step = plain_step("forget", record, live, f"it now belongs to {_other_owner(live, record, view)}")
+                return _with_residents(step, view, "forget", "it stays in its cluster")
+            step = plain_step("forget", record, None, "it is gone already")
+            return _with_residents(step, view, "forget", "it went with its cluster")
 
         return await gather_all(map(removal, records))
 
-    def forget(self, step: Step) -> None:
-        if step.action == "delete" or step.extra or step.live is None:
-            contents.forget(self.context, step.key)
-
-    def _going(self, key: Key, action: Action, note: str) -> list[Change]:
-        records = contents.residents(self.context, key)
-        return [Change(action, record.key, record.api_version, notes=[note]) for record in records]
-
-    async def _count_losses(self, step: Step, live: Manifest) -> None:
-        errors = []
-        for record in contents.residents(self.context, step.key):
-            is_wanted = step.action == "delete" and record.key in self.context.desired
-            if is_wanted or record.protect:
-                why = "is still in the program" if is_wanted else "is protected"
-                remedy = "Remove that too." if is_wanted else "Turn `protect` off, run `up`, and then try again."
-                errors.append(
-                    KubewrightError(f"it would take {record.key} with it, which {why}", remedy=remedy, subject=step.key)
-                )
-        raise_all(errors)
-        step.extra = self._going(step.key, "delete", f"it goes with the cluster {step.key.name}")
-        step.change.data_loss = [
-            f"all that is in the cluster {step.key.name}",
-            *await contents.claims(self.context, live),
-        ]
-
-    async def apply(self, step: Step) -> None:
-        async with self.turn(step) as operator:
+    async def apply(self, step: GkeStep, io: ApplyIO) -> Result:
+        async with self.turn(step, io) as operator:
             if step.action == "replace":
-                await self._delete(operator, step)
+                await self._delete(operator, step, io)
             if step.action in ("create", "replace"):
-                await self._create(operator, step)
-            await self._claim(operator, step.key)
-            live = await self.update(operator, step)
+                await self._create(operator, step, io)
+            await self._set_owner_label(operator, step.key, _label(io))
+            live = await self.update(operator, step, io)
             if find_pool(live, PLACEHOLDER):
-                await self._pools.delete_pool(operator, pool_key(step.key, PLACEHOLDER))
+                await _POOLS.delete_pool(operator, pool_key(step.key, PLACEHOLDER))
                 live = await self.usable(operator, step.key)
-        self.remember(step, live, live["id"])
+        return self.result(step, live, live["id"], io)
 
-    async def remove(self, step: Step, *, wait: bool) -> None:
-        """It always waits: only GKE's word lets the stack forget what was in the cluster."""
-        async with self.turn(step) as operator:
-            await self._delete(operator, step)
+    async def delete(self, step: Step[Comparison | None], io: ApplyIO, *, wait: bool) -> None:
+        """It always waits, because the stack may forget what was in the cluster only once GKE says that it is gone."""
+        async with self.turn(step, io) as operator:
+            await self._delete(operator, step, io)
 
-    async def _claim(self, operator: Operator, key: Key) -> None:
+    def forget(self, step: Step[Comparison | None], io: ApplyIO) -> None:
+        is_retained = step.action == "forget" and step.live and len(step.operations) == 1
+        if not is_retained:
+            io.forget_cluster(step.record)
+
+    async def _set_owner_label(self, operator: Operator, key: Key, label: str) -> None:
         async def prepare() -> Call | None:
             live = await self.usable(operator, key)
-            labels = live["resourceLabels"] | {OWNER_LABEL: self._label}
+            labels = live["resourceLabels"] | {OWNER_LABEL: label}
             request = {"name": live["fullName"], "labelFingerprint": live["labelFingerprint"], "resourceLabels": labels}
             return None if labels == live["resourceLabels"] else Call("set_labels", [request])
 
         await operator.perform(key, prepare)
 
-    async def _delete(self, operator: Operator, step: Step) -> None:
+    async def _delete(self, operator: Operator, step: Step[Comparison | None], io: ApplyIO) -> None:
         uid = dig(step.live, "id")
         if (live := await self.settled(operator, step.key)) and live["id"] == uid:
-            await contents.delete_balancers(self.context, operator, live)
-        await self.delete(operator, step.key, "delete_cluster", lambda live: live["id"] == uid)
-        step.detail = None
+            await contents.delete_balancers(io, operator, live)
+        await self.delete_if(operator, step.key, "delete_cluster", lambda live: live["id"] == uid)
 
-    async def _create(self, operator: Operator, step: Step) -> None:
+    async def _create(self, operator: Operator, step: GkeStep, io: ApplyIO) -> None:
         assert step.resource
         key, cluster = step.key, self.settings(step.resource)
         if await self.settled(operator, key) is None:
-            contents.forget(self.context, key)
-            step.extra = []
-            await self.context.save()
-        cluster["resourceLabels"] = cluster.get("resourceLabels", {}) | {OWNER_LABEL: self._label}
+            io.forget_cluster(step.record)
+            await io.save()
+        cluster["resourceLabels"] = cluster.get("resourceLabels", {}) | {OWNER_LABEL: _label(io)}
         if not dig(cluster, "autopilot", "enabled"):
-            cluster["nodePools"] = self._first_pools(key) or [{"name": PLACEHOLDER, "initialNodeCount": 0}]
+            cluster["nodePools"] = _first_pools(step.resource, io) or [{"name": PLACEHOLDER, "initialNodeCount": 0}]
         call = Call("create_cluster", [{"parent": parent_name(key), "cluster": cluster | {"name": key.name}}])
-        if not self._is_ours(live := await self.create(operator, key, call), None):
-            raise KubewrightError(f"{self.owner_of(live)} created it in the meantime", remedy="Plan again.")
-
-    def _first_pools(self, key: Key) -> list[Manifest]:
-        """Those whose intent is recorded and that wait for nothing else, which are made with the cluster."""
-        context, pools = self.context, []
-        gates = {context.desired[key].node, *context.desired[key].options.depends_on}
-        for step in context.steps.values():
-            pool, is_recorded = step.resource, context.journal.records.get(step.key) is step.record
-            if pool and is_recorded and pool.waits_for == (key,) and gates.issuperset(pool.options.depends_on):
-                step.touched = True
-                pools.append(self._pools.new_pool(pool, pool.key))
-        return pools
+        if owner := _other_owner(await self.create(operator, key, call), None, io):
+            raise KubewrightError(f"{owner} created it in the meantime", remedy="Plan again.")
 
 
-PROVIDER = Clusters
+def _label(view: PlanView) -> str:
+    slug = view.stack.slug.replace(".", "_")
+    return slug if len(slug) <= 63 else f"{slug[:52]}-{sha256(slug.encode()).hexdigest()[:10]}"
+
+
+def _other_owner(live: Manifest, record: Record | None, view: PlanView) -> str | None:
+    if label := live["resourceLabels"].get(OWNER_LABEL):
+        return None if label == _label(view) else f"the stack {label.replace('_', '/')}"
+    return None if record and record.uid == live["id"] else "someone else"
+
+
+def _with_residents(step: Step[P], view: PlanView, action: Action, note: str) -> Step[P]:
+    residents = view.residents(step.record)
+    operations = (Operation(action, record.key, record.api_version, notes=(note,)) for record in residents)
+    return replace(step, operations=(step.own, *operations))
+
+
+async def _with_contents(step: Step[P], live: Manifest, view: PlanView) -> Step[P]:
+    """Name all that is destroyed with the cluster."""
+    losses = (f"all that is in the cluster {step.key.name}", *await contents.pvcs(live))
+    step = step.with_own(replace(step.own, losses=losses))
+    return _with_residents(step, view, "delete", f"it goes with the cluster {step.key.name}")
+
+
+def _first_pools(cluster: Resource, io: ApplyIO) -> list[Manifest]:
+    """The pools whose intent is recorded and that wait for nothing else, which are created with the cluster."""
+    gates, pools = {cluster.node, *cluster.options.depends_on}, []
+    for key in io.steps:
+        pool = io.desired[key]
+        if key in io.started and pool.waits_for == (cluster.key,) and gates.issuperset(pool.options.depends_on):
+            io.touched.add(key)
+            pools.append(_POOLS.new_pool(pool, key))
+    return pools

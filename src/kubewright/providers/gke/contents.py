@@ -1,22 +1,19 @@
-"""What goes with a cluster: the stack's records of it, its claims, and the load balancers that would outlive it."""
+"""What goes with a cluster: its PVCs, and the load balancers that would outlive it."""
 
 import asyncio
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
 
+from kubewright.contracts.view import ApplyIO
 from kubewright.graph.errors import KubewrightError
-from kubewright.graph.events import Notice
-from kubewright.graph.identity import Key, key_of
+from kubewright.graph.identity import key_of
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.apis import CLAIMS, SERVICES
 from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.providers.context import Context
 from kubewright.providers.gke.access import connection_to
-from kubewright.providers.gke.names import GROUP, cluster_of, full_name
 from kubewright.providers.gke.operations import Operator
-from kubewright.state.document import Record
 
 _PATIENCE = 30.0
 _BALANCERS = (
@@ -26,33 +23,9 @@ _BALANCERS = (
 )
 
 
-def _names_in_state(context: Context, cluster: Key) -> list[str]:
-    recorded = context.journal.state.clusters
-    return [name for name, record in recorded.items() if record.locator.get("gke") == full_name(cluster)]
-
-
-def residents(context: Context, cluster: Key) -> list[Record]:
-    """The cluster's pools, and the stack's objects in it."""
-    names = _names_in_state(context, cluster)
-
-    def lives_there(key: Key) -> bool:
-        return key != cluster and cluster_of(key) == cluster if key.group == GROUP else key.cluster in names
-
-    return [record for key, record in context.journal.records.items() if lives_there(key)]
-
-
-def forget(context: Context, cluster: Key) -> None:
-    """For when GKE has said that the cluster is gone. The pools that this run will make anew keep their record."""
-    for record in residents(context, cluster):
-        if record.key.group == GROUP and record.key not in context.desired:
-            del context.journal.records[record.key]
-    for name in _names_in_state(context, cluster):
-        context.clusters.forget(name)
-
-
 @asynccontextmanager
-async def _client(context: Context, live: Manifest) -> AsyncIterator[Client]:
-    async with Client(connection_to(live), lambda _: None, context.clusters.before_write) as client:
+async def _client(live: Manifest, before_write: Callable[[], None] | None = None) -> AsyncIterator[Client]:
+    async with Client(connection_to(live), lambda _: None, before_write) as client:
         yield client
 
 
@@ -68,11 +41,11 @@ async def _listed(client: Client, api: Api) -> list[Manifest]:
         raise
 
 
-async def claims(context: Context, live: Manifest) -> list[str]:
+async def pvcs(live: Manifest) -> list[str]:
     if not live["endpoint"]:
         return []
     try:
-        async with _client(context, live) as client:
+        async with _client(live) as client:
             return [str(key_of(claim)) for claim in await _listed(client, CLAIMS)]
     except KubewrightError as error:
         return [f"any claims, which cannot be listed: {error.message}"]
@@ -83,16 +56,16 @@ async def _balancers(client: Client) -> list[tuple[Api, Manifest]]:
     return [(api, item) for api, item in found if api is not SERVICES or dig(item, "spec", "type") == "LoadBalancer"]
 
 
-async def delete_balancers(context: Context, operator: Operator, live: Manifest) -> None:
+async def delete_balancers(io: ApplyIO, operator: Operator, live: Manifest) -> None:
     """Whoever made them: only while the cluster runs can their controllers remove what they made in Google Cloud."""
     if not live["endpoint"]:
         return
-    async with _client(context, live) as client:
+    async with _client(live, io.check_lock) as client:
         try:
             found = await _balancers(client)
         except KubewrightError as error:
             text = f"{live['fullName']} may leave load balancers behind, as they cannot be listed: {error.message}"
-            context.emit(Notice(text, warning=True))
+            io.warn(text)
             return
         for api, item in found:
             key = key_of(item)

@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from google.protobuf import json_format
 
+from kubewright.contracts.steps import Resource
 from kubewright.graph.errors import KubewrightError, did_you_mean, raise_all
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.values import Json, Manifest, Path
-from kubewright.providers.base import Resource
 from kubewright.providers.gke.schema import Member, Message
 
 Leaf = tuple[str, ...]

@@ -3,24 +3,25 @@
 from hashlib import sha256
 
 from msgspec import UNSET
+from msgspec.structs import replace
 
+from kubewright.contracts.steps import Resource, Result, Step, plain_step
+from kubewright.contracts.view import ApplyIO, PlanView
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import Phase
 from kubewright.graph.values import Manifest, dig
-from kubewright.providers.base import Resource, Step, step_for
-from kubewright.providers.cluster import Cluster
-from kubewright.providers.context import gather_all
 from kubewright.providers.gke import api
 from kubewright.providers.gke.access import read_cluster
-from kubewright.providers.gke.comparing import Wanted, compare
+from kubewright.providers.gke.base import GkeData, GkeProvider, GkeStep, with_work
+from kubewright.providers.gke.compare import Comparison, Wanted, compare
 from kubewright.providers.gke.health import trouble
-from kubewright.providers.gke.managed import Managed, also
 from kubewright.providers.gke.names import API_VERSION, cluster_key, cluster_of, full_name, parse_cluster, pool_key
 from kubewright.providers.gke.operations import Operator
 from kubewright.providers.gke.rules import POOL_RULES, Call
 from kubewright.providers.gke.schema import POOL
 from kubewright.state.document import Record
+from kubewright.tools.tasks import gather_all
 
 _FAILED = ("ERROR", "RUNNING_WITH_ERROR")
 
@@ -50,15 +51,15 @@ def find_pool(cluster: Manifest | None, name: str) -> Manifest | None:
     return next((pool for pool in dig(cluster, "nodePools") or () if pool["name"] == name), None)
 
 
-class Pools(Managed):
+class Pools(GkeProvider):
     """A pool has no ID: its record's `uid` is its cluster's."""
 
     schema = POOL
     rules = POOL_RULES
-    patience = 2 * 3600
-    elsewhere = ("name", "project", "location", "cluster")
+    default_timeout = 2 * 3600
+    identity_fields = ("name", "project", "location", "cluster")
 
-    def identify(self, name: str, inputs: Manifest, cluster: Cluster | None) -> tuple[Key, str]:
+    def identify(self, name: str, inputs: Manifest, cluster: str) -> tuple[Key, str]:
         return pool_key(_cluster_in(inputs), inputs.get("name") or name), API_VERSION
 
     def phase(self, record: Record) -> Phase:
@@ -79,10 +80,10 @@ class Pools(Managed):
         """Where Compute Engine does not tell the size, only an edit of the program resizes."""
         return live | dict.fromkeys(("nodeCount", "initialNodeCount"), live.get("nodeCount", UNSET))
 
-    def wanted(self, resource: Resource, live: Manifest) -> Wanted:
-        wanted, switch = super().wanted(resource, live), ("autoscaling", "enabled")
-        previous = self.context.journal.records.get(resource.key)
-        is_given = switch in wanted.values or (previous and dig(previous.data, "fields", ".".join(switch)))
+    def wanted(self, resource: Resource, live: Manifest, view: PlanView) -> Wanted:
+        wanted, switch = super().wanted(resource, live, view), ("autoscaling", "enabled")
+        written = GkeData.of(view.records.get(resource.key)).fields or {}
+        is_given = switch in wanted.values or ".".join(switch) in written
         if wanted.value(switch, live) if is_given else dig(live, *switch):
             wanted.ignored = (*wanted.ignored, "nodeCount", "initialNodeCount")
         elif ("nodeCount",) in wanted.values:
@@ -103,70 +104,72 @@ class Pools(Managed):
             size = max(size, min(had, most or had))
         return pool | {"name": key.name, "initialNodeCount": size}
 
-    async def decide(self, resource: Resource, previous: Record | None) -> Step:
-        key, home = resource.key, self.context.steps.get(cluster_of(resource.key))
-        if home and not home.applied and (home.action == "replace" or (home.action == "create" and not home.live)):
-            return step_for("create", resource, note="in the new cluster" if previous and previous.uid else "")
-        cluster = (home.live if home else None) or await read_cluster(full_name(cluster_of(key)))
+    async def decide(self, resource: Resource, previous: Record | None, view: PlanView) -> GkeStep:
+        key, parent = resource.key, cluster_of(resource.key)
+        pending = view.steps[parent] if view.is_pending(parent) else None
+        if pending and (pending.action == "replace" or (pending.action == "create" and not pending.live)):
+            return self.creation(resource, previous, "in the new cluster")
+        known = pending or view.results.get(parent)
+        cluster = (known.live if known else None) or await read_cluster(full_name(parent))
         if cluster is None:
-            raise KubewrightError(f"GKE has no cluster {full_name(cluster_of(key))}")
+            raise KubewrightError(f"GKE has no cluster {full_name(parent)}")
         if dig(cluster, "autopilot", "enabled"):
             raise KubewrightError("an Autopilot cluster manages its own nodes", remedy="Remove the pool.")
         live = await self._in(cluster, key)
         if live is None or live["status"] == "STOPPING":
-            return step_for("create", resource, note="GKE no longer has it" if previous and previous.uid else "")
-        step = await self.existing(resource, live, cluster["id"], previous, _is_ours(previous, cluster))
+            return self.creation(resource, previous)
+        other_owner = None if _is_ours(previous, cluster) else "someone else"
+        step = await self.existing(resource, live, cluster["id"], other_owner, view)
         if previous and not previous.uid and live["status"] in _FAILED:
-            step.change.action, step.change.notes, step.record.uid = "replace", [trouble(live)], ""
+            step = step.with_own(replace(step.own, action="replace", notes=(trouble(live),)))
+            step = replace(step, record=replace(step.record, uid=""))
         if step.action == "replace" and live["status"] != "ERROR":
-            step.change.notes.append(f"its Pods move to {interim_of(key).name} first, and then back")
-        elif find_pool(cluster, interim_of(key).name):
-            also(step, f"deletes {interim_of(key).name}, which stood in for it")
+            return with_work(step, f"its Pods move to {interim_of(key).name} first, and then back")
+        if find_pool(cluster, interim_of(key).name):
+            return with_work(step, f"deletes {interim_of(key).name}, which stood in for it")
         return step
 
-    async def plan_removal(self, records: list[Record]) -> list[Step]:
-        async def removal(record: Record) -> Step:
+    async def plan_delete(self, records: list[Record], view: PlanView) -> list[Step[None]]:
+        async def removal(record: Record) -> Step[None]:
             cluster = await read_cluster(full_name(cluster_of(record.key)))
             live = find_pool(cluster, record.key.name) or find_pool(cluster, interim_of(record.key).name)
             if cluster and live and _is_ours(record, cluster):
-                return step_for("delete", record, live)
-            return step_for("forget", record, note="it is gone already")
+                return plain_step("delete", record, live)
+            return plain_step("forget", record, None, "it is gone already")
 
         return await gather_all(map(removal, records))
 
-    async def apply(self, step: Step) -> None:
+    async def apply(self, step: GkeStep, io: ApplyIO) -> Result:
         assert step.resource
-        key, resource = step.key, step.resource
-        async with self.turn(step) as operator:
+        key, resource, status = step.key, step.resource, dig(step.live, "status")
+        async with self.turn(step, io) as operator:
             if step.action == "replace":
-                if dig(step.live, "status") != "ERROR":
-                    await self._stand_in(operator, resource, must_fit=dig(step.live, "status") not in _FAILED)
+                if status != "ERROR":
+                    await self._create_interim(operator, resource, io, must_match=status not in _FAILED)
                 await self.delete_pool(operator, key)
-                step.detail, step.record.uid = None, ""
-                await self.context.save()
+                await io.save(replace(step.record, uid=""))
             if step.action in ("create", "replace"):
                 await self._create(operator, resource, key, interim_of(key))
-            live = await self.update(operator, step)
+            live = await self.update(operator, step, io)
             await self.delete_pool(operator, interim_of(key))
         cluster = await read_cluster(full_name(cluster_of(key)))
-        self.remember(step, live, dig(cluster, "id") or "")
-        if cluster and (home := self.context.steps.get(cluster_of(key))):
-            home.live = cluster
+        result = self.result(step, live, dig(cluster, "id") or "", io)
+        return replace(result, refreshed={cluster_of(key): cluster} if cluster else {})
 
-    async def remove(self, step: Step, *, wait: bool) -> None:
-        async with self.turn(step) as operator:
+    async def delete(self, step: Step[Comparison | None], io: ApplyIO, *, wait: bool) -> None:
+        async with self.turn(step, io) as operator:
             for key in (step.key, interim_of(step.key)):
                 await self.delete_pool(operator, key)
 
     async def delete_pool(self, operator: Operator, key: Key) -> None:
-        await self.delete(operator, key, "delete_node_pool", lambda _: True)
+        await self.delete_if(operator, key, "delete_node_pool", lambda _: True)
 
-    async def _stand_in(self, operator: Operator, resource: Resource, *, must_fit: bool) -> None:
-        """One that an earlier run left is used if it runs. Where it alone does, its form need not fit."""
+    async def _create_interim(self, operator: Operator, resource: Resource, io: ApplyIO, *, must_match: bool) -> None:
+        """A running pool that an earlier run left is reused. If no other pool runs, its settings need not match."""
         key = interim_of(resource.key)
         if left := await self.settled(operator, key):
-            found = compare(self.wanted(resource, left), self.comparable(left), None)
-            if left["status"] in _FAILED or (must_fit and found.diff):
+            found = compare(self.wanted(resource, left, io), self.comparable(left), None)
+            if left["status"] in _FAILED or (must_match and found.diff):
                 await self.delete_pool(operator, key)
         await self._create(operator, resource, key, resource.key)
 
@@ -180,6 +183,3 @@ class Pools(Managed):
 
 def _is_ours(record: Record | None, cluster: Manifest) -> bool:
     return record is not None and record.uid in ("", cluster["id"])
-
-
-PROVIDER = Pools

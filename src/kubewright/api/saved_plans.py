@@ -1,0 +1,54 @@
+"""Writing a plan to a file, and reading it back."""
+
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import replace
+
+from kubewright.api.run import Run
+from kubewright.contracts.settings import Settings
+from kubewright.contracts.view import Session
+from kubewright.engine.plan import saved
+from kubewright.engine.plan.planner import Planner
+from kubewright.engine.resolve.tree import Program
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.nodes import Graph
+from kubewright.graph.plan import Plan
+from kubewright.manifest.sources import read_location
+
+
+def _may_vary(graph: Graph) -> bool:
+    """Charts may render at random, and `restart_on` uses a key that a new stack does not have yet."""
+    return any(node.type in ("chart", "release") or node.options.restart_on for node in graph.nodes)
+
+
+def save_plan(run: Run, program: Program, path: Path) -> Plan:
+    async def first_try(session: Session) -> saved.Values:
+        return saved.values_of((await Planner(session, program).plan()).changes)
+
+    async def work(session: Session) -> tuple[Plan, saved.SavedPlan]:
+        reviewed = await Planner(session, program).plan()
+        return reviewed.plan, await saved.save(session, reviewed.changes, earlier)
+
+    earlier = run.in_session(first_try) if _may_vary(program.graph) else None
+    plan, document = run.in_session(work)
+    try:
+        path.write_bytes(msgspec.json.format(msgspec.json.encode(document, order="deterministic")) + b"\n")
+    except OSError as error:
+        raise KubewrightError(f"cannot write {path}: {error.strerror}") from None
+    return plan
+
+
+def load_plan(path: Path) -> saved.SavedPlan:
+    return saved.read(read_location(str(path), Path()), str(path))
+
+
+def settings_of(plan: saved.SavedPlan, given: Settings) -> Settings:
+    """The run takes on the options that shaped the plan. Consent to data loss is never taken from a file."""
+    return replace(
+        given,
+        targets=given.targets or plan.targets or None,
+        adopt=plan.adopt,
+        force_conflicts=plan.force_conflicts,
+        hooks=given.hooks and not plan.no_hooks,
+    )

@@ -1,0 +1,202 @@
+"""Connecting to a stack's clusters, and making sure that each is the one that state recorded."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from pathlib import Path
+
+from kubewright.cluster.cluster import Cluster, fingerprint
+from kubewright.graph.errors import KubewrightError
+from kubewright.kube.client import Client
+from kubewright.kube.config import Connection, load_connection, parse_connection
+from kubewright.kube.discovery import Discovery
+from kubewright.state import document
+from kubewright.state.document import ClusterRecord
+from kubewright.state.journal import Journal
+from kubewright.state.store import StackId
+from kubewright.state.vault import Vault
+
+Locator = dict[str, str]
+"""`context` and `kubeconfig` (a path), or a cloud's name and the cluster's address. Empty for the stack's own."""
+
+INLINE = "(given by the program)"
+"""Stands in a locator for a kubeconfig's text, which holds credentials and is never stored."""
+
+
+CloudConnector = Callable[[str], Awaitable[Connection]]
+"""Connects to the cluster at an address of one cloud."""
+
+
+class Connections:
+    journal: Journal
+    """Set once state is read, which on the stack's own cluster happens while `inspect` is under way."""
+
+    def __init__(
+        self,
+        stack: StackId,
+        connect: Callable[[str | None], Connection],
+        directory: Path,
+        warn: Callable[[str], None],
+        clouds: Mapping[str, CloudConnector],
+    ) -> None:
+        """`connect` reads the run's kubeconfig, at its chosen context or at the one named."""
+        self._stack = stack
+        self._connect = connect
+        self._directory = directory
+        self._warn = warn
+        self._clouds = clouds
+        self._clients: list[Client] = []
+        self._inspections: dict[Client, asyncio.Future[tuple[ClusterRecord, Discovery, Vault]]] = {}
+        self._opening: dict[tuple[str, ...], asyncio.Future[Cluster]] = {}
+        self._open: dict[str, Cluster] = {}
+        self._home_client: Client | None = None
+        self._namespaces: dict[str, str | None] = {}
+        """By the program's name for a cluster: the namespace of its kubeconfig context."""
+        self.before_write: Callable[[], None] = lambda: None
+
+    @property
+    def connected(self) -> list[Cluster]:
+        return list(self._open.values())
+
+    def __getitem__(self, name: str) -> Cluster:
+        """The cluster of a key that was planned in this run."""
+        return self._open[name]
+
+    def home_client(self) -> Client:
+        self._home_client = self._home_client or self._client(self._connect(None))
+        return self._home_client
+
+    def inspect(self, client: Client) -> "asyncio.Future[tuple[ClusterRecord, Discovery, Vault]]":
+        """Read a cluster's identity, its kinds and the stack's vault, concurrently and only once."""
+        if client not in self._inspections:
+            reads = fingerprint(client), client.discover(), Vault.open(client, self._stack)
+            self._inspections[client] = asyncio.gather(*reads)
+        return self._inspections[client]
+
+    async def home(self) -> Cluster:
+        return await self.declared("", {})
+
+    async def declared(self, alias: str, locator: Locator) -> Cluster:
+        """The cluster that the program calls `alias`."""
+        if not locator and alias:
+            home = await self.home()
+            self._name_in_state(alias, self.journal.state.clusters[home.name], home.client.connection.server)
+            return home
+        return await self._once((alias, *locator.values()), lambda: self._open_cluster(alias, locator))
+
+    def default_namespace(self, alias: str, cluster: Cluster) -> str:
+        """That of its kubeconfig context, else the stack's. A switch of the context's must not move every object."""
+        recorded, now = self.journal.state.clusters[cluster.name].namespaces, self._namespaces[alias]
+        now = now or self._stack.namespace
+        if recorded.setdefault(alias, now) != now and cluster.name in self.journal.clusters_in_use():
+            raise KubewrightError(
+                f"the default namespace of the cluster {alias} was {recorded[alias]}, and its context now says {now}",
+                remedy="Give the Cluster the `namespace` that you mean. Nothing was changed.",
+            )
+        recorded[alias] = now
+        return now
+
+    async def recorded(self, name: str) -> Cluster:
+        """The cluster of a record's key."""
+        if name in self._open:
+            return self._open[name]
+        if (record := self.journal.state.clusters.get(name)) is None:
+            raise document.damaged(self.journal.store.location, "it has objects in a cluster that it does not record")
+        if "" in record.known_as:
+            return await self.home()
+        if record.locator.get("kubeconfig") == INLINE:
+            raise KubewrightError(
+                f"only the program knows how to reach the cluster {name}, and it does not declare it",
+                remedy="Keep its Cluster in the program until its objects are gone, or use `kubewright state forget`.",
+            )
+        return await self.declared(record.known_as[0], record.locator)
+
+    async def connect_idle(self) -> None:
+        """Also reach the recorded clusters that hold no object of the stack, as they may still hold its vault."""
+        recorded = dict(self.journal.state.clusters)
+        for name in recorded.keys() - self.journal.clusters_in_use() - self._open.keys():
+            if recorded[name].locator.keys() & self._clouds and self.journal.records:
+                continue  # The vault goes with the cluster.
+            try:
+                found = (await self.recorded(name)).name
+            except KubewrightError as error:
+                self._warn(f"the stack's vault may remain in a cluster that it no longer uses: {error.message}")
+            else:
+                if self.journal.state.clusters[found] is not recorded.get(found):  # Another has taken its place.
+                    self.forget(found)
+
+    def forget(self, name: str) -> None:
+        """Drop a cluster that is gone, with the records of all that was in it."""
+        self.journal.state.clusters.pop(name, None)
+        self.journal.records = {key: record for key, record in self.journal.records.items() if key.cluster != name}
+        state = self.journal.state
+        state.outputs = {output: held for output, held in state.outputs.items() if held.vault != name}
+        self._open.pop(name, None)
+        self._opening.clear()
+
+    async def start_over(self) -> None:
+        """Forget what was learned, as another run has written in the meantime."""
+        await asyncio.gather(*(cluster.close() for cluster in self.connected))
+        await asyncio.gather(*(client.discover(refresh=True) for client in self._inspections))
+        self._inspections, self._opening, self._open = {}, {}, {}
+
+    async def close(self) -> None:
+        under_way = asyncio.gather(*self._inspections.values(), *self._opening.values(), return_exceptions=True)
+        under_way.cancel()
+        await asyncio.gather(under_way, return_exceptions=True)
+        await asyncio.gather(*(cluster.close() for cluster in self.connected))
+        await asyncio.gather(*(client.close() for client in self._clients))
+
+    def _client(self, connection: Connection) -> Client:
+        self._clients.append(Client(connection, self._warn, lambda: self.before_write()))
+        return self._clients[-1]
+
+    async def _once(self, key: tuple[str, ...], work: Callable[[], Awaitable[Cluster]]) -> Cluster:
+        if key not in self._opening:
+            self._opening[key] = asyncio.ensure_future(work())
+        return await asyncio.shield(self._opening[key])
+
+    async def _connection(self, locator: Locator) -> Connection:
+        for cloud, connect in self._clouds.items():
+            if cloud in locator:
+                return await connect(locator[cloud])
+        kubeconfig, context = locator.get("kubeconfig"), locator.get("context")
+        if not kubeconfig:
+            return self._connect(context)
+        if _is_text(kubeconfig):
+            return parse_connection(kubeconfig, context)
+        return load_connection(self._directory / Path(kubeconfig).expanduser(), context)
+
+    async def _open_cluster(self, alias: str, locator: Locator) -> Cluster:
+        client = self._client(await self._connection(locator)) if locator else self.home_client()
+        self._namespaces[alias] = client.connection.namespace
+        identity, discovery, vault = await self.inspect(client)
+        name = self._name_in_state(alias, identity, client.connection.server)
+        record = self.journal.state.clusters.setdefault(name, identity)
+        record.uid, record.ca = identity.uid or record.uid, identity.ca or record.ca
+        record.known_as = sorted({*record.known_as, alias})
+        if locator:
+            record.locator = locator | ({"kubeconfig": INLINE} if _is_text(locator.get("kubeconfig", "")) else {})
+        cluster = Cluster(name, client, discovery, vault, self._stack)
+        return self._open.setdefault(name, cluster)
+
+    def _name_in_state(self, alias: str, identity: ClusterRecord, server: str) -> str:
+        """The cluster's name in state, whatever the program or the kubeconfig call it today."""
+        recorded = self.journal.state.clusters
+        for name, record in list(recorded.items()):
+            if alias not in record.known_as:
+                continue
+            if record.same_as(identity) is not False:
+                return name
+            if name in self.journal.clusters_in_use() or name in self._open:
+                raise KubewrightError(
+                    f"{server} is not the cluster that the state in {self.journal.store.location} records"
+                    + (f" as {alias}" if alias else ""),
+                    remedy="Check the kubeconfig and --context. If that cluster is gone for good, run "
+                    f"`kubewright state forget --cluster {name or '.'}`. Nothing was changed.",
+                )
+            del recorded[name]
+        return next((name for name, record in recorded.items() if record.same_as(identity)), alias)
+
+
+def _is_text(kubeconfig: str) -> bool:
+    return "\n" in kubeconfig.strip() or kubeconfig.lstrip().startswith("{")

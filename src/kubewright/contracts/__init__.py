@@ -1,0 +1,1 @@
+"""What the engine asks of providers, components and clouds, and the values that pass between them."""

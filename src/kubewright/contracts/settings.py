@@ -1,0 +1,28 @@
+"""What the user has chosen for one run."""
+
+from msgspec import Struct
+
+from kubewright.graph.nodes import Options
+
+DEFAULT_TIMEOUT = 600.0
+
+
+class Settings(Struct, frozen=True):
+    writing: bool = False
+    """The run means to write, so a dry-run that lacks the rights is a problem rather than an unchecked change."""
+    wait: bool = True
+    timeout: float | None = None
+    targets: tuple[str, ...] | None = None
+    adopt: bool = False
+    force_conflicts: bool = False
+    allow_data_loss: bool = False
+    show_secrets: bool = False
+    hooks: bool = True
+    roll_back: bool = False
+
+    def may_adopt(self, options: Options) -> bool:
+        """A resource's own option wins over the run's flag, in either direction."""
+        return self.adopt if options.adopt is None else options.adopt
+
+    def may_force(self, options: Options) -> bool:
+        return self.force_conflicts if options.force_conflicts is None else options.force_conflicts

@@ -1,0 +1,1 @@
+"""Carrying out a plan: the rounds of `up`, deletes, `destroy` and rollback."""

@@ -1,0 +1,32 @@
+"""Showing a plan, and getting the user's agreement before it is carried out."""
+
+from collections.abc import Awaitable, Callable
+
+from kubewright.engine.plan.changeset import Round
+from kubewright.engine.plan.review import Reviewed
+from kubewright.graph.errors import raise_all
+from kubewright.graph.events import Emit, Planned
+from kubewright.graph.identity import Key
+from kubewright.graph.plan import Action, Plan
+
+Approve = Callable[[Plan], Awaitable[None]]
+"""Raises KubewrightError unless the user agrees."""
+
+
+class Consent:
+    def __init__(self, emit: Emit, approve: Approve) -> None:
+        self._emit, self._approve = emit, approve
+        self._agreed: set[tuple[Key, Action, tuple[str, ...]]] = set()
+        self._shown: Plan | None = None
+
+    async def ask(self, reviewed: Reviewed) -> None:
+        """Ask about what was not agreed to yet. In a late plan, only deletes, replacements and losses need that."""
+        plan, is_late = reviewed.plan, reviewed.changes.round is Round.LATE
+        new = {(change.key, change.action, change.data_loss) for change in plan.changes} - self._agreed
+        if new or not (is_late or plan == self._shown):
+            self._emit(Planned(plan, is_late))
+            self._shown = plan
+        raise_all(list(reviewed.lacking_consent))
+        if any(not is_late or action in ("delete", "replace") or losses for _, action, losses in new):
+            await self._approve(plan)
+        self._agreed |= new

@@ -1,0 +1,250 @@
+"""Carrying out steps: concurrently, along their edges. A failure stops what depends on it and ends the waits."""
+
+import asyncio
+from collections.abc import Callable, Coroutine, Hashable, Iterable
+from typing import Any
+
+from msgspec.structs import replace
+
+from kubewright.contracts.steps import Operation, OperationFailed, Result, Step
+from kubewright.contracts.view import ApplyIO, Session
+from kubewright.engine.apply.reporter import Reporter
+from kubewright.engine.plan.order import Barrier, Edges, Order
+from kubewright.engine.resolve.catalog import Catalog
+from kubewright.engine.resolve.evaluate import Need
+from kubewright.engine.resolve.references import has_value
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.events import Applied, Started
+from kubewright.graph.fieldpath import spell
+from kubewright.graph.identity import Key
+from kubewright.graph.kinds import namespace_key
+from kubewright.ssa.errors import Obstacle
+
+Outcome = asyncio.Future[bool]
+"""Whether something has succeeded."""
+
+_GRACE_SECONDS = 1.0
+"""Other waits go on for this long after a failure, so that those about to fail too can say why."""
+_HEAD_START_SECONDS = 60.0
+
+
+def all_of(outcomes: Iterable[Outcome]) -> Outcome:
+    """True once all are, and false as soon as one is."""
+    result: Outcome = asyncio.get_running_loop().create_future()
+    pending = set(outcomes)
+
+    def take(outcome: Outcome) -> None:
+        pending.discard(outcome)
+        succeeded = not outcome.cancelled() and not outcome.exception() and outcome.result()
+        if not result.done() and not (succeeded and pending):
+            result.set_result(succeeded)
+
+    for outcome in list(pending):
+        outcome.add_done_callback(take)
+    if not pending:
+        result.set_result(True)
+    return result
+
+
+def _new_scopes(operation: Operation) -> list[Key]:
+    """The Namespace and the kind that a creation's dry-run may have lacked."""
+    if not (operation.awaits_scope and operation.unchecked):
+        return []
+    key = operation.key
+    namespace = [namespace_key(key.namespace, key.cluster)] if key.namespace else []
+    kind = [Key(key.group, key.kind, "", "", key.cluster)] if operation.unchecked.obstacle is Obstacle.NEW_CRD else []
+    return namespace + kind
+
+
+class Executor:
+    def __init__(self, session: Session, catalog: Catalog, io: ApplyIO, reporter: Reporter) -> None:
+        self._session, self._catalog, self._io, self._reporter = session, catalog, io, reporter
+        self._progress = catalog.progress
+        self._written: dict[Hashable, Outcome] = {}
+        self._outcomes: dict[Hashable, Outcome] = {}
+        self._tasks: list[asyncio.Task[bool]] = []
+        self._waits: set[asyncio.Timeout] = set()
+        self._held: dict[Key, asyncio.Event] = {}
+        """For the awaited steps that a later round will start."""
+        self._is_finishing = False
+        self._denied: set[Key] = set()
+        self.attempted: set[Key] = set()
+
+    def start(self, order: Order) -> None:
+        for step in order.startable:
+            assert step.resource
+            if step.action != "unchanged" or step.options.depends_on or step.resource.waits_for:
+                self._written[step.key] = self._spawn(self._write(step, order.after))
+            if step.key in self._held:
+                self._held[step.key].set()
+            if self._session.settings.wait:
+                self._ready(step.key)
+
+    def satisfy(self, need: Need) -> Outcome:
+        assert need.key
+        if need.path is None:
+            return self._ready(need.key)
+        return self._once((need.key, need.path), lambda: self._spawn(self._await_value(need)))
+
+    async def finish(self) -> None:
+        self._is_finishing = True
+        for held in self._held.values():
+            held.set()
+        while tasks := [task for task in self._tasks if not task.done()]:
+            await asyncio.gather(*tasks)
+        for task in self._tasks:
+            task.result()
+
+    async def cancel(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)
+
+    def _spawn(self, work: Coroutine[Any, Any, bool]) -> Outcome:
+        self._tasks.append(asyncio.create_task(work))
+        return self._tasks[-1]
+
+    def _once(self, name: Hashable, begin: Callable[[], Outcome]) -> Outcome:
+        if name not in self._outcomes:
+            self._outcomes[name] = begin()
+        return self._outcomes[name]
+
+    def _all_written(self, vertices: Iterable[Hashable], after: Edges) -> Outcome:
+        def written(vertex: Hashable) -> Outcome | None:
+            if isinstance(vertex, Barrier):  # Each round has barriers of its own.
+                return self._once((vertex, tuple(after[vertex][:1])), lambda: self._all_written(after[vertex], after))
+            return self._written.get(vertex)
+
+        return all_of(filter(None, map(written, vertices)))
+
+    def _ready(self, key: Key) -> Outcome:
+        return self._once(key, lambda: self._spawn(self._await_ready(key)))
+
+    def _node_ready(self, node: int) -> Outcome:
+        return self._once(node, lambda: all_of(map(self._ready, self._catalog.keys_under(node))))
+
+    async def _write(self, step: Step[Any], after: Edges) -> bool:
+        assert step.resource
+        dependencies = [*map(self._node_ready, step.options.depends_on), *map(self._ready, step.resource.waits_for)]
+        may_write = (
+            await all_of([*dependencies, self._all_written(after.get(step.key, ()), after)])
+            and await self._after_head_start(step)
+            and await self._scopes_checked(step)
+        )
+        if step.action == "unchanged":
+            return may_write
+        if not may_write:
+            if step.key not in self._denied:
+                self._reporter.skip(step, "something that comes before it failed")
+            return False
+        self._reporter.tell(step, Started)
+        self.attempted.add(step.key)
+        try:
+            self._take(await self._session.registry.provider(step.record).apply(step, self._io))
+        except KubewrightError as error:
+            return self._fail(step, error)
+        self._reporter.tell(step, Applied)
+        if not self._session.settings.wait:
+            self._reporter.done(step)
+        return True
+
+    def _take(self, result: Result) -> None:
+        key, results = result.record.key, self._progress.results
+        results[key] = result
+        if key in self._io.started:
+            self._io.remember(result.record)
+        results |= {
+            other: replace(results[other], live=live) for other, live in result.refreshed.items() if other in results
+        }
+
+    async def _after_head_start(self, step: Step[Any]) -> bool:
+        """Give the rest of the step's component some time to become ready. A part of it may need this very step."""
+        assert step.resource
+        if not (step.follows_ready and self._session.settings.wait):
+            return True
+        rest = all_of(self._ready(key) for key in self._catalog.keys[step.resource.node] if key != step.key)
+        if step.action != "unchanged":
+            await asyncio.wait([rest], timeout=min(_HEAD_START_SECONDS, self._io.timeout(step) / 4))
+        return not rest.done() or rest.result()
+
+    async def _scopes_checked(self, step: Step[Any]) -> bool:
+        """Before the first object of a new Namespace or CRD is written, all of them are dry-run."""
+        scopes = {scope for operation in step.operations for scope in _new_scopes(operation)}
+        for scope in scopes - {operation.key for operation in step.operations}:
+            name = "scope", scope, len(self._progress.steps)  # A later round may add objects.
+            if name not in self._outcomes:
+                self._outcomes[name] = self._spawn(self._check_scope(scope))
+            if not await self._outcomes[name]:
+                return False
+        return True
+
+    async def _check_scope(self, scope: Key) -> bool:
+        members = {
+            operation.key: (step, operation)
+            for key, step in self._progress.steps.items()
+            if key not in self.attempted
+            for operation in step.operations
+            if scope in _new_scopes(operation)
+        }
+        try:
+            await self._io.check_new_scopes(operation for _, operation in members.values())
+        except KubewrightError as errors:
+            for error in errors.errors:
+                step, _ = members[error.key] if isinstance(error, OperationFailed) else next(iter(members.values()))
+                self._denied.add(step.key)
+                self._fail(step, error)
+            return False
+        return True
+
+    async def _await_ready(self, key: Key) -> bool:
+        step, results = self._progress.steps[key], self._progress.results
+
+        async def ready() -> None:
+            if not step.record.skip_await:
+                result = await self._session.registry.provider(step.record).ready(step, results[key], self._io)
+                self._take(replace(result, refreshed={}))
+
+        if not await self._wait(step, ready):
+            return False
+        self._progress.ready.add(key)
+        if self._session.settings.wait:
+            self._reporter.done(step, results[key].note)
+        return True
+
+    async def _await_value(self, need: Need) -> bool:
+        assert need.key and need.path is not None
+        step, path, results = self._progress.steps[need.key], need.path, self._progress.results
+
+        async def until() -> None:
+            provider, before = self._session.registry.provider(step.record), results[step.key]
+            after = await provider.until(step, before, self._io, lambda live: has_value(live, path), spell(path))
+            results[step.key] = replace(results[step.key], live=after.live)
+
+        return await (self._wait(step, until) if path else self._all_written([step.key], {}))
+
+    async def _wait(self, step: Step[Any], wait: Callable[[], Coroutine[Any, Any, None]]) -> bool:
+        if step.action != "unchanged" and step.key not in self._written and not self._is_finishing:
+            await self._held.setdefault(step.key, asyncio.Event()).wait()
+        is_in_place = await self._written[step.key] if step.key in self._written else step.action == "unchanged"
+        if not is_in_place:
+            return False
+        try:
+            async with asyncio.timeout(_GRACE_SECONDS if self._reporter.failed else None) as limit:
+                self._waits.add(limit)
+                try:
+                    await wait()
+                finally:
+                    self._waits.discard(limit)
+        except TimeoutError:
+            self._reporter.skip(step, "not awaited any longer, as the run has failed")
+            return False
+        except KubewrightError as error:
+            return self._fail(step, error)
+        return True
+
+    def _fail(self, step: Step[Any], error: KubewrightError) -> bool:
+        if not self._reporter.failed:
+            for limit in self._waits:
+                limit.reschedule(asyncio.get_running_loop().time() + _GRACE_SECONDS)
+        self._reporter.fail(step, error)
+        return False

@@ -1,0 +1,175 @@
+"""The rounds of `up`: record the intent, write, plan what has become known, await, and prune last."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from kubewright.contracts.steps import Step
+from kubewright.contracts.view import ApplyIO, Session
+from kubewright.engine import outputs
+from kubewright.engine.apply.consent import Consent
+from kubewright.engine.apply.deletes import remove_all
+from kubewright.engine.apply.executor import Executor, Outcome, all_of
+from kubewright.engine.apply.reporter import Reporter
+from kubewright.engine.plan.guards.problem import Guard
+from kubewright.engine.plan.order import Order, arrange
+from kubewright.engine.plan.planner import Planner
+from kubewright.engine.plan.review import Reviewed
+from kubewright.engine.resolve.evaluate import Need
+from kubewright.engine.resolve.tree import Program
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.events import Skipped
+from kubewright.state.document import Record
+
+_BATCH_SECONDS = 0.2
+"""More values may arrive for this long before what waited for them is planned."""
+
+
+class Rollout:
+    def __init__(
+        self,
+        session: Session,
+        program: Program,
+        planner: Planner,
+        first: Reviewed,
+        consent: Consent,
+        reporter: Reporter,
+    ) -> None:
+        self._session, self._planner, self._consent, self._reporter = session, planner, consent, reporter
+        self._exports, self._catalog, self._progress = program.graph.exports, planner.catalog, planner.catalog.progress
+        self._removals = [step for step in first.changes.steps if step.resource is None]
+        self._io = ApplyIO(session, self._progress)
+        self._executor = Executor(session, self._catalog, self._io, reporter)
+        self._records_before, self._outputs_before = dict(session.journal.records), session.journal.state.outputs
+        self._met_needs: set[Need] = set()
+        self._is_pruning = False
+
+    async def run(self) -> None:
+        planner, reporter = self._planner, self._reporter
+        was_deferred = bool(planner.deferred_nodes)
+        try:
+            await self._start_round()
+            while planner.deferred_nodes and await self._some_value_arrives(planner.needs()):
+                await self._refresh_discovery()
+                await self._consent.ask(await planner.plan_late())
+                await self._start_round()
+            await self._executor.finish()
+            self._end_unreached()
+            while not reporter.failed and await self._some_value_arrives(self._needs_of_outputs()):
+                pass
+        finally:
+            await self._executor.cancel()
+            self._settle_records()
+        if not reporter.failed:
+            await outputs.record(self._session, self._catalog, self._exports)
+            if was_deferred:
+                late = await planner.plan_late_removals()
+                await self._consent.ask(late)
+                self._removals = list(late.changes.steps)
+        self._is_pruning = not reporter.failed
+        await remove_all(self._session, self._io, self._removals, reporter)
+
+    async def undo(self, more_guards: Sequence[Guard]) -> str:
+        """Roll the run back, and return its result for the history."""
+        from kubewright.engine.apply.rollback import Rollback
+
+        if self._is_pruning:
+            self._io.warn("not rolled back: the old form may need what has been pruned")
+            return "failed"
+        self._session.journal.state.outputs = self._outputs_before
+        rollback = Rollback(self._session, self._records_before, more_guards)
+        is_complete = await rollback.run(self._io, self._executor.attempted)
+        return "rolled back" if is_complete else "partly rolled back"
+
+    def _unstarted(self) -> list[Step[Any]]:
+        steps, untargeted = self._progress.steps, self._planner.untargeted
+        return [step for key, step in steps.items() if key not in self._io.started and key not in untargeted]
+
+    async def _start_round(self) -> None:
+        """Record the intent of all that can start, then start it."""
+        order = arrange(self._session, self._catalog, self._unstarted())
+        steps = [replace(step, record=self._with_dependencies(step)) for step in order.startable]
+        for step in steps:
+            key, intent, before = step.key, step.record, self._records_before.get(step.key)
+            self._progress.steps[key] = step
+            if step.action == "unchanged":
+                self._progress.results[key] = replace(self._progress.results[key], record=intent)
+            elif before:  # Until its write is done, the live object may still hold its former secrets.
+                intent = intent.with_secrets(before.secret)
+            self._io.remember(intent)
+            self._io.started.add(key)
+        if any(step.action != "unchanged" for step in steps):
+            await self._session.save()
+        self._executor.start(Order(steps, order.after))
+
+    def _with_dependencies(self, step: Step[Any]) -> Record:
+        """State keeps `depends_on`, for the order of deletes."""
+        tree, record = self._catalog.tree, step.record
+        for node in step.options.depends_on:
+            if tree.nodes[node].type == "child":
+                record = replace(record, after=(*record.after, *self._catalog.keys[node]))
+            else:
+                record = replace(record, after_origins=(*record.after_origins, tree.origins[node]))
+        return record
+
+    async def _some_value_arrives(self, waiting: list[list[Need]]) -> bool:
+        """Wait until one of these has all that it can get from the steps under way. False if none can."""
+        outcomes: dict[Outcome, list[Need]] = {}
+        under_way = self._io.started | self._planner.untargeted
+        for needs in waiting:
+            if reachable := [need for need in needs if need.key in under_way and need not in self._met_needs]:
+                outcomes[all_of(map(self._executor.satisfy, reachable))] = reachable
+        pending = set(outcomes)
+        while pending and not any(outcome.done() and outcome.result() for outcome in outcomes):
+            _, pending = await asyncio.wait(pending, return_when=asyncio.FIRST_COMPLETED)
+        if pending:
+            await asyncio.wait(pending, timeout=_BATCH_SECONDS)
+        met = [needs for outcome, needs in outcomes.items() if outcome.done() and outcome.result()]
+        self._met_needs.update(need for needs in met for need in needs)
+        return bool(met)
+
+    def _needs_of_outputs(self) -> list[list[Need]]:
+        evaluated = outputs.evaluate(self._catalog, self._exports)
+        return [found.needs for found in evaluated.values()] if self._session.settings.targets is None else []
+
+    async def _refresh_discovery(self) -> None:
+        """What waits may be of a kind, or ask for one, that the run has just brought."""
+        catalog = self._catalog
+        if catalog.drafts or any(catalog.tree.nodes[node].type != "object" for node in catalog.waiting):
+            for cluster in self._session.connections.connected:
+                cluster.discovery = await cluster.client.discover(refresh=True)
+
+    def _end_unreached(self) -> None:
+        keys = [change.key for change in self._planner.deferred_changes()]
+        keys += [operation.key for step in self._unstarted() for operation in step.shown if operation.writes]
+        if keys and not self._reporter.failed:
+            remedy = "Add what it waits for to --target." if self._session.settings.targets else None
+            raise KubewrightError("what it waits for never came", subject=keys[0], remedy=remedy)
+        for key in keys:
+            self._session.emit(Skipped(key, "something that comes before it failed"))
+
+    def _settle_records(self) -> None:
+        """Take back the intent of what was never tried, and leave state as it is after a run with nothing to do.
+
+        A marker's intent stays, because it says that its component's last run did not get to its end.
+        """
+        records, attempted = self._session.journal.records, self._executor.attempted
+        for key in self._io.started & records.keys():
+            step, before = self._progress.steps[key], self._records_before.get(key)
+            if records[key].needs_endpoints != step.record.needs_endpoints:  # A later round has found its workload.
+                records[key] = replace(records[key], needs_endpoints=step.record.needs_endpoints)
+            if key in attempted or key in self._io.touched or step.own.hidden:
+                continue
+            is_news = attempted or not before or not _same_but_for_live_digest(records[key], before)
+            if step.action == "unchanged" and is_news:
+                continue
+            if before:
+                records[key] = before
+            else:
+                del records[key]
+
+
+def _same_but_for_live_digest(record: Record, before: Record) -> bool:
+    return replace(record, live=before.live, resource_version=before.resource_version) == before

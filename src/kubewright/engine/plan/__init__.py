@@ -1,0 +1,1 @@
+"""From resources to a plan that every guard has seen."""

@@ -1,0 +1,173 @@
+"""What a plan's operations would lose. It follows from each one's live and intended object, whichever provider's."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from msgspec.structs import replace
+
+from kubewright.cluster.cluster import Cluster
+from kubewright.cluster.reads import get_if_allowed, list_if_allowed
+from kubewright.contracts.steps import Loss, Operation, Step
+from kubewright.contracts.view import Session
+from kubewright.graph.identity import Key, group_of, key_of
+from kubewright.graph.kinds import AUTOMATIC, CLAIM, CRD, NAMESPACE, POD, VOLUME, defined_kind, is_built_in
+from kubewright.graph.statefulsets import pvcs_scaled_away
+from kubewright.graph.values import Manifest, dig
+from kubewright.kube.apis import CLAIMS, PODS
+from kubewright.kube.discovery import Api
+from kubewright.kube.errors import ApiError
+from kubewright.state.labels import OWNER, is_bookkeeping
+from kubewright.tools.tasks import gather_all
+
+_TRANSIENT_KINDS = {"Event", "Endpoints", "Lease"}
+"""Controllers keep these in any namespace, and would create them again."""
+
+
+def evident_losses(operation: Operation) -> list[Loss]:
+    """The losses that need no look at the cluster."""
+    key, losses = operation.object_key, list(operation.losses)
+    if operation.uid and operation.destroys and key.group_kind in (CLAIM, VOLUME):
+        losses.append(key)
+    if operation.writes and operation.live and operation.intended:
+        losses += pvcs_scaled_away(key, operation.live, operation.intended)
+    return losses
+
+
+async def with_losses(session: Session, steps: Sequence[Step[Any]]) -> tuple[Step[Any], ...]:
+    """The same steps, with the `losses` and `users` of their operations filled in."""
+    destroying: dict[str, list[Operation]] = defaultdict(list)
+    for step in steps:
+        for operation in step.operations:
+            if operation.destroys and operation.uid and not operation.orphans:
+                destroying[operation.key.cluster].append(operation)
+    surveys = [_Survey(session, session.connections[name], steps, found) for name, found in destroying.items()]
+    await gather_all(survey.run() for survey in surveys)
+    surveyed = {uid: losses for survey in surveys for uid, losses in survey.losses.items()}
+    users = {uid: names for survey in surveys for uid, names in survey.users.items()}
+
+    def completed(operation: Operation) -> Operation:
+        uid = operation.uid if operation.destroys else None
+        losses = tuple(dict.fromkeys([*evident_losses(operation), *surveyed.get(uid, ())]))
+        return replace(operation, losses=losses, users=users.get(uid, ())) if losses else operation
+
+    return tuple(
+        step if step.action == "unchanged" else replace(step, operations=tuple(map(completed, step.operations)))
+        for step in steps
+    )
+
+
+def _owner_uids(item: Manifest) -> set[str]:
+    return {owner["uid"] for owner in item["metadata"].get("ownerReferences", ())}
+
+
+class _Survey:
+    """Looks at what one cluster would lose along with the objects that these operations destroy."""
+
+    def __init__(
+        self, session: Session, cluster: Cluster, steps: Sequence[Step[Any]], operations: list[Operation]
+    ) -> None:
+        self._session, self._cluster = session, cluster
+        self._by_uid = {operation.uid: operation for operation in operations}
+        self._deleted = {
+            operation.key for step in steps for operation in step.operations if operation.action == "delete"
+        }
+        self._with_bookkeeping = [
+            step for step in steps if step.action == "delete" and step.key.cluster == cluster.name and not step.own.uid
+        ]
+        self.losses: dict[str | None, list[Loss]] = defaultdict(list)
+        """By the UID of the destroyed object."""
+        self.users: dict[str | None, tuple[str, ...]] = {}
+
+    async def run(self) -> None:
+        operations = self._by_uid.values()
+        scopes = (operation for operation in operations if operation.key.group_kind in (NAMESPACE, CRD))
+        replaced = (operation for operation in operations if operation.action == "replace")
+        await gather_all([self._find_owned_pvcs(), *map(self._find_contents, scopes), *map(self._find_users, replaced)])
+
+    async def _find_users(self, operation: Operation) -> None:
+        key, live = operation.key, operation.live
+        if key.group_kind == VOLUME and dig(live, "status", "phase") == "Bound":
+            self.users[operation.uid] = (f"PersistentVolumeClaim {dig(live, 'spec', 'claimRef', 'name')}",)
+        elif key.group_kind == CLAIM:
+            pods = await list_if_allowed(self._cluster.client, PODS, [key.namespace]) or ()
+            self.users[operation.uid] = tuple(
+                f"Pod {pod['metadata']['name']}" for pod in pods if _mounts(pod, key.name)
+            )
+
+    async def _find_owned_pvcs(self) -> None:
+        """The garbage collector deletes these along with their owners."""
+        owners = [found for found in self._by_uid.values() if found.key.namespace or not is_built_in(found.key.group)]
+        namespaces = {owner.key.namespace for owner in owners}
+        namespaces = {""} if "" in namespaces else namespaces
+        pvcs = await list_if_allowed(self._cluster.client, CLAIMS, namespaces, metadata_only=True)
+        if pvcs is None:
+            for owner in owners:
+                if dig(owner.live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
+                    self.losses[owner.uid].append("its claims, which you may not list")
+            return
+        known: dict[str, Manifest | None] = {}
+        for pvc in pvcs:
+            for uid in await self._ancestors(pvc, known) & self._by_uid.keys():
+                self.losses[uid].append(key_of(pvc, self._cluster.name))
+
+    async def _ancestors(self, pvc: Manifest, known: dict[str, Manifest | None]) -> set[str | None]:
+        """The search stops at a Pod, whose own PVCs are scratch space."""
+        found, frontier = set[str | None](), list(pvc["metadata"].get("ownerReferences", ()))
+        while frontier:
+            uid, kind, name, api_version = map(frontier.pop().get, ("uid", "kind", "name", "apiVersion"))
+            api = self._cluster.discovery.preferred(group_of(api_version, kind), kind)
+            if api and (api.group, kind) != POD and not (uid in found or uid in self._by_uid):
+                if uid not in known:
+                    namespace = pvc["metadata"]["namespace"] if api.namespaced else ""
+                    known[uid] = await get_if_allowed(self._cluster.client, api, namespace, name)
+                frontier += dig(known[uid], "metadata", "ownerReferences") or ()
+            found.add(uid)
+        return found
+
+    async def _find_contents(self, scope: Operation) -> None:
+        discovery, losses = self._cluster.discovery, self.losses[scope.uid]
+        if scope.key.group_kind == NAMESPACE:
+            kinds = {(api.group, api.kind) for api in discovery.apis if api.namespaced and "delete" in api.verbs}
+            kinds = {(group, kind) for group, kind in kinds if not (kind in _TRANSIENT_KINDS and is_built_in(group))}
+            unavailable = (name for name in discovery.broken if "metrics." not in name)  # Those store nothing.
+            losses += [f"whatever {name} holds, which does not answer" for name in unavailable]
+        else:
+            kinds = {defined_kind(scope.live)}
+            if not discovery.preferred(*defined_kind(scope.live)):
+                losses.append("its objects, which cannot be listed as no version is served")
+        apis = filter(None, (discovery.preferred(*kind) for kind in sorted(kinds)))
+        for found in await gather_all(self._others_objects(scope.key, api) for api in apis):
+            losses += found
+
+    async def _others_objects(self, scope: Key, api: Api) -> list[Loss]:
+        """The objects of one kind in a Namespace or CRD that neither this run deletes nor a controller made."""
+        client, namespace = self._cluster.client, scope.name if scope.group_kind == NAMESPACE else ""
+        try:
+            items = (await client.list(api, namespace, metadata_only=True)).items
+        except ApiError as error:
+            if error.status == 404 and not (await client.discover(True)).versions(api.group, api.kind):
+                return []  # Its CRD has just gone, and so have its objects.
+            return [f"any {api.kind}, which cannot be listed ({error.reason or error.status})"]
+        # In a namespace, an object's owner is counted in its place. A CRD's objects may serve owners that stay.
+        going = self._by_uid.keys() | {item["metadata"]["uid"] for item in items}
+        losses: list[Loss] = []
+        for item in items:
+            key = key_of(item, self._cluster.name)
+            is_owned = _owner_uids(item) if namespace else _owner_uids(item) & going
+            is_no_loss = is_owned or (key.kind, key.name) in AUTOMATIC or self._is_bookkeeping(item)
+            if key not in self._deleted and (key.group_kind == CLAIM or not is_no_loss):
+                losses.append(key)
+        return losses
+
+    def _is_bookkeeping(self, item: Manifest) -> bool:
+        """The stack's own state, or what a provider keeps about a resource that is deleted."""
+        stack, metadata, registry = self._session.journal.stack, item["metadata"], self._session.registry
+        if is_bookkeeping(item):
+            return (metadata["namespace"], metadata["labels"][OWNER]) == (stack.namespace, stack.slug)
+        return any(registry.provider(step.record).is_bookkeeping(step, item) for step in self._with_bookkeeping)
+
+
+def _mounts(pod: Manifest, pvc: str) -> bool:
+    names = [dig(volume, "persistentVolumeClaim", "claimName") for volume in pod["spec"].get("volumes", ())]
+    return pvc in names and bool(pod["spec"].get("nodeName")) and "deletionTimestamp" not in pod["metadata"]

@@ -1,0 +1,69 @@
+"""What a plan needs and nothing in the run can bring: kinds, namespaces, dependencies, and what --target left out."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from kubewright.contracts.steps import Step
+from kubewright.contracts.view import PlanView
+from kubewright.engine.resolve import deferred
+from kubewright.engine.resolve.catalog import Catalog
+from kubewright.engine.resolve.dependencies import Vertex, reach
+from kubewright.engine.resolve.drafts import unknown_kind
+from kubewright.graph.errors import KubewrightError, did_you_mean
+from kubewright.graph.identity import Key
+from kubewright.graph.kinds import CRD, NAMESPACE
+from kubewright.state import digests
+
+
+def unmet(catalog: Catalog, steps: Iterable[Step[Any]], state_namespace: str) -> list[KubewrightError]:
+    """Call it only once no component waits, since that may yield anything."""
+    coming = {name for _, name in deferred.known_names(catalog)}
+
+    def is_coming(key: Key) -> bool:
+        step = catalog.progress.steps.get(key)
+        return (*key.group_kind, key.name) in coming or (step is not None and step.action != "unchanged")
+
+    may_define_kinds = any(name[:2] == CRD for name in coming)
+    drafts = (draft for drafts in catalog.drafts.values() for draft in drafts)
+    errors = [unknown_kind(draft, draft.child.source) for draft in drafts if not (draft.needs or may_define_kinds)]
+    missing: dict[Key, KubewrightError] = {}
+    for step in steps:
+        for need in step.requires:
+            is_state_namespace = need.key.group_kind == NAMESPACE and need.key.name == state_namespace
+            is_met = is_state_namespace or any(map(is_coming, (need.key, *need.comes_with)))
+            if not (is_met or catalog.unsettled(step.options.depends_on)):
+                missing.setdefault(need.key, need.error)
+    errors += missing.values()
+    for resource in catalog.resources.values():
+        for key in resource.waits_for:
+            if key not in catalog.resources and not is_coming(key):
+                remedy = did_you_mean(str(key), map(str, catalog.resources))
+                message = f"it depends on {key}, which is not in the stack"
+                errors.append(KubewrightError(message, remedy=remedy, subject=resource.key, source=resource.source))
+    return errors
+
+
+def left_out(
+    catalog: Catalog,
+    view: PlanView,
+    untargeted: set[Key],
+    edges: dict[Vertex, list[Vertex]],
+    deferred_nodes: set[int],
+    steps: list[Step[Any]],
+) -> list[KubewrightError]:
+    """What the targets cannot do without, and is no target."""
+    starts: list[Vertex] = [*deferred_nodes, *(step.key for step in steps if step.action != "unchanged")]
+    awaited = reach(edges, starts)
+    why = {
+        key: "a target waits for it, and it does not exist yet"
+        for key in untargeted
+        if key in awaited and key not in view.records and not catalog.registry.is_marker(view.desired[key].record.type)
+    }
+    # Pods that restart before the change would not restart after it.
+    watched = {key for step in steps for node in step.options.restart_on for key in catalog.keys_under(node)}
+    for key in untargeted & watched:
+        if (record := view.records.get(key)) and record.type == "object":
+            vault = view.cluster(key).vault
+            if not vault.is_new and record.desired != digests.of_desired(vault, view.desired[key].body, record):
+                why[key] = "it has changed, and a target restarts on it"
+    return [KubewrightError(why[key], subject=key, remedy="Add it to --target.") for key in sorted(why)]

@@ -1,0 +1,134 @@
+"""Turning a value's expressions into JSON, as far as what they refer to is known."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.fieldpath import spell
+from kubewright.graph.identity import Key
+from kubewright.graph.secrets import Redactor
+from kubewright.graph.values import Call, Default, Expr, Get, Json, Path, Ref, Secret, SecretConfig, Value, dig
+
+UNKNOWN = "(known after apply)"
+_SCALARS = frozenset({str, int, float, bool, type(None)})
+
+
+class Need(NamedTuple):
+    """What must happen before a value is known."""
+
+    node: int
+    key: Key | None = None
+    """None while the node itself waits."""
+    path: Path | None = None
+    """The field that must exist once the object is written; None for its readiness."""
+
+
+class Evaluated(Struct):
+    value: Json = UNKNOWN
+    """Holds UNKNOWN in place of each part that waits for one of the needs."""
+    needs: list[Need] = []
+    secret: list[Path] = []
+    reads: set[Key] = set()
+    """The live objects that it was taken from."""
+
+    def absorb(self, part: "Evaluated", at: Path) -> Json:
+        self.needs += part.needs
+        self.secret += [(*at, *path) for path in part.secret]
+        self.reads |= part.reads
+        return part.value
+
+
+class Absent(KubewrightError):
+    def __init__(self, owner: object, path: Path) -> None:
+        super().__init__(f"{owner} has no {spell(path)}", remedy="Check the path, or give the value a default.")
+
+
+def locate(value: Json, path: Path) -> Path | None:
+    """The path as it reads in `value`, or None where nothing stands there. A number may name a map's key."""
+    found: list[str | int] = []
+    for step in path:
+        step = str(step) if isinstance(value, dict) else step
+        if (item := dig(value, step)) is None:
+            return None
+        found.append(step % len(value) if isinstance(step, int) else step)
+        value = item
+    return tuple(found)
+
+
+def part_of(whole: Evaluated, path: Path, owner: object) -> Evaluated:
+    if whole.needs:
+        return Evaluated(UNKNOWN, whole.needs)
+    if (found := locate(whole.value, path)) is None:
+        raise Absent(owner, path)
+    secret = [path[len(found) :] for path in whole.secret if path[: len(found)] == found[: len(path)]]
+    return Evaluated(dig(whole.value, *found), [], secret, whole.reads)
+
+
+class Evaluator:
+    def __init__(
+        self, resolve: Callable[[Ref, bool], Evaluated], read_secret: Callable[[str], str], secrets: Redactor
+    ) -> None:
+        """`resolve` is told whether the reference has a default, in which case it need not wait for the value."""
+        self._resolve, self._read_secret, self._secrets = resolve, read_secret, secrets
+        self._returned: dict[int, tuple[Call, Value]] = {}
+        self._settings: dict[str, str] = {}
+
+    def evaluate(self, value: Value, optional: bool = False) -> Evaluated:
+        """The result shares nothing with `value`."""
+        if isinstance(value, Expr):
+            return self._expression(value, optional)
+        result = Evaluated()
+        result.value = self._walk(value, (), result)
+        return result
+
+    def _walk(self, value: Value, at: Path, result: Evaluated) -> Json:
+        if isinstance(value, dict):
+            return {
+                name: item if type(item) in _SCALARS else self._walk(item, (*at, name), result)
+                for name, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self._walk(item, (*at, index), result) for index, item in enumerate(value)]
+        if isinstance(value, Expr):
+            return self._walk(result.absorb(self._expression(value, False), at), at, result)
+        return value
+
+    def _expression(self, expression: Expr, optional: bool) -> Evaluated:
+        match expression:
+            case Ref():
+                return self._resolve(expression, optional)
+            case Get(Ref(node, start), path):
+                return self._resolve(Ref(node, (*start, *path)), optional)
+            case Get(value, path):
+                return part_of(self.evaluate(value, optional), path, "the value")
+            case Default(value, fallback):
+                try:
+                    found = self.evaluate(value, optional=True)
+                except Absent:
+                    return self.evaluate(fallback)
+                return self.evaluate(fallback) if found.value is None else found
+            case Secret(value, hidden):
+                return self._marked(self.evaluate(value, optional), hidden)
+            case SecretConfig(name):
+                if name not in self._settings:
+                    self._settings[name] = self._read_secret(name)
+                return self._marked(Evaluated(self._settings[name]), True)
+            case Call():
+                return self._call(expression)
+
+    def _call(self, call: Call) -> Evaluated:
+        arguments = self.evaluate(call.arguments)
+        if arguments.needs:
+            return Evaluated(UNKNOWN, arguments.needs)
+        if id(call) not in self._returned:  # A callback runs once, however often its result is used.
+            self._returned[id(call)] = call, call.function(*arguments.value)
+        returned = self.evaluate(self._returned[id(call)][1])
+        result = Evaluated(returned.value, returned.needs, returned.secret, returned.reads | arguments.reads)
+        return self._marked(result, True) if arguments.secret else result
+
+    def _marked(self, found: Evaluated, hidden: bool) -> Evaluated:
+        if hidden and not found.needs:
+            self._secrets.add(found.value)
+        return Evaluated(found.value, found.needs, [()] if hidden else [], found.reads)

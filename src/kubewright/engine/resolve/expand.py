@@ -1,0 +1,217 @@
+"""Turning nodes into resources, as far as what they refer to is known."""
+
+from collections.abc import Awaitable
+from pathlib import Path
+
+from kubewright.contracts.component import Child, Request
+from kubewright.contracts.registry import Registry
+from kubewright.contracts.steps import Resource
+from kubewright.contracts.view import PlanView, Progress, Session
+from kubewright.engine.resolve import drafts, references
+from kubewright.engine.resolve.catalog import Catalog
+from kubewright.engine.resolve.drafts import Draft, Placement
+from kubewright.engine.resolve.evaluate import Evaluated, Need
+from kubewright.engine.resolve.identify import Identifier
+from kubewright.engine.resolve.placement import Placer
+from kubewright.engine.resolve.transforms import transform, transform_embedded
+from kubewright.engine.resolve.tree import Program
+from kubewright.graph.errors import KubewrightError, raise_all
+from kubewright.graph.identity import Key
+from kubewright.graph.kinds import SECRET
+from kubewright.graph.nodes import NO_OPTIONS, inherit
+from kubewright.graph.secrets import Redactor, Shape, secret_texts, shape_of
+from kubewright.graph.values import Manifest
+from kubewright.state.document import Record
+from kubewright.tools.tasks import gather_all
+
+_NO_CLUSTER = Placement(None, "", "")
+
+
+class Expansion:
+    def __init__(
+        self,
+        program: Program,
+        registry: Registry,
+        directory: Path,
+        namespace: str,
+        secrets: Redactor,
+        session: Session | None = None,
+    ) -> None:
+        """With no session there is no cluster, and what only a cluster knows stays unknown."""
+        self.catalog = Catalog(program, registry, secrets, Progress())
+        self.identifier = Identifier(self.catalog)
+        self.allows_unknown = False
+        """Whether an object is yielded even while some of its values are unknown."""
+        self._tree, self._registry, self._directory, self._secrets = self.catalog.tree, registry, directory, secrets
+        self._view = PlanView(session, self.catalog.progress) if session else None
+        self._placer = Placer(self.catalog, namespace, session)
+
+    async def advance(self) -> list[Resource]:
+        """Return the resources that have become known."""
+        catalog, known = self.catalog, len(self.catalog.resources)
+        while True:
+            before = len(catalog.waiting), len(catalog.resources)
+            errors: list[KubewrightError] = []
+            concurrent: list[Awaitable[None]] = []
+            for index in list(catalog.waiting):
+                if catalog.is_component(index) or self._tree.nodes[index].type == "read":
+                    concurrent.append(self._try(index, errors))
+                else:
+                    await self._try(index, errors)
+                    self.identifier.identify([index], errors)
+            await gather_all(concurrent)
+            self.identifier.identify(sorted(catalog.drafts), errors)
+            raise_all(errors)
+            if before == (len(catalog.waiting), len(catalog.resources)):
+                new = list(catalog.resources.values())[known:]
+                self._secrets.learn([found.body for found in new if self._registry.takes_manifest(found.record.type)])
+                return new
+
+    async def _try(self, index: int, errors: list[KubewrightError]) -> None:
+        node = self._tree.nodes[index]
+        try:
+            if needs := await self._expand(index):
+                self.catalog.waiting[index] = needs
+            else:
+                del self.catalog.waiting[index]
+        except KubewrightError as error:
+            # The files of the command line are a component too, but not one that the user wrote.
+            error = error.about(self._tree.name(index), node.source) if node.source else error
+            if str(error) not in map(str, errors):
+                errors.append(error)
+
+    async def _expand(self, index: int) -> list[Need]:
+        """Yield what the node stands for, or return what it waits for."""
+        node, options, registry = self._tree.nodes[index], self._tree.options[index], self._registry
+        if registry.cloud_of(node.type):
+            return self._declare_in_cloud(index)
+        inputs = self.catalog.evaluate(node.inputs)
+        if node.type == "child" and node.parent is not None:
+            options = self._tree.options[node.parent]
+        placement = await self._placer.place(options.cluster)
+        if isinstance(placement, list):
+            return inputs.needs + placement
+        if inputs.needs and not (self.allows_unknown and node.type == "object"):
+            return inputs.needs
+        if registry.takes_manifest(node.type):
+            child = Child(drafts.with_name(inputs.value, node.name), node.source, type=node.type)
+            secret = {shape_of(inputs.value, path) for path in inputs.secret}
+            return self._draft(index, [child], placement, secret, inputs.reads)
+        if node.type == "child":
+            return await self._look_up(index, inputs.value, placement)
+        if node.type == "read":
+            return self.catalog.unsettled(options.depends_on) or await self._read(index, inputs.value, placement)
+        if node.type in registry.resources:
+            return self._declare(index, inputs, placement)
+        return self._missing_apis(index) or await self._expand_component(index, inputs, placement)
+
+    def _missing_apis(self, index: int) -> list[Need]:
+        """What a component that asks which APIs there are must wait for: its dependencies' CRDs."""
+        if not self._registry.components[self._tree.nodes[index].type].reads_apis:
+            return []
+        depends_on = self._tree.options[index].depends_on
+        unexpanded = [need for node in depends_on for need in self.catalog.unfinished(node)]
+        # The CRDs of a resource that installs objects by itself show only once it is applied.
+        return unexpanded or self.catalog.unsettled(tuple(filter(self._installs_objects, depends_on)))
+
+    def _installs_objects(self, index: int) -> bool:
+        type = self._tree.nodes[index].type
+        return self._registry.takes_custom_inputs(type) and not self._registry.cloud_of(type)
+
+    async def _expand_component(self, index: int, inputs: Evaluated, placement: Placement) -> list[Need]:
+        node, origin = self._tree.nodes[index], self._tree.origins[index]
+        request = Request(
+            node.name,
+            inputs.value,
+            origin,
+            self._directory,
+            placement.namespace,
+            self._secrets,
+            placement.cluster,
+            self._view,
+        )
+        contents = await self._registry.components[node.type].expand(request)
+        self.catalog.unmatched_patterns[index] = contents.unmatched_patterns
+        for child in contents.children:
+            child.source = child.source or node.source
+        return self._draft(index, contents.children, placement, set(), inputs.reads)
+
+    def _draft(
+        self, index: int, children: list[Child], placement: Placement, secret: set[Shape], reads: set[Key]
+    ) -> list[Need]:
+        node, inherited = self._tree.nodes[index], self._tree.options[index]
+        made = []
+        for child in children:
+            draft = Draft(child, index, placement, inherit(inherited, child.options), set(secret), reads)
+            needs: list[Need] | None = []
+            if inherited.transforms and child.type == "object":
+                # A transform sees, and may change, the options that the object itself was given.
+                parents = NO_OPTIONS if node.parent is None else self._tree.options[node.parent]
+                above, own = (parents, node.options) if node.type == "object" else (inherited, child.options)
+                needs = transform(self.catalog, draft, above, own, self.allows_unknown)
+            elif inherited.transforms and child.embedded:
+                needs = transform_embedded(self.catalog, draft, child.embedded, inherited, self.allows_unknown)
+            if needs:
+                return needs
+            if needs is not None:
+                made.append(draft)
+        if made:
+            self.catalog.drafts[index] = made
+        return []
+
+    def _declare_in_cloud(self, index: int) -> list[Need]:
+        """A resource that belongs to a cluster of the program, such as a pool, is planned and written after it."""
+        node, cloud = self._tree.nodes[index], self._registry.cloud_of(self._tree.nodes[index].type)
+        assert cloud
+        given, cluster = node.inputs, None
+        if (cluster_node := cloud.cluster_node(self._tree.nodes, node)) is not None:
+            if (cluster := self.catalog.planned_key(cluster_node)) is None:
+                return [Need(cluster_node)]
+            given = cloud.in_cluster(given, cluster)
+        inputs = self.catalog.evaluate(given)
+        return inputs.needs or self._declare(index, inputs, _NO_CLUSTER, (cluster,) if cluster else ())
+
+    def _declare(
+        self, index: int, inputs: Evaluated, placement: Placement, waits_for: tuple[Key, ...] = ()
+    ) -> list[Need]:
+        """Yield a resource whose inputs are no manifest, and which only its provider can identify."""
+        node, options = self._tree.nodes[index], self._tree.options[index]
+        if self._view is None:
+            return [Need(index)]
+        body = inputs.value | {"name": inputs.value.get("name") or node.name}
+        if placement.cluster:
+            body["namespace"] = body.get("namespace") or placement.namespace
+        key, api_version = self._registry.resources[node.type].load().identify(node.name, body, placement.name)
+        secret = {shape_of(body, path) for path in inputs.secret}
+        draft = Draft(Child(body, node.source, type=node.type), index, placement, options, secret, inputs.reads)
+        origin = self._tree.origins[index]
+        self.catalog.add(drafts.resource_of(key, api_version, draft, origin, is_manifest=False, waits_for=waits_for))
+        return []
+
+    async def _look_up(self, index: int, wanted: Manifest, placement: Placement) -> list[Need]:
+        """An object that a resource installs by itself is no resource of ours, so it is read from the cluster."""
+        parent = self._tree.nodes[index].parent
+        if parent is None or not self._installs_objects(parent):
+            return self.catalog.look_up(index, wanted, placement.namespace)
+        if needs := self.catalog.unsettled((parent,)):
+            return needs
+        keys = self.catalog.keys[index] = self.catalog.keys[parent]
+        namespace, _, name = wanted["name"].rpartition("/")
+        metadata = {"name": name, "namespace": namespace or keys[0].namespace}
+        return await self._read(index, wanted | {"metadata": metadata}, placement)
+
+    async def _read(self, index: int, inputs: Manifest, placement: Placement) -> list[Need]:
+        node, cluster = self._tree.nodes[index], placement.cluster
+        if cluster is None:
+            return [Need(index)]
+        draft = Draft(Child(drafts.with_name(inputs, node.name)), index, placement, NO_OPTIONS, set(), set())
+        if (api := cluster.discovery.find(inputs["apiVersion"], inputs["kind"])) is None:
+            raise drafts.unknown_kind(draft, node.source)
+        key = draft.key(api.namespaced)
+        if (live := await cluster.client.get(api, key.namespace, key.name)) is None:
+            raise KubewrightError("it does not exist", subject=key, remedy="Create it first, or depend on what does.")
+        if key.group_kind == SECRET:
+            self._secrets.add(secret_texts(live))
+        record = Record(key, api.api_version)
+        self.catalog.read[index] = references.take(record, references.without_bookkeeping(live), ())
+        return []

@@ -1,0 +1,104 @@
+"""Giving drafts their identity, once the scope of their kind is known."""
+
+from kubewright.engine.resolve import drafts
+from kubewright.engine.resolve.catalog import Catalog
+from kubewright.engine.resolve.drafts import Draft
+from kubewright.engine.resolve.evaluate import Need
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key
+from kubewright.graph.kinds import CRD, is_namespaced, pod_template
+from kubewright.graph.values import Json
+from kubewright.kube.definitions import apis_of
+from kubewright.kube.discovery import check_name
+from kubewright.state.digests import digest
+
+RESTART_ANNOTATION = "kubewright.dev/restart-on"
+_NOT_CONTENT = {"apiVersion", "metadata", "status"}
+
+
+class Identifier:
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+        self._scopes: dict[tuple[str, str], bool] = {}
+        self.assumes_namespaced = False
+        """For rendering: a kind that is still unknown gets a namespace, which the server ignores if it has none."""
+
+    def identify(self, nodes: list[int], errors: list[KubewrightError]) -> None:
+        waiting = self._catalog.drafts
+        for draft in (draft for node in nodes for draft in waiting.get(node, ())):
+            if draft.group_kind == CRD and draft.child.type == "object":
+                self._declare_kinds(draft)
+        for node in nodes:
+            left = [draft for draft in waiting.get(node, ()) if not self._try(draft, errors)]
+            if left:
+                waiting[node] = left
+            else:
+                waiting.pop(node, None)
+
+    def _declare_kinds(self, crd: Draft) -> None:
+        for api in apis_of(crd.child.body):
+            self._scopes[api.group, api.kind] = api.namespaced
+            if crd.placement.cluster:
+                crd.placement.cluster.promised[api.api_version, api.kind] = api
+
+    def _namespaced(self, draft: Draft) -> bool | None:
+        body, cluster = draft.child.body, draft.placement.cluster
+        if not self._catalog.registry.takes_manifest(draft.child.type):
+            return True
+        if cluster:
+            api = cluster.api(body["apiVersion"], body["kind"])
+            return api.namespaced if api else None
+        known = self._scopes.get(draft.group_kind, is_namespaced(*draft.group_kind))
+        return True if known is None and self.assumes_namespaced else known
+
+    def _try(self, draft: Draft, errors: list[KubewrightError]) -> bool:
+        catalog, child, body = self._catalog, draft.child, draft.child.body
+        if (namespaced := self._namespaced(draft)) is None:
+            draft.needs = catalog.unsettled(draft.options.depends_on)
+            return False
+        key = draft.key(namespaced)
+        if child.type == "patch":
+            key = key._replace(part=f"patch {catalog.tree.nodes[draft.node].name}")
+        if key.namespace:
+            body["metadata"]["namespace"] = key.namespace
+        else:
+            body["metadata"].pop("namespace", None)
+        draft.needs = self._mark_for_restart(draft, key) if draft.options.restart_on else []
+        if draft.needs:
+            return False
+        try:
+            for part in filter(None, (key.namespace, key.name)):
+                check_name(part)
+            _require_stored(draft)
+            origin, is_manifest = catalog.tree.origins[draft.node], catalog.registry.takes_manifest(child.type)
+            catalog.add(drafts.resource_of(key, body["apiVersion"], draft, origin, is_manifest=is_manifest))
+        except KubewrightError as error:
+            errors.append(error.about(key, child.source))
+        return True
+
+    def _mark_for_restart(self, draft: Draft, key: Key) -> list[Need]:
+        """Put a digest of the watched objects' content on the Pod template, so that a change to it rolls the Pods."""
+        catalog, cluster, template = self._catalog, draft.placement.cluster, pod_template(key, draft.child.body)
+        if template is None or cluster is None:
+            return []
+        watched: list[Json] = []
+        for node in draft.options.restart_on:
+            if needs := catalog.unfinished(node):
+                return needs
+            bodies = [catalog.resources[watched_key].body for watched_key in catalog.keys_under(node)]
+            watched += [catalog.read[node].value] if node in catalog.read else bodies
+        contents = [{name: body[name] for name in body.keys() - _NOT_CONTENT} for body in watched]
+        metadata = template["metadata"] = template.get("metadata") or {}
+        mark = digest(cluster.vault, sorted(digest(cluster.vault, content) for content in contents))
+        metadata["annotations"] = (metadata.get("annotations") or {}) | {RESTART_ANNOTATION: mark}
+        return []
+
+
+def _require_stored(draft: Draft) -> None:
+    """Some kinds, such as Binding or TokenReview, are requests rather than objects."""
+    body, cluster = draft.child.body, draft.placement.cluster
+    api = cluster and draft.child.type == "object" and cluster.discovery.find(body["apiVersion"], body["kind"])
+    # A kind whose CRD is being deleted loses patch until that is made again, and keeps delete.
+    if api and "delete" not in api.verbs and (lacking := [verb for verb in ("get", "patch") if verb not in api.verbs]):
+        message = f"its kind has no {' or '.join(lacking)}, so it cannot be kept as declared"
+        raise KubewrightError(message, remedy="Send it with `kubectl create`.")

@@ -1,0 +1,63 @@
+"""What can be told of a graph before any value is known: each node's place, its children and inherited options."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator
+
+from msgspec import Struct
+
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.nodes import Graph, Node, Options, inherit
+from kubewright.state.document import Origin
+
+
+def _no_secrets(name: str) -> str:
+    raise KubewrightError(f"the secret setting {name} is not set")
+
+
+class Program(Struct):
+    graph: Graph
+    read_secret: Callable[[str], str] = _no_secrets
+
+
+def label(node: Node) -> str:
+    """The node's kind, or else its type, such as `Chart`."""
+    kind = node.inputs.get("kind") if isinstance(node.inputs, dict) else None
+    return kind if isinstance(kind, str) else node.type[0].upper() + node.type[1:]
+
+
+class Tree:
+    def __init__(self, graph: Graph) -> None:
+        self.nodes = graph.nodes
+        self.children: dict[int, list[int]] = defaultdict(list)
+        self.options: dict[int, Options] = {}
+        self.origins: dict[int, Origin] = {}
+        self._taken: Counter[Origin] = Counter()
+        for index in range(len(self.nodes)):
+            self._place(index)
+
+    def _place(self, index: int, below: tuple[int, ...] = ()) -> None:
+        node = self.nodes[index]
+        if index in below:
+            raise KubewrightError("it is its own parent", subject=self.name(index), source=node.source)
+        if index in self.origins:
+            return
+        origin: Origin = ()
+        self.options[index] = node.options
+        if node.parent is not None:
+            self._place(node.parent, (*below, index))
+            origin = self.origins[node.parent]
+            if node.type != "child":  # A lookup names a part of its parent, and adds nothing to it.
+                self.children[node.parent].append(index)
+                self.options[index] = inherit(self.options[node.parent], node.options)
+        path = (*origin, f"{label(node)}:{node.name}")
+        if node.type != "child":
+            self._taken[path] += 1
+        self.origins[index] = path if self._taken[path] < 2 else (*origin, f"{path[-1]}#{self._taken[path]}")
+
+    def name(self, index: int) -> str:
+        return f"{label(self.nodes[index])} {self.nodes[index].name}"
+
+    def subtree(self, index: int) -> Iterator[int]:
+        yield index
+        for child in self.children.get(index, ()):
+            yield from self.subtree(child)

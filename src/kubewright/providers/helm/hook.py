@@ -1,0 +1,97 @@
+"""One hook of a Chart or a Release: what running it does, and whether the server accepts it."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kubewright.cluster.cluster import Cluster
+from kubewright.cluster.dry_runs import dry_run_create
+from kubewright.contracts.steps import Operation
+from kubewright.contracts.view import PlanView
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key, key_of
+from kubewright.graph.kinds import CRD, JOB, POD
+from kubewright.graph.values import Manifest, dig
+from kubewright.helm.hooks import BEFORE_CREATION, HOOK, ON_FAILURE, ON_SUCCESS, delete_policies
+from kubewright.kube.discovery import Api
+from kubewright.kube.errors import ApiError
+from kubewright.providers.object.ownership import owner_of
+from kubewright.ssa import errors, normalize
+from kubewright.ssa.errors import Obstacle, Unchecked
+
+
+class Hook(Struct, frozen=True):
+    key: Key
+    event: str
+    api: Api | None
+    """None while its kind is unknown."""
+    manifest: Manifest
+
+    @property
+    def shown_key(self) -> Key:
+        return self.key._replace(part=self.event)
+
+    @property
+    def policies(self) -> set[str]:
+        return delete_policies(self.manifest)
+
+    @property
+    def is_recreated(self) -> bool:
+        """A Job or Pod that an earlier run left cannot run again."""
+        return self.key.group_kind in (JOB, POD) or BEFORE_CREATION in self.policies
+
+
+def placed(
+    cluster: Cluster, manifest: Manifest, namespace: str, own_apis: Mapping[tuple[str, str], Api] = {}
+) -> tuple[Key, Api | None, Manifest]:
+    """A rendered object's key and API, and its manifest as it is sent. `own_apis` are defined by the chart's CRDs."""
+    key, version = key_of(manifest, cluster.name), manifest["apiVersion"]
+    api = cluster.api(version, key.kind) or own_apis.get((version, key.kind))
+    scope = api or cluster.served(key, version)
+    key = key._replace(namespace="" if scope and not scope.namespaced else key.namespace or namespace)
+    metadata = manifest["metadata"] | {"namespace": key.namespace or None}
+    return key, api, normalize.for_apply(key, manifest | {"metadata": metadata})
+
+
+async def read_hook(cluster: Cluster, hook: Hook) -> Manifest | None:
+    served = cluster.served(hook.key, hook.manifest["apiVersion"])
+    return await cluster.client.get(served, hook.key.namespace, hook.key.name) if served else None
+
+
+async def plan_hook(view: PlanView, hook: Hook) -> Operation:
+    cluster = view.cluster(hook.key)
+    live = await read_hook(cluster, hook)
+    is_deleted = hook.key.group_kind != CRD and (hook.is_recreated or bool(hook.policies & {ON_SUCCESS, ON_FAILURE}))
+    is_foreign = live is not None and not dig(live, "metadata", "annotations", HOOK)
+    operation = Operation(
+        "run",
+        hook.shown_key,
+        hook.manifest["apiVersion"],
+        live,
+        hook.manifest,
+        other_owner=owner_of(live) if live and is_foreign else None,
+        deletes_live=live is not None and is_deleted,
+    )
+    return replace(operation, unchecked=await _dry_run(view, cluster, hook))
+
+
+async def _dry_run(view: PlanView, cluster: Cluster, hook: Hook) -> Unchecked | None:
+    """Earlier hooks and the chart's objects may bring what a hook needs, so its want of something is inconclusive."""
+    if (api := cluster.discovery.find(hook.manifest["apiVersion"], hook.key.kind)) is None:
+        return Unchecked(Obstacle.NEW_CRD if hook.api else Obstacle.UNKNOWN_KIND)
+    try:
+        await dry_run_create(cluster.client, api, hook.manifest, view.stack.manager)
+    except ApiError as error:
+        if errors.is_already_allocated(error):
+            return None
+        if unchecked := errors.inconclusive(error, writing=view.settings.writing):
+            return unchecked
+        if errors.namespace_is_missing(error):
+            return Unchecked(Obstacle.NEW_NAMESPACE)
+        is_denied = errors.is_denied_by_admission(error) and not errors.misses_dependency(error)
+        if is_denied or errors.is_invalid(error) or errors.lacks_rights(error):
+            faults = errors.explain(error, hook.shown_key, hook.manifest, lambda _: None).errors
+            raise KubewrightError("; ".join(fault.message for fault in faults), subject=hook.shown_key) from None
+        return Unchecked(Obstacle.UNKNOWN_DEPENDENCY)
+    return None

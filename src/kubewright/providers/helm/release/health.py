@@ -1,0 +1,45 @@
+"""Whether a release's objects are ready."""
+
+from kubewright.contracts.view import ApplyIO, PlanView
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key
+from kubewright.graph.kinds import JOB
+from kubewright.graph.values import Manifest
+from kubewright.graph.words import first_few
+from kubewright.helm.records import Revision
+from kubewright.kube.discovery import Api
+from kubewright.providers.helm.release.objects import ReleaseObjects
+from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
+from kubewright.tools.tasks import gather_all
+
+
+async def _awaited(view: PlanView, release: Key, revision: Revision) -> list[tuple[Key, Api, Manifest]]:
+    """As in Helm, Jobs do not count."""
+    objects, cluster = ReleaseObjects(view, release), view.cluster(release)
+    found = await objects.read(objects.keyed(revision.objects()))
+    served = ((key, cluster.served(key, live["apiVersion"]), live) for key, live in found.items())
+    return [(key, api, live) for key, api, live in served if api and key.group_kind != JOB]
+
+
+async def verdict(view: PlanView, release: Key, revision: Revision) -> Verdict:
+    awaited, waiter = await _awaited(view, release, revision), view.cluster(release).waiter
+    verdicts = await gather_all(waiter.check(api, live) for _, api, live in awaited)
+    keys = (key for key, _, _ in awaited)
+    reasons = [
+        f"{key}: {found.reason}" for key, found in zip(keys, verdicts, strict=True) if not isinstance(found, Ready)
+    ]
+    if any(isinstance(found, Broken) for found in verdicts):
+        return Broken(first_few(reasons))
+    return Pending(first_few(reasons)) if reasons else Ready()
+
+
+async def await_ready(io: ApplyIO, release: Key, revision: Revision, timeout: float) -> None:
+    waiter, report = io.cluster(release).waiter, io.reporter(release)
+
+    async def wait(key: Key, api: Api, live: Manifest) -> None:
+        try:
+            await waiter.ready(api, live, timeout=timeout, report=lambda reason: report(f"{key}: {reason}"))
+        except KubewrightError as error:
+            raise KubewrightError(f"{key}: {error.message}", remedy=error.remedy) from None
+
+    await gather_all(wait(*awaited) for awaited in await _awaited(io, release, revision))

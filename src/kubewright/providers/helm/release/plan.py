@@ -1,0 +1,216 @@
+"""Deciding what one release needs."""
+
+import asyncio
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from kubewright.contracts.steps import Operation, Requirement, Resource, Step
+from kubewright.contracts.view import PlanView
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key
+from kubewright.graph.inputs import typed
+from kubewright.graph.kinds import namespace_key
+from kubewright.graph.plan import Action
+from kubewright.graph.secrets import strings_in
+from kubewright.graph.values import Manifest, dig
+from kubewright.helm import operations as helm
+from kubewright.helm import records
+from kubewright.helm.charts import locate
+from kubewright.helm.inputs import ReleaseInputs
+from kubewright.helm.records import INPUTS_LABEL, STACK_LABEL, Revision
+from kubewright.helm.rendering import Job, Rendered, post_render, render
+from kubewright.kube.apis import NAMESPACES
+from kubewright.kube.errors import ApiError
+from kubewright.manifest.writing import to_json
+from kubewright.providers.helm.release.objects import Manifests, ReleaseObjects
+from kubewright.providers.helm.release.post_renderer import Sample, output_digest, renders_as_before
+from kubewright.providers.helm.templates import template_view
+from kubewright.providers.object.inconclusive import namespace_requirement
+from kubewright.providers.object.target import ObjectWrite
+from kubewright.state.document import Record
+from kubewright.state.store import StackId
+
+
+class ReleaseData(Struct, frozen=True):
+    """The `data` of a release's record."""
+
+    revision: int | None = None
+    """None while a run is under way, and after one that was killed."""
+    hooks: bool = True
+
+    @staticmethod
+    def of(record: Record | None) -> "ReleaseData":
+        return msgspec.convert(record.data if record else {}, ReleaseData)
+
+
+class Upgrade(Struct, frozen=True):
+    """The payload of a release's step."""
+
+    inputs: ReleaseInputs
+    job: Job
+    fingerprint: str
+    last: Revision | None
+    repairs_drift: bool = False
+    """Nothing is rendered: Helm applies its last revision again."""
+    spared: frozenset[Key] = frozenset()
+    object_steps: tuple[Step[ObjectWrite | None], ...] = ()
+    hook_keys: frozenset[Key] = frozenset()
+    """The objects of all its hooks. Helm runs those of a rollback or an uninstall to undo a failure."""
+    sample: Sample | None = None
+
+
+def is_ours(revision: Revision, record: Record | None, stack: StackId) -> bool:
+    label = revision.labels.get(STACK_LABEL)
+    return label == stack.applyset_id or bool(label is None and record and record.uid)
+
+
+def outside_change(revision: Revision, record: Record | None) -> str | None:
+    if ReleaseData.of(record).revision in (None, revision.number):
+        return None
+    return f"Helm made revision {revision.number} outside kubewright"
+
+
+def at_revision(record: Record, revision: Revision, inputs: ReleaseInputs) -> Record:
+    data = ReleaseData(revision.number, hooks=not inputs.disable_webhooks)
+    return replace(record, uid=str(dig(revision.release, "info", "first_deployed")), data=msgspec.to_builtins(data))
+
+
+def live_values(resource: Resource, revision: Revision) -> Manifest:
+    return resource.body | {"status": revision.summary()}
+
+
+async def plan_release(view: PlanView, resource: Resource) -> Step[Upgrade]:
+    try:
+        return await ReleasePlanner(view, resource, await _read_inputs(view, resource)).plan()
+    except KubewrightError as error:
+        raise error.about(resource.key, resource.source) from None
+
+
+async def _read_inputs(view: PlanView, resource: Resource) -> Upgrade:
+    key, inputs, cluster = resource.key, typed(resource.body, ReleaseInputs), view.cluster(resource.key)
+    inputs.guard_secrets(view.secrets)
+    chart, last = await asyncio.gather(
+        locate(inputs, view.directory, view.warn), records.latest(cluster.client, key.namespace, key.name)
+    )
+    last_values = last.config if last else {}
+    reused = last_values if inputs.reuse_values and not inputs.reset_values else {}
+    job = Job(
+        chart, key.name, key.namespace, inputs.merged_values(view.directory, reused), inputs.set, inputs.skip_crds
+    )
+    if previous := view.records.get(key):  # The values that were secret stay so, whatever they are now.
+        for shape, text in strings_in({"values": last_values}):
+            if any(shape[: len(secret)] == secret for secret in previous.secret):
+                view.secrets.add(text)
+    fingerprint = cluster.vault.digest(job.fingerprint() + to_json([inputs.renderer, inputs.description]))
+    return Upgrade(inputs, job, fingerprint, last)
+
+
+class ReleasePlanner:
+    def __init__(self, view: PlanView, resource: Resource, upgrade: Upgrade) -> None:
+        self._view, self._resource, self._upgrade = view, resource, upgrade
+        self._key, self._inputs, self._last = resource.key, upgrade.inputs, upgrade.last
+        self._cluster, self._previous = view.cluster(resource.key), view.records.get(resource.key)
+        self._objects = ReleaseObjects(view, resource.key, resource.options)
+        self._old = self._objects.keyed(self._last.objects()) if self._last else {}
+
+    async def plan(self) -> Step[Upgrade]:
+        last = self._last
+        if last is None:
+            return await self._plan_upgrade(self._own("create"))
+        if not is_ours(last, self._previous, self._view.stack):
+            own = replace(self._own("adopt"), other_owner="Helm")
+            may_adopt = self._view.settings.may_adopt(self._resource.options)
+            return await self._plan_upgrade(own) if may_adopt else self._step(own, self._upgrade)
+        if last.status != "deployed":
+            note = f"its revision {last.number} is {last.status}, and a new one follows it"
+            return await self._plan_upgrade(self._own("update").with_notes(note))
+        if outside := outside_change(last, self._previous):
+            return await self._plan_upgrade(self._own("update").with_notes(outside))
+        if last.labels.get(INPUTS_LABEL) != self._upgrade.fingerprint:
+            return await self._plan_upgrade(self._own("update"))
+        if self._inputs.renderer and not await renders_as_before(self._view, self._key, self._upgrade, self._render):
+            return await self._plan_upgrade(self._own("update").with_notes("its post-renderer gives another result"))
+        return await self._plan_drift(last)
+
+    async def _plan_drift(self, last: Revision) -> Step[Upgrade]:
+        old, objects = self._old, self._objects
+        steps, unfinished = await asyncio.gather(objects.writes(old, old, helm_runs=False), objects.unfinished())
+        removals = await objects.removals({}, _without(unfinished, old))
+        if removals.operations or any(step.own.writes for step in steps):
+            steps = await objects.writes(old, old, helm_runs=True)
+            upgrade = replace(self._upgrade, repairs_drift=True, object_steps=tuple(steps))
+            return self._step(self._own("update"), upgrade, *removals.operations)
+        own = replace(self._own("unchanged"), live=live_values(self._resource, last))
+        step = self._step(own, replace(self._upgrade, object_steps=tuple(steps)))
+        return replace(step, record=at_revision(step.record, last, self._inputs))
+
+    async def _render(self, *, upgrade: bool) -> list[Rendered]:
+        seen = template_view(self._view, self._cluster)
+        objects = await render(self._upgrade.job, seen, upgrade=upgrade)
+        self._view.secrets.learn(seen.found)
+        return objects
+
+    async def _plan_upgrade(self, own: Operation) -> Step[Upgrade]:
+        inputs, objects, old, view = self._inputs, self._objects, self._old, self._view
+        if inputs.lint:
+            await helm.lint(self._upgrade.job)
+        unprocessed = await self._render(upgrade=self._last is not None)
+        rendered = await post_render(unprocessed, inputs.renderer, view.directory)
+        new = objects.keyed(rendered)
+        verb = "upgrade" if self._last else "install"
+        events = (f"pre-{verb}", f"post-{verb}") if view.settings.hooks and not inputs.disable_webhooks else ()
+        steps = await objects.writes(old, await self._missing_crds(rendered) | new, helm_runs=True)
+        removals = await objects.removals(
+            _without(old, new), _without(await objects.unfinished(), new) if self._last else {}
+        )
+        hooks = objects.keyed(rendered, "hook") | objects.keyed(self._last.hooks() if self._last else [], "hook")
+        sample = None
+        if inputs.renderer:
+            sample = Sample(self._upgrade.fingerprint, unprocessed, output_digest(self._cluster.vault, rendered))
+        upgrade = replace(
+            self._upgrade, spared=removals.spared, object_steps=tuple(steps), hook_keys=frozenset(hooks), sample=sample
+        )
+        namespace, requires = await self._plan_namespace(steps, new)
+        step = self._step(own, upgrade, *namespace, *removals.operations, *await objects.hook_runs(rendered, events))
+        content = [self._upgrade.job.fingerprint(), list(new.values()) if inputs.renderer else None]
+        needed = (key for object_step in steps for key in object_step.after if key not in new)
+        return replace(step, after=(*removals.handed_over, *needed), requires=requires, content=content)
+
+    async def _missing_crds(self, rendered: list[Rendered]) -> Manifests:
+        """Helm creates what is in `crds/` at an install, unless it exists."""
+        crds = {} if self._last else self._objects.keyed(rendered, "crd")
+        return _without(crds, await self._objects.read(crds))
+
+    async def _plan_namespace(
+        self, steps: list[Step[ObjectWrite | None]], new: Manifests
+    ) -> tuple[list[Operation], tuple[Requirement, ...]]:
+        """The creation of the release's namespace, if that is Helm's job, and the namespaces that others must bring."""
+        key = namespace_key(self._key.namespace, self._key.cluster)
+        requires = {need.key: need for step in steps for need in step.requires if need.key not in new}
+        if self._last or key in self._view.desired or key.name == self._cluster.state_namespace:
+            return [], tuple(requires.values())
+        try:
+            is_missing = await self._cluster.client.get(NAMESPACES, "", key.name) is None
+        except ApiError:  # Helm will say so if it is missing.
+            is_missing = False
+        if is_missing and self._inputs.create_namespace:
+            requires.pop(key, None)
+            return [] if key in new else [Operation("create", key, "v1")], tuple(requires.values())
+        if is_missing:
+            requires[key] = namespace_requirement(self._resource)
+        return [], tuple(requires.values())
+
+    def _own(self, action: Action) -> Operation:
+        return Operation(action, self._key, self._resource.record.api_version, other_owner=None)
+
+    def _step(self, own: Operation, upgrade: Upgrade, *more: Operation) -> Step[Upgrade]:
+        record = self._resource.record
+        record = replace(record, skip_await=record.skip_await or bool(self._inputs.skip_await))
+        writes = (operation for step in upgrade.object_steps for operation in step.operations)
+        return Step(record, (own, *writes, *more), upgrade, self._resource)
+
+
+def _without(manifests: Manifests, others: Manifests) -> Manifests:
+    return {key: manifest for key, manifest in manifests.items() if key not in others}

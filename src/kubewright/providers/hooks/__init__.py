@@ -1,1 +1,0 @@
-"""A chart's hooks. Two hidden resources stand before and after its objects, and run them."""

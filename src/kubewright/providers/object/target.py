@@ -1,0 +1,115 @@
+"""One object to plan, and the write that is planned for it."""
+
+from typing import Self
+
+import msgspec
+from msgspec import Struct
+
+from kubewright.contracts.steps import Resource, Step
+from kubewright.contracts.view import ApplyIO
+from kubewright.graph.errors import Problems
+from kubewright.graph.identity import Key
+from kubewright.graph.values import Manifest
+from kubewright.kube.discovery import Api
+from kubewright.kube.errors import ApiError
+from kubewright.ssa import errors, normalize
+from kubewright.ssa.fields import Leaf
+from kubewright.ssa.managers import PART_OF
+from kubewright.state.document import Record
+
+
+class ObjectData(Struct, frozen=True, omit_defaults=True):
+    """The `data` of an object's record."""
+
+    borrowed: bool = False
+    """A Namespace that was there before, or that holds the state. The stack uses it and never deletes it."""
+    collected: bool = False
+    """A Job whose time to live may have removed it, and which is then not created again."""
+
+    @staticmethod
+    def of(record: Record | None) -> "ObjectData":
+        return msgspec.convert(record.data, ObjectData) if record and record.data else ObjectData()
+
+
+def with_data(record: Record, **fields: bool) -> Record:
+    data = msgspec.structs.replace(ObjectData.of(record), **fields)
+    return msgspec.structs.replace(record, data=msgspec.to_builtins(data))
+
+
+class Target(Struct, frozen=True):
+    """A declared object beside the live one, and in whose name it is written."""
+
+    resource: Resource
+    api: Api
+    live: Manifest | None
+    previous: Record | None
+    manager: str
+    label: str | None = None
+    """The stack's label, if the object is to carry it."""
+    other_owner: str | None = None
+    """Who owns `live`, if writing it is an adoption."""
+    former: frozenset[str] = frozenset()
+    """The managers whose fields are removed unless they are declared."""
+    yielding: frozenset[str] = frozenset()
+    """Further managers that give up the declared fields without a conflict."""
+    schema: Manifest | None = None
+    """That of a custom resource, where its nulls need one."""
+    from_chart: bool = False
+
+    @property
+    def key(self) -> Key:
+        return self.resource.key
+
+    @property
+    def record(self) -> Record:
+        return self.resource.record
+
+    @property
+    def managers(self) -> set[str]:
+        """The rightful owners of the declared fields."""
+        return {self.manager, *self.former}
+
+    def manifest(self, live: Manifest | None) -> Manifest:
+        """What is sent to update this live object or, given None, to create a new one."""
+        manifest = normalize.for_apply(self.key, self.resource.body, self.schema)
+        normalize.drop_injected_bundles(self.key, manifest, live)
+        if live:
+            normalize.keep_live_values(manifest, live, self.record.ignored, *self.managers)
+            manifest["metadata"]["uid"] = live["metadata"]["uid"]
+        normalize.set_both_account_fields(self.key, manifest)
+        if self.label:
+            manifest["metadata"].setdefault("labels", {})[PART_OF] = self.label
+        return manifest
+
+    def explain(self, error: ApiError) -> Problems:
+        return errors.explain(error, self.key, self.resource.body, self.resource.source_of)
+
+
+class KindWork(Struct, frozen=True):
+    """What a kind needs around its write. Most need nothing."""
+
+    @property
+    def is_due(self) -> bool:
+        """Whether there is work to do even if no value changes."""
+        return False
+
+    def manifest(self, target: Target, live: Manifest | None) -> Manifest:
+        return target.manifest(live)
+
+    async def before_write(self, step: "Step[ObjectWrite]", io: ApplyIO) -> Self:
+        """Returns itself, or a copy if the manifest must be computed anew."""
+        return self
+
+    async def after_write(self, step: "Step[ObjectWrite]", live: Manifest, io: ApplyIO) -> Manifest:
+        return live
+
+
+class ObjectWrite(Struct, frozen=True):
+    """The payload of an object's step."""
+
+    target: Target
+    manifest: Manifest
+    force: bool = False
+    manual_edits: frozenset[Leaf] = frozenset()
+    """Fields that are taken over first, so that the apply removes them."""
+    work: KindWork = KindWork()

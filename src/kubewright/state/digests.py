@@ -1,0 +1,45 @@
+"""The two digests that let a plan skip the dry-run of an unchanged object."""
+
+import msgspec
+from msgspec.structs import replace
+
+from kubewright.graph.values import Json, Manifest
+from kubewright.ssa import managers, normalize
+from kubewright.state.document import Record
+from kubewright.state.vault import Vault
+
+_encode = msgspec.json.Encoder(order="sorted").encode
+
+
+def digest(vault: Vault, value: Json) -> str:
+    return vault.digest(_encode(value))
+
+
+def of_desired(vault: Vault, declared: Manifest, record: Record) -> str:
+    return digest(vault, (declared, record.ignored))
+
+
+def of_live(vault: Vault, live: Manifest, record: Record, manager: str) -> str:
+    """Digest the values that the manager owns. A field that another manager takes drops out, which changes it too."""
+    owned = managers.owned_values(live, manager)
+    return digest(vault, normalize.without_paths(owned, record.ignored) if record.ignored else owned)
+
+
+def has_drifted(vault: Vault, live: Manifest, record: Record, manager: str) -> bool:
+    metadata = live["metadata"]
+    if metadata["uid"] != record.uid:
+        return True
+    if metadata["resourceVersion"] == record.resource_version:
+        return False
+    return of_live(vault, live, record, manager) != record.live
+
+
+def in_sync(record: Record, vault: Vault, declared: Manifest, live: Manifest, manager: str) -> Record:
+    """Return the record that says that this live object is the result of this declaration."""
+    return replace(
+        record,
+        uid=live["metadata"]["uid"],
+        resource_version=live["metadata"]["resourceVersion"],
+        desired=of_desired(vault, declared, record),
+        live=of_live(vault, live, record, manager),
+    )
