@@ -45,6 +45,10 @@ class Seen:
     headers: dict = field(repr=False)
     """With names in lower case. A hook may change them."""
     body: bytes = field(repr=False)
+    status: int | None = None
+    """The server's, once it has answered."""
+    reply: bytes = field(default=b"", repr=False)
+    """The body of the server's answer to a write."""
 
     @property
     def writes(self):
@@ -188,8 +192,12 @@ class _Handler(BaseHTTPRequestHandler):
             self.upstream.request(self.command, self.path, body or None, seen.headers)
             self.server.proxy._sockets.add(self.upstream.sock)
             response = self.upstream.getresponse()
+            seen.status = response.status
         if fault in (DROP, LOSE_REPLY):
             self.close_connection = True
+        elif seen.writes:
+            seen.reply = response.read()
+            self.reply(response.status, response.getheaders(), filter(None, [seen.reply]))
         else:
             self.reply(response.status, response.getheaders(), iter(lambda: response.read1(1 << 16), b""))
             response.close()
