@@ -47,7 +47,7 @@ def install(cluster, crds):
 
 
 def round_trip(workspace, cluster, language, sources, literals, instances):
-    named = [one | {"metadata": {"name": f"{language}-{number}"}} for number, one in enumerate(instances)]
+    named = [document | {"metadata": {"name": f"{language}-{number}"}} for number, document in enumerate(instances)]
     directory = workspace.program(language, literals.program(language, named))
     out = workspace.generate(language, directory, *sources)
     if language == "go":
@@ -63,8 +63,12 @@ def round_trip(workspace, cluster, language, sources, literals, instances):
 def awkward(cluster):
     sources = [AWKWARD_CRDS, HOSTILE_CRDS]
     documents = load_manifests(list(map(str, sources)), Path())
-    install(cluster, [one.manifest for one in documents if is_crd(one.manifest)])
-    return sources, Literals(read_crds(documents)[0]), [one.manifest for one in documents if not is_crd(one.manifest)]
+    install(cluster, [document.manifest for document in documents if is_crd(document.manifest)])
+    return (
+        sources,
+        Literals(read_crds(documents)[0]),
+        [document.manifest for document in documents if not is_crd(document.manifest)],
+    )
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
@@ -84,7 +88,7 @@ def structure_of(schema):
 @pytest.fixture(scope="module")
 def public(cluster, corpus):
     """An instance of each kind at each version. Together they set every field below `spec`."""
-    documents = [one for one in load_manifests(CORPUS_CRDS, corpus) if is_crd(one.manifest)]
+    documents = [document for document in load_manifests(CORPUS_CRDS, corpus) if is_crd(document.manifest)]
     model, errors = read_crds(documents)
     assert not errors
     literals, seen, instances = Literals(model), {OBJECT_META}, []

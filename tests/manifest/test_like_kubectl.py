@@ -63,10 +63,10 @@ def by_kubectl(text):
     if done.returncode:
         return None
     objects = json.loads("[" + done.stdout.decode().replace("\n}\n{", "\n},{") + "]", parse_int=as_go_does)
-    for one in objects:
-        if one["metadata"].get("annotations") == {}:
-            del one["metadata"]["annotations"]
-        drop_server_fields(one)
+    for item in objects:
+        if item["metadata"].get("annotations") == {}:
+            del item["metadata"]["annotations"]
+        drop_server_fields(item)
     return objects
 
 

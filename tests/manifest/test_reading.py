@@ -65,7 +65,7 @@ def test_exported_objects_lose_what_the_server_added():
     clean = {"apiVersion": "example.com/v1", "kind": "Thing", "metadata": {"name": "a"}}
     exported = clean | {"metadata": {"name": "a"} | added, "status": {"ready": True}}
     written = clean | {"status": {"note": "mine"}}
-    assert [one.manifest for one in read_manifests(to_yaml_all([exported, written]), "f")] == [clean, written]
+    assert [document.manifest for document in read_manifests(to_yaml_all([exported, written]), "f")] == [clean, written]
 
 
 @pytest.mark.parametrize(

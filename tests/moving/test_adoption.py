@@ -42,8 +42,8 @@ def new_objects(**later):
 
 
 def like_pulumi(origin, objects, manager, *verb, **annotations):
-    for one in objects:
-        one["metadata"]["annotations"] = {"pulumi.com/autonamed": "true"} | annotations
+    for item in objects:
+        item["metadata"]["annotations"] = {"pulumi.com/autonamed": "true"} | annotations
     origin.by_kubectl(objects, *verb, f"--field-manager={manager}")
 
 
@@ -66,7 +66,7 @@ def live_objects(origin):
     found = json.loads(
         origin.kubectl("get", "deploy/web", "svc/web", "cm/settings", "secret/db", "pdb/web", "-o", "json")
     )
-    return {f"{one['kind']}/{one['metadata']['name']}": one for one in found["items"]}
+    return {f"{item['kind']}/{item['metadata']['name']}": item for item in found["items"]}
 
 
 @pytest.mark.parametrize("maker", MAKERS)
@@ -78,7 +78,9 @@ def test_the_diff_is_exact_nothing_restarts_and_dropped_fields_go(origin, maker)
     shown = origin.up("--adopt")
     after = live_objects(origin)
     for name, change in planned.items():
-        happened = [fieldpath.spell(one.path) for one in differences(comparable(before[name]), comparable(after[name]))]
+        happened = [
+            fieldpath.spell(change.path) for change in differences(comparable(before[name]), comparable(after[name]))
+        ]
         assert (change["action"], sorted(field["path"] for field in change["diff"])) == ("adopt", sorted(happened))
     assert planned.keys() == before.keys()
     assert origin.identities() == identities

@@ -14,7 +14,7 @@ def boutique(corpus):
 
 
 def names(objects):
-    return {f"{one['kind']}/{one['metadata']['name']}" for one in objects}
+    return {f"{item['kind']}/{item['metadata']['name']}" for item in objects}
 
 
 @pytest.mark.parametrize("tool", ["kubectl", "helm", "terraform"])

@@ -51,9 +51,9 @@ def test_what_was_written_comes_back_and_nothing_else(origin, verb):
     origin.kubectl("rollout", "restart", "deploy/pinned")
     before = origin.settled()
     project = origin.imported("-n", origin.namespace)
-    expected = {f"{one['kind']}/{one['metadata']['name']}": one for one in zoo()}
-    for one in expected.values():
-        one["metadata"]["namespace"] = origin.namespace
+    expected = {f"{item['kind']}/{item['metadata']['name']}": item for item in zoo()}
+    for item in expected.values():
+        item["metadata"]["namespace"] = origin.namespace
     assert rendered(origin.kw, project) == expected
     assert origin.adoptions(project) == {name: [] for name in expected}
     assert written(origin.imported("-n", origin.namespace, out="again/yaml")) == written(project)
@@ -92,7 +92,7 @@ def test_a_namespace_is_adopted_and_outlives_the_stack(origin):
 def test_an_object_with_no_namespace_is_not_moved_to_that_of_the_others(origin):
     origin.write(config_map("anywhere"), config_map("placed", {"namespace": "kube-system"}))
     objects = rendered(origin.kw, origin.imported("-f", "app.yaml"))
-    assert [one["metadata"].get("namespace") for one in objects.values()] == [None, "kube-system"]
+    assert [item["metadata"].get("namespace") for item in objects.values()] == [None, "kube-system"]
 
 
 def test_no_file_is_overwritten(origin):

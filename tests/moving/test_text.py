@@ -61,7 +61,7 @@ def objects():
 
 
 def by_name(result):
-    return {(one["kind"], *map(one["metadata"].get, ("name", "namespace"))): one for one in result.json["items"]}
+    return {(item["kind"], *map(item["metadata"].get, ("name", "namespace"))): item for item in result.json["items"]}
 
 
 @pytest.mark.parametrize("language", PROGRAM_FILES)

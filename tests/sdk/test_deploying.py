@@ -65,7 +65,7 @@ def test_values_flow_from_a_component_which_is_ready_first_and_deleted_last(up, 
             opts=kw.Options(depends_on=[db]),
         )
         kw.export("revision", web.metadata.generation)
-        kw.export("kinds", kw.Output.all(db.resources).apply(lambda all: [one["kind"] for one in all[0]]))
+        kw.export("kinds", kw.Output.all(db.resources).apply(lambda all: [item["kind"] for item in all[0]]))
     """
     events = order(up(program, "--json"))
     assert events.index(("done", "Pod", "db")) < events.index(("started", "Deployment", "web"))
@@ -139,8 +139,8 @@ def test_a_components_children_follow_its_cluster(up, kubectl, kubeconfig, names
         kw.ConfigGroup("there", yaml=text, opts=kw.Options(cluster=other))
     """)
     try:
-        for one in (namespace, f"{namespace}-other"):
-            kubectl("get", "configmap", "twice", "-n", one)
+        for each_namespace in (namespace, f"{namespace}-other"):
+            kubectl("get", "configmap", "twice", "-n", each_namespace)
     finally:
         kubectl("delete", "namespace", f"{namespace}-other", "--wait=false")
 

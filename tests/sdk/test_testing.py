@@ -84,7 +84,7 @@ def test_transforms_edit_drop_and_add_options_innermost_first():
             kw.ConfigGroup("monitoring", yaml=SERVICES, opts=kw.Options(transforms=[mark("a"), prune]))
 
     rendered = testing.render(program)
-    assert [one["metadata"]["labels"] for one in rendered.objects] == [{"by": "ab"}]
+    assert [manifest["metadata"]["labels"] for manifest in rendered.objects] == [{"by": "ab"}]
     options = rendered.options("Service", "grafana")
     assert (options.ignore_changes, options.protect, options.skip_await) == (("spec.ports",), False, True)
 
@@ -118,7 +118,7 @@ def test_windows_paths_and_line_ends_change_nothing(tmp_path):
         project = write_project(tmp_path / name, f'kw.ConfigFile("a", file={path!r})\nkw.export("text", """a\nb""")')
         (project / "k8s").mkdir()
         (project / "k8s/a.yaml").write_text(manifest)
-        for file in filter(lambda one: one.is_file(), project.rglob("*")):
+        for file in filter(lambda path: path.is_file(), project.rglob("*")):
             file.write_text(file.read_text(), newline=newline)
         result = testing.render(project)
         rendered.append((result.objects, result.outputs))

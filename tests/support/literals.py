@@ -43,7 +43,7 @@ class Literals:
 
     def program(self, language, manifests):
         """The name of the program's file, and its text."""
-        declared = [(self.kinds[one["apiVersion"], one["kind"]], _own_fields(one)) for one in manifests]
+        declared = [(self.kinds[item["apiVersion"], item["kind"]], _own_fields(item)) for item in manifests]
         return getattr(self, f"_{language}")(sorted({kind.package for kind, _ in declared}), declared)
 
     def _python(self, paths, declared):

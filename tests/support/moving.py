@@ -41,11 +41,11 @@ class Origin(ManifestStack):
 
     def by_terraform(self, objects, more=None):
         """`more` is further configuration. The provider comes from a folder, so no registry is asked."""
-        placed = [one | {"metadata": one["metadata"] | {"namespace": self.namespace}} for one in objects]
-        names = [one["metadata"]["name"] for one in objects]
+        placed = [item | {"metadata": item["metadata"] | {"namespace": self.namespace}} for item in objects]
+        names = [item["metadata"]["name"] for item in objects]
         resources = {
-            name if names.count(name) == 1 else f"{one['kind']}-{name}": {"manifest": one}
-            for name, one in zip(names, placed, strict=True)
+            name if names.count(name) == 1 else f"{item['kind']}-{name}": {"manifest": item}
+            for name, item in zip(names, placed, strict=True)
         }
         text = json.dumps({"resource": {"kubernetes_manifest": resources}})
         (self.folder / "main.tf.json").write_text(text.replace("${", "$${"))
@@ -58,9 +58,9 @@ class Origin(ManifestStack):
         """The UID of everything, with the Pod template of what has one. A rollout adds a ReplicaSet or a revision."""
         items = json.loads(self.kubectl("get", _KINDS, "-o", "json"))["items"]
         return {
-            f"{one['kind']}/{name}": (one["metadata"]["uid"], one.get("spec", {}).get("template"))
-            for one in items
-            if not (name := one["metadata"]["name"]).startswith(("kubewright-", "sh.helm.", "kube-root", "default"))
+            f"{item['kind']}/{name}": (item["metadata"]["uid"], item.get("spec", {}).get("template"))
+            for item in items
+            if not (name := item["metadata"]["name"]).startswith(("kubewright-", "sh.helm.", "kube-root", "default"))
         }
 
     def settled(self):
@@ -77,8 +77,8 @@ class Origin(ManifestStack):
     def adoptions(self, project, **options):
         """Asserts that the plan holds nothing else, and gives each one's changed paths by `Kind/name`."""
         changes = self.kw("plan", "-C", project, "--adopt", "--json", **options).json["changes"]
-        assert [one for one in changes if one["action"] != "adopt" or "unchecked" in one] == []
-        return {f"{one['kind']}/{one['name']}": [field["path"] for field in one["diff"]] for one in changes}
+        assert [change for change in changes if change["action"] != "adopt" or "unchecked" in change] == []
+        return {f"{change['kind']}/{change['name']}": [field["path"] for field in change["diff"]] for change in changes}
 
     def adopt(self, project):
         self.kw("up", "-C", project, "--adopt", "--yes", "--timeout", "60s")
@@ -109,4 +109,4 @@ def in_workspace(workspace, language, project):
 def rendered(kw, project):
     """By `Kind/name`."""
     objects = kw("render", "-C", project, "--json").json["items"]
-    return {f"{one['kind']}/{one['metadata']['name']}": one for one in objects}
+    return {f"{item['kind']}/{item['metadata']['name']}": item for item in objects}

@@ -41,6 +41,6 @@ def pyright(directory, *paths):
     found = json.loads(run(command, None, cwd=directory, code=None).stdout)
     assert found["summary"]["filesAnalyzed"]
     return [
-        f"{Path(one['file']).name}:{one['range']['start']['line'] + 1}: {one['message']}"
-        for one in found["generalDiagnostics"]
+        f"{Path(diagnostic['file']).name}:{diagnostic['range']['start']['line'] + 1}: {diagnostic['message']}"
+        for diagnostic in found["generalDiagnostics"]
     ]
