@@ -5,7 +5,7 @@ from base64 import b64encode
 from pathlib import Path
 
 from kubewright.graph.values import Manifest
-from kubewright.manifest.writing import to_yaml_all
+from kubewright.manifest.serializer import to_yaml_all
 
 KINDS = {"ConfigMap": "v1", "Secret": "v1", "ServiceAccount": "v1", "Service": "v1", "Deployment": "apps/v1"}
 

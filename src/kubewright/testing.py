@@ -85,7 +85,7 @@ def render(
     running: AbstractContextManager[Graph]
     if callable(program):
         invocation = with_settings(Invocation("test", stack, Path.cwd()))
-        running = nullcontext(sdk.Program(invocation).run(program))
+        running = nullcontext(sdk.GraphBuilder(invocation).run(program))
     else:
         project = load_project(Path(program), stack)
         assert project.runtime

@@ -1,7 +1,7 @@
 from support.samples import claim_template, database, secret, workload
 from support.stacks import claim, config_map
 
-from kubewright.manifest.writing import to_yaml_all
+from kubewright.manifest.serializer import to_yaml_all
 
 BROKEN = "Not An/Image"
 

@@ -11,7 +11,7 @@ from support.gke_server import Sandboxes
 from support.languages import PROGRAM_FILES, examples_in
 from support.yaml_programs import DOCS, yaml_examples
 
-from kubewright.manifest.reading import read_yaml
+from kubewright.manifest.documents import read_yaml
 
 FILES = Path(__file__).with_name("files")
 EXAMPLE = examples_in(DOCS / "gke.md")["A cluster and its workloads"]

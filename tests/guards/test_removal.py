@@ -4,7 +4,7 @@ import pytest
 from guards.shop import CLAIM, CONSENT, KEEP, chart_and_release, planned
 from support.stacks import claim, config_map, service
 
-from kubewright.manifest.writing import to_yaml_all
+from kubewright.manifest.serializer import to_yaml_all
 
 
 @chart_and_release

@@ -5,7 +5,7 @@ from support.charts import Site
 from support.proxy import Proxy
 
 from kubewright.tools import programs
-from kubewright.tools.fetching import NotBuilt
+from kubewright.tools.installer import NotBuilt
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import pytest
 from support.charts import config_map, crd, deployment, hook
 from support.proxy import Answer
 
-from kubewright.manifest.reading import read_manifests
+from kubewright.manifest.documents import read_manifests
 
 WEB = {
     "values.yaml": "level: info\ngone: default\n",

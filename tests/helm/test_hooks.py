@@ -7,7 +7,7 @@ from support.charts import config_map, deployment, hook
 from support.proxy import DROP, LOSE_REPLY
 
 from kubewright.helm.hooks import hooks_for
-from kubewright.manifest.reading import read_yaml
+from kubewright.manifest.documents import read_yaml
 
 MAIN = {"main.yaml": config_map("main", '{v: "{{ .Values.v }}" }')}
 FAILS = "{{ if .Values.fail }}sandbox.kubewright.dev/fail: exit, sandbox.kubewright.dev/log: no such table{{ end }}"

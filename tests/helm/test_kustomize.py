@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from support.charts import config_map
 
-from kubewright.manifest.reading import read_manifests
+from kubewright.manifest.documents import read_manifests
 from kubewright.tools import programs
 
 

@@ -11,9 +11,9 @@ import pytest
 from support.charts import config_map, crd, write_chart
 from support.waiting import eventually
 
-from kubewright.manifest.reading import read_manifests
+from kubewright.manifest.documents import read_manifests
 from kubewright.tools import programs
-from kubewright.tools.fetching import NotBuilt
+from kubewright.tools.installer import NotBuilt
 
 PASSWORD = "canary: p@ss/word"
 

@@ -4,7 +4,7 @@ import pytest
 from support.proxy import proxy  # noqa: F401
 
 from kubewright.kube import session
-from kubewright.manifest.reading import read_yaml
+from kubewright.manifest.documents import read_yaml
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from support.commands import kubectl_for
 from kubewright.graph.errors import KubewrightError
 from kubewright.kube import config
 from kubewright.kube.config import load_connection, parse_connection
-from kubewright.manifest.reading import read_yaml
+from kubewright.manifest.documents import read_yaml
 
 
 def text(server="https://127.0.0.1:1", cluster=None, user=None, current="main"):

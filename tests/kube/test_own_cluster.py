@@ -22,7 +22,7 @@ from support.waiting import eventually
 from kubewright.kube.apis import CONFIG_MAPS
 from kubewright.kube.client import Listing
 from kubewright.kube.requests import Request
-from kubewright.manifest.writing import to_json
+from kubewright.manifest.serializer import to_json
 from kubewright.sandbox.commands import command
 from kubewright.sandbox.control import Sandbox
 from kubewright.sandbox.processes import Process

@@ -9,7 +9,7 @@ from msgspec import structs
 from support.languages import PROGRAM_FILES, examples_in, files_in, invocation
 
 from kubewright.graph.nodes import Options, Timeouts
-from kubewright.manifest.reading import read_manifests
+from kubewright.manifest.documents import read_manifests
 
 DOCS = Path(__file__).parents[2] / "docs"
 SCENARIOS = Path(__file__).with_name("scenarios")

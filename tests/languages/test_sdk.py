@@ -10,7 +10,7 @@ from support.languages import tool
 
 from kubewright.codegen import components
 from kubewright.graph.protocol import VERSION
-from kubewright.hosts.places import cache_path
+from kubewright.hosts.paths import cache_path
 from kubewright.sdk import public
 
 

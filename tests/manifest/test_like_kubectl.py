@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from kubewright.graph.errors import KubewrightError
+from kubewright.manifest.documents import read_manifests
 from kubewright.manifest.exported import drop_server_fields
-from kubewright.manifest.reading import read_manifests
-from kubewright.manifest.writing import to_yaml
+from kubewright.manifest.serializer import to_yaml
 from kubewright.tools import programs
 
 HEAD = "apiVersion: example.com/v1\nkind: Thing\nmetadata:\n  name: a\n"

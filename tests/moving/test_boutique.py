@@ -4,7 +4,7 @@ import pytest
 from support.languages import PROGRAM_FILES
 from support.moving import in_workspace
 
-from kubewright.manifest.reading import read_manifests
+from kubewright.manifest.documents import read_manifests
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ from support.languages import PROGRAM_FILES
 from support.moving import in_workspace
 from support.stacks import deployment, thing
 
-from kubewright.manifest.writing import to_yaml_all
+from kubewright.manifest.serializer import to_yaml_all
 
 TEXTS = [
     *("${HOME}", "$${a} $$ $(B) $", "{{ x }} %s {0}", "\"'", '""', "it's", "\\", "\\n\\u0041", "`id`", "*/ // # --"),

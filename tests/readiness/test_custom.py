@@ -2,7 +2,7 @@
 
 import pytest
 
-from kubewright.manifest.reading import read_manifests
+from kubewright.manifest.documents import read_manifests
 from kubewright.readiness.custom import rule_of_crd
 from kubewright.readiness.rules import assess
 from kubewright.readiness.signals import ConditionIs

@@ -8,8 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from kubewright.tools import programs
-from kubewright.tools.catalog import PROGRAMS, Program
-from kubewright.tools.fetching import NotBuilt, fetch
+from kubewright.tools.catalog import PROGRAMS, PinnedProgram
+from kubewright.tools.installer import NotBuilt, fetch
 
 
 def find_in_new_run(name, **variables):
@@ -50,4 +50,4 @@ def test_two_runs_fetch_at_once_after_a_killed_one(tmp_path):
 
 def test_a_version_that_was_never_built_is_a_plain_error():
     with pytest.raises(NotBuilt, match=r"no kustomize 0\.0\.1 for this platform"):
-        fetch(Program("kustomize", "0.0.1"), programs.cache_dir() / "programs" / "kustomize-0.0.1")
+        fetch(PinnedProgram("kustomize", "0.0.1"), programs.cache_dir() / "programs" / "kustomize-0.0.1")

@@ -3,7 +3,7 @@
 import json
 import shutil
 
-from kubewright.manifest.writing import to_yaml_all
+from kubewright.manifest.serializer import to_yaml_all
 from kubewright.tools import programs
 from support.charts import write_chart
 from support.commands import run

@@ -26,7 +26,7 @@ from urllib.parse import parse_qsl, urlsplit
 import pytest
 
 from kubewright.kube.config import load_connection
-from kubewright.manifest.reading import read_yaml
+from kubewright.manifest.documents import read_yaml
 from kubewright.sandbox.credentials import create_credentials
 
 DROP = "drop"

@@ -5,7 +5,7 @@ import secrets
 
 import pytest
 
-from kubewright.manifest.writing import to_yaml_all
+from kubewright.manifest.serializer import to_yaml_all
 
 PROBE = {"tcpSocket": {"port": 80}}
 """A changed workload without a readiness probe is watched for five seconds, which few tests are about."""

@@ -16,7 +16,7 @@ from obstore.store import S3Store
 
 from kubewright.graph.values import dig
 from kubewright.kube.config import load_connection
-from kubewright.manifest.reading import read_yaml
+from kubewright.manifest.documents import read_yaml
 from support import charts, stacks
 from support.commands import KUBEWRIGHT, run
 from support.proxy import DROP, LOSE_REPLY

@@ -9,7 +9,7 @@ from kubewright.graph.errors import Source
 from kubewright.kube.apis import CRDS
 from kubewright.kube.client import Client
 from kubewright.kube.config import Connection
-from kubewright.manifest.reading import Document
+from kubewright.manifest.documents import Document
 
 
 async def installed_crds(connection: Connection) -> list[Document]:

@@ -12,7 +12,7 @@ from kubewright.codegen.inline import InlineShapes
 from kubewright.codegen.model import Kind, Model, Package, Shape
 from kubewright.codegen.schema import Schema
 from kubewright.graph.errors import KubewrightError
-from kubewright.manifest.reading import Document
+from kubewright.manifest.documents import Document
 from kubewright.readiness.rules import describe
 
 _API_VERSION = "apiextensions.k8s.io/v1"

@@ -9,7 +9,7 @@ from kubewright.contracts.component import Child, Contents, Request
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.inputs import typed
 from kubewright.graph.nodes import Options
-from kubewright.manifest.reading import read_manifests
+from kubewright.manifest.documents import read_manifests
 from kubewright.manifest.sources import describe_location
 from kubewright.tools import programs
 from kubewright.tools.running import run

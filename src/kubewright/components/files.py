@@ -4,9 +4,9 @@ from kubewright.contracts.component import Child, Contents, Request
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Options
 from kubewright.graph.values import Json
-from kubewright.manifest.reading import read_manifests
+from kubewright.manifest.documents import read_manifests
+from kubewright.manifest.serializer import to_json
 from kubewright.manifest.sources import is_pattern, load_manifests, unmatched_patterns
-from kubewright.manifest.writing import to_json
 
 
 async def expand(request: Request) -> Contents:

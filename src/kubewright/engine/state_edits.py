@@ -11,7 +11,7 @@ from kubewright.engine import targets
 from kubewright.engine.lock import hold, locked, recording
 from kubewright.engine.session import cluster_cannot_hold_state, open_store, require_state
 from kubewright.graph.errors import KubewrightError, did_you_mean
-from kubewright.manifest.parsing import decode_text
+from kubewright.manifest.parser import decode_text
 from kubewright.state import document
 from kubewright.state.cluster import ClusterStore
 from kubewright.state.document import Record, State

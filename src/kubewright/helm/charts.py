@@ -19,8 +19,8 @@ from kubewright.graph.errors import KubewrightError, Source
 from kubewright.helm.inputs import ChartInputs, Repository
 from kubewright.helm.program import helm
 from kubewright.helm.pulling import EXACT_VERSION, Remote, archive_of
+from kubewright.manifest.documents import read_yaml
 from kubewright.manifest.limits import MIB
-from kubewright.manifest.reading import read_yaml
 from kubewright.manifest.sources import is_url
 
 MAX_CHART_BYTES = 100 * MIB

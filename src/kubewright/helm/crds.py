@@ -7,7 +7,7 @@ from kubewright.graph.errors import KubewrightError, Source
 from kubewright.helm.charts import Warn, locate
 from kubewright.helm.inputs import ChartInputs
 from kubewright.helm.rendering import Job, crds_folder, render
-from kubewright.manifest.reading import Document
+from kubewright.manifest.documents import Document
 
 
 def chart_crds(inputs: ChartInputs, directory: Path, warn: Warn) -> list[Document]:

@@ -16,7 +16,7 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError
 from kubewright.kube.errors import ApiError
 from kubewright.kube.requests import Request
-from kubewright.manifest.writing import to_json
+from kubewright.manifest.serializer import to_json
 
 
 class Reply(Struct):

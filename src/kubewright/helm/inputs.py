@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.secrets import Redactor
 from kubewright.graph.values import Json, Manifest
-from kubewright.manifest.reading import read_yaml
+from kubewright.manifest.documents import read_yaml
 from kubewright.manifest.sources import describe_location, read_location
 
 _RELEASE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")

@@ -13,7 +13,7 @@ from kubewright.helm.program import helm, is_helm_3
 from kubewright.helm.records import Revision
 from kubewright.helm.rendering import Job
 from kubewright.kube.requests import Request
-from kubewright.manifest.writing import to_json
+from kubewright.manifest.serializer import to_json
 
 Flags = Mapping[str, object]
 Send = Callable[[Request], Awaitable[bytes | AsyncGenerator[bytes, None]]]

@@ -17,9 +17,9 @@ from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.values import dig
 from kubewright.helm.inputs import Repository
 from kubewright.helm.program import helm
-from kubewright.manifest.reading import read_yaml
+from kubewright.manifest.documents import read_yaml
+from kubewright.manifest.serializer import to_json
 from kubewright.manifest.sources import describe_location, is_url, read_location
-from kubewright.manifest.writing import to_json
 from kubewright.tools import programs
 
 EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")

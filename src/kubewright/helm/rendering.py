@@ -17,8 +17,8 @@ from kubewright.helm.inputs import PostRenderer
 from kubewright.helm.program import helm, is_helm_3
 from kubewright.helm.view import View, apis_defined_by
 from kubewright.kube.discovery import Api
-from kubewright.manifest.reading import read_manifests, read_yaml
-from kubewright.manifest.writing import to_json, to_yaml
+from kubewright.manifest.documents import read_manifests, read_yaml
+from kubewright.manifest.serializer import to_json, to_yaml
 from kubewright.tools.catalog import KUBERNETES
 from kubewright.tools.running import run
 

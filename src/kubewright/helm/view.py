@@ -12,7 +12,7 @@ from kubewright.kube.definitions import apis_of
 from kubewright.kube.discovery import AGGREGATED, Api
 from kubewright.kube.errors import ApiError
 from kubewright.kube.requests import Request
-from kubewright.manifest.writing import to_json
+from kubewright.manifest.serializer import to_json
 
 
 class View:

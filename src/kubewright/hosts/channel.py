@@ -16,7 +16,7 @@ from pathlib import Path
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph, Invocation
 from kubewright.graph.protocol import Conversation
-from kubewright.hosts.places import display_path
+from kubewright.hosts.paths import display_path
 
 _STDERR = 2
 _SECONDS_TO_EXIT = 2

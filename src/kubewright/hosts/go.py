@@ -11,7 +11,7 @@ from kubewright.graph.errors import KubewrightError, Problems, Source
 from kubewright.graph.nodes import Graph, Invocation
 from kubewright.graph.protocol import REFRESH
 from kubewright.hosts.channel import run_child_program
-from kubewright.hosts.places import cache_path, display_path, nearest
+from kubewright.hosts.paths import cache_path, display_path, nearest
 from kubewright.tools import programs
 
 # Keep full paths, so that stack frames name the user's files. Skip debug tables and VCS stamps, which only cost time.

@@ -11,7 +11,7 @@ from msgspec import structs
 
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.nodes import Graph, Invocation
-from kubewright.sdk.program import Program
+from kubewright.sdk.program import GraphBuilder
 
 _STDOUT, _STDERR = 1, 2
 
@@ -31,7 +31,7 @@ def run(invocation: Invocation) -> Iterator[Graph]:
     main = ModuleType("__main__")
     main.__file__ = str(file)
     script = _ScriptEnvironment(file, main)
-    program = Program(structs.replace(invocation, directory=directory), script.activate)
+    program = GraphBuilder(structs.replace(invocation, directory=directory), script.activate)
     try:
         yield program.run(lambda: exec(compile(code, file, "exec", dont_inherit=True), vars(main)))
     finally:

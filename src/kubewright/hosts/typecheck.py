@@ -10,7 +10,7 @@ from pathlib import Path
 import msgspec
 
 from kubewright.graph.errors import KubewrightError, Problems, Source
-from kubewright.hosts.places import cache_path, display_path
+from kubewright.hosts.paths import cache_path, display_path
 from kubewright.tools import programs
 
 _DIAGNOSTIC = re.compile(r"^(?:(\S.*?)\((\d+),\d+\): )?error (TS\d+: .*(?:\n .*)*)", re.MULTILINE)

@@ -8,7 +8,7 @@ from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.nodes import Graph, Invocation
 from kubewright.graph.protocol import REFRESH, SDK_FOLDER
 from kubewright.hosts.channel import run_child_program
-from kubewright.hosts.places import cache_path, nearest
+from kubewright.hosts.paths import cache_path, nearest
 from kubewright.hosts.typecheck import check_types
 from kubewright.tools import programs
 

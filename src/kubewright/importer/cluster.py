@@ -24,7 +24,7 @@ from kubewright.tools.tasks import gather_all
 _NEVER_DECLARED = ("Event", "Lease")
 
 
-class Cluster:
+class ClusterReader:
     """Reads objects from a cluster. It connects on first use, because importing from a file may need no cluster."""
 
     def __init__(self, connect: Callable[[], Connection], namespace: str | None, warn: Callable[[str], None]) -> None:

@@ -4,8 +4,8 @@ from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Json, Manifest
-from kubewright.manifest.reading import read_manifests
-from kubewright.manifest.writing import to_json
+from kubewright.manifest.documents import read_manifests
+from kubewright.manifest.serializer import to_json
 
 
 class FoundObject(Struct):

@@ -14,7 +14,7 @@ from kubewright.importer import cleanup
 from kubewright.importer.found_object import FoundObject
 from kubewright.importer.secrets import SecretExtractor
 from kubewright.importer.typed_values import CUSTOM_RESOURCE, TypedValue, TypeMatcher
-from kubewright.manifest.writing import to_inline_yaml, to_yaml
+from kubewright.manifest.serializer import to_inline_yaml, to_yaml
 
 _IDENTITY = ("name", "namespace")
 _SECRETS_HEADING = """\

@@ -10,7 +10,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import key_of
 from kubewright.graph.secrets import Shape, shape_step
 from kubewright.graph.values import Json, Manifest, dig
-from kubewright.importer.cluster import Cluster
+from kubewright.importer.cluster import ClusterReader
 from kubewright.importer.found_object import FoundObject, from_manifest
 from kubewright.importer.secrets import texts_at
 from kubewright.tools.tasks import gather_all
@@ -41,7 +41,7 @@ class StackExport(Struct):
     deployment: _Deployment
 
 
-async def find(export: StackExport, cluster: Cluster) -> list[FoundObject]:
+async def find(export: StackExport, cluster: ClusterReader) -> list[FoundObject]:
     kept = []
     for resource in export.deployment.resources or ():
         if not resource.custom or resource.external or resource.delete or resource.type.startswith("pulumi:"):
@@ -54,7 +54,7 @@ async def find(export: StackExport, cluster: Cluster) -> list[FoundObject]:
     return list(chain.from_iterable(await gather_all(_objects(resource, cluster) for resource in kept)))
 
 
-async def _objects(resource: PulumiResource, cluster: Cluster) -> list[FoundObject]:
+async def _objects(resource: PulumiResource, cluster: ClusterReader) -> list[FoundObject]:
     """Find a resource's objects.
 
     Its id has the name that Pulumi generated and the namespace that its provider chose.
@@ -72,7 +72,7 @@ async def _objects(resource: PulumiResource, cluster: Cluster) -> list[FoundObje
 
 
 async def _object(
-    resource: PulumiResource, namespace: str, name: str, secret_paths: set[Shape], cluster: Cluster
+    resource: PulumiResource, namespace: str, name: str, secret_paths: set[Shape], cluster: ClusterReader
 ) -> list[FoundObject]:
     api_version, _, kind = resource.type.removeprefix("kubernetes:").removeprefix("core/").rpartition(":")
     if not (api_version and name):

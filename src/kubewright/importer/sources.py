@@ -8,10 +8,10 @@ from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.importer import pulumi, terraform
-from kubewright.importer.cluster import Cluster
+from kubewright.importer.cluster import ClusterReader
 from kubewright.importer.found_object import FoundObject
 from kubewright.importer.origins import is_auto_created_in_export
-from kubewright.manifest.parsing import decode_text
+from kubewright.manifest.parser import decode_text
 from kubewright.manifest.sources import describe_location, load_manifests, read_location
 
 T = TypeVar("T")
@@ -31,7 +31,7 @@ class Sources(Struct):
         return bool(self.files or self.releases or self.pulumi or self.terraform)
 
 
-async def gather(sources: Sources, cluster: Cluster) -> list[FoundObject]:
+async def gather(sources: Sources, cluster: ClusterReader) -> list[FoundObject]:
     """Gather the objects to import. If no source is named, import the whole namespace."""
     documents = load_manifests(sources.files, Path()) if sources.files else []
     found = [

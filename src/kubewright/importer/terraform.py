@@ -10,7 +10,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key, group_of
 from kubewright.graph.secrets import strings_in
 from kubewright.graph.values import Json, Manifest, dig
-from kubewright.importer.cluster import Cluster
+from kubewright.importer.cluster import ClusterReader
 from kubewright.importer.found_object import FoundObject, from_manifest
 from kubewright.tools.tasks import gather_all
 
@@ -42,7 +42,7 @@ class TerraformState(Struct):
     resources: list[_TerraformResource] = []
 
 
-async def find(state: TerraformState, cluster: Cluster) -> list[FoundObject]:
+async def find(state: TerraformState, cluster: ClusterReader) -> list[FoundObject]:
     cluster.warn_of_providers(
         {resource.provider for resource in state.resources if resource.type.startswith("kubernetes_")}
     )
@@ -55,7 +55,7 @@ async def find(state: TerraformState, cluster: Cluster) -> list[FoundObject]:
     return list(chain.from_iterable(await gather_all(work)))
 
 
-async def _objects(resource: _TerraformResource, instance: _Instance, cluster: Cluster) -> list[FoundObject]:
+async def _objects(resource: _TerraformResource, instance: _Instance, cluster: ClusterReader) -> list[FoundObject]:
     """Find an instance's objects. Only kubernetes_manifest stores a real manifest, so the others are read live."""
     attributes, address = instance.attributes, f"{resource.type}.{resource.name}"
     typed = _TYPED_RESOURCE.fullmatch(resource.type)

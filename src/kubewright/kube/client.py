@@ -12,7 +12,7 @@ from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.kube.reader import Listing, Reader, WatchEvent
 from kubewright.kube.requests import Request
-from kubewright.manifest.writing import to_json
+from kubewright.manifest.serializer import to_json
 
 __all__ = ["Client", "Listing", "WatchEvent"]
 

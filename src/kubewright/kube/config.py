@@ -11,7 +11,7 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.values import Json
 from kubewright.kube.kubeconfig import Entry, ExecConfig, Kubeconfig, UserConfig, merge, parse
-from kubewright.manifest.parsing import decode_text
+from kubewright.manifest.parser import decode_text
 
 SERVICE_ACCOUNT = Path("/var/run/secrets/kubernetes.io/serviceaccount")
 _EXEC_API_VERSIONS = ("client.authentication.k8s.io/v1", "client.authentication.k8s.io/v1beta1")

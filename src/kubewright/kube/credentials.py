@@ -10,7 +10,7 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError
 from kubewright.kube.config import Connection
 from kubewright.kube.loop_local import LoopLocal
-from kubewright.manifest.parsing import decode_text
+from kubewright.manifest.parser import decode_text
 
 _TOKEN_FILE_SECONDS = 60
 

@@ -9,8 +9,8 @@ from msgspec import Struct, field
 
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.values import Json
+from kubewright.manifest.documents import read_yaml
 from kubewright.manifest.limits import MAX_BYTES
-from kubewright.manifest.reading import read_yaml
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from pathlib import Path
 from typing import BinaryIO
 
 from kubewright.graph.errors import KubewrightError, Source, raise_all
+from kubewright.manifest.documents import Document, read_manifests
 from kubewright.manifest.limits import MAX_BYTES
-from kubewright.manifest.reading import Document, read_manifests
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _GLOB_CHARACTER = re.compile(r"[*?[]")

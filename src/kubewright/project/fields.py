@@ -5,8 +5,8 @@ from pathlib import Path
 
 from kubewright.graph.errors import KubewrightError, Source, did_you_mean, raise_all
 from kubewright.graph.values import Json
+from kubewright.manifest.documents import read_program_yaml
 from kubewright.manifest.lines import Located
-from kubewright.manifest.reading import read_program_yaml
 from kubewright.manifest.sources import read_location
 
 _TYPE_NAMES = {str: "text", bool: "true or false", dict: "a mapping", list: "a list"}

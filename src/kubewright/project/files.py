@@ -10,7 +10,7 @@ from kubewright.graph.nodes import Invocation
 from kubewright.graph.values import Json, dig
 from kubewright.manifest.lines import Located
 from kubewright.project.fields import check_keys, field, read_mapping_file, unknown_name_error
-from kubewright.project.secrets import Reference, from_environment, read_secret
+from kubewright.project.secrets import SecretReference, from_environment, read_secret
 from kubewright.project.stacks import (
     StackSettings,
     check_name,
@@ -26,7 +26,7 @@ _PULUMI_KEYS = ("author", "website", "license", "version", "backend", "options",
 _RUNTIMES = {"python": "python", "go": "go", "typescript": "typescript", "nodejs": "typescript", "yaml": "yaml"}
 
 
-def _no_cluster(reference: Reference) -> str:
+def _no_cluster(reference: SecretReference) -> str:
     raise KubewrightError(f"it is in {reference}, and no cluster is asked here")
 
 
@@ -44,14 +44,14 @@ class Project(Struct, frozen=True, kw_only=True):
     state: str | None = None
     context: str | None = None
     config: dict[str, Json] = {}
-    secrets: dict[str, Reference] = {}
+    secrets: dict[str, SecretReference] = {}
     declared_secrets: frozenset[str] = frozenset()
     """Settings that the project file marks `secret: true`, whether or not this stack has set them."""
 
     def invocation(self) -> Invocation:
         return Invocation(self.name, self.stack, self.directory / self.main, self.config, frozenset(self.secrets))
 
-    def read_secret(self, name: str, read_live: Callable[[Reference], str] = _no_cluster) -> str:
+    def read_secret(self, name: str, read_live: Callable[[SecretReference], str] = _no_cluster) -> str:
         return read_secret(name, self.secrets.get(name), self.directory, read_live)
 
 

@@ -15,7 +15,7 @@ from kubewright.kube.client import Client
 from kubewright.kube.config import Connection
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.project.secrets import Reference
+from kubewright.project.secrets import SecretReference
 from kubewright.tools.loop import run_to_end
 
 _MAX_SEPARATE_GETS = 16
@@ -25,7 +25,7 @@ class LiveValues:
     """The first read fetches the objects of all the references at once."""
 
     def __init__(
-        self, references: Iterable[Reference], connect: Callable[[], Connection], namespace: str | None
+        self, references: Iterable[SecretReference], connect: Callable[[], Connection], namespace: str | None
     ) -> None:
         """`namespace` is the stack's namespace, which is used for references that name none."""
         self._wanted = list(
@@ -33,7 +33,7 @@ class LiveValues:
         )
         self._connect, self._namespace = connect, namespace
 
-    def read(self, reference: Reference) -> str:
+    def read(self, reference: SecretReference) -> str:
         assert reference.object and reference.key
         live = self._objects[reference.object, reference.namespace or ""]
         if isinstance(live, ApiError):

@@ -8,14 +8,14 @@ from pathlib import Path
 from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError, Source
-from kubewright.manifest.parsing import decode_text
+from kubewright.manifest.parser import decode_text
+from kubewright.manifest.serializer import to_json
 from kubewright.manifest.sources import read_location
-from kubewright.manifest.writing import to_json
 
 _PREFIX = "KUBEWRIGHT_SECRET_"
 
 
-class Reference(Struct, frozen=True):
+class SecretReference(Struct, frozen=True):
     """Where a secret setting is read from.
 
     One of `env`, `file`, `sops` and `object` is set. None of them is set for a value that only Pulumi can decrypt.
@@ -44,25 +44,29 @@ def variable_for(name: str) -> str:
     return _PREFIX + re.sub("[^A-Z0-9]", "_", name.upper())
 
 
-def from_environment(known_names: list[str]) -> dict[str, Reference]:
+def from_environment(known_names: list[str]) -> dict[str, SecretReference]:
     """Return a secret setting for each KUBEWRIGHT_SECRET_ variable.
 
     A variable sets the known settings that map to its name. If there is none, it defines a new setting.
     """
-    found: dict[str, Reference] = {}
+    found: dict[str, SecretReference] = {}
     for variable in os.environ:
         if variable.startswith(_PREFIX):
             names = [name for name in known_names if variable_for(name) == variable]
             suffix = variable.removeprefix(_PREFIX)
-            found |= dict.fromkeys(names or [suffix.lower() if suffix.isupper() else suffix], Reference(env=variable))
+            found |= dict.fromkeys(
+                names or [suffix.lower() if suffix.isupper() else suffix], SecretReference(env=variable)
+            )
     return found
 
 
-def read_secret(name: str, reference: Reference | None, directory: Path, read_live: Callable[[Reference], str]) -> str:
+def read_secret(
+    name: str, reference: SecretReference | None, directory: Path, read_live: Callable[[SecretReference], str]
+) -> str:
     variable = variable_for(name)
     how_to_supply = f"Set {variable}, or run `kubewright config set {name}` with --env, --file or --sops."
     if variable in os.environ:
-        reference = Reference(env=variable)
+        reference = SecretReference(env=variable)
     if reference is None:
         raise KubewrightError(f"the secret setting {name} is not set", remedy=how_to_supply)
     if not (reference.env or reference.file or reference.sops or reference.object):
@@ -86,7 +90,7 @@ def read_secret(name: str, reference: Reference | None, directory: Path, read_li
     return value
 
 
-def _read(name: str, reference: Reference, directory: Path, read_live: Callable[[Reference], str]) -> str:
+def _read(name: str, reference: SecretReference, directory: Path, read_live: Callable[[SecretReference], str]) -> str:
     if reference.env:
         if reference.env not in os.environ:
             raise KubewrightError(f"{reference} is not set")

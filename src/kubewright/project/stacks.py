@@ -9,7 +9,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Json
 from kubewright.manifest.lines import Located
 from kubewright.project.fields import check_keys, field, read_mapping_file
-from kubewright.project.secrets import Reference
+from kubewright.project.secrets import SecretReference
 
 _EXTRA_KEYS_BY_SECRET_SOURCE = {"env": (), "file": (), "sops": ("key",), "object": ("namespace", "key")}
 # These Pulumi settings choose the target, so ignoring one would deploy to the wrong place.
@@ -20,7 +20,7 @@ class StackSettings(Struct):
     context: str | None = None
     namespace: str | None = None
     config: dict[str, Json] = {}
-    secrets: dict[str, Reference] = {}
+    secrets: dict[str, SecretReference] = {}
 
     def overridden_by(self, other: "StackSettings") -> "StackSettings":
         """Merge two sets of settings. Those of `other` win."""
@@ -88,7 +88,7 @@ def pulumi_settings(file: Located, config: dict[str, Json], project: str) -> Sta
             remedy = "Choose the cluster with `context` in the stack file, --context or --kubeconfig."
             raise KubewrightError(f"{key} is not supported", remedy=remedy, source=source)
         if _holds_ciphertext(value):
-            settings.secrets[name] = Reference(source=source)
+            settings.secrets[name] = SecretReference(source=source)
         else:
             settings.config[name] = value
     return settings
@@ -100,7 +100,7 @@ def _holds_ciphertext(value: Json) -> bool:
     return isinstance(value, list) and any(map(_holds_ciphertext, value))
 
 
-def _reference(file: Located, secrets: dict[str, Json], name: str) -> Reference:
+def _reference(file: Located, secrets: dict[str, Json], name: str) -> SecretReference:
     entry, source = secrets[name], file.source_of(secrets, name)
     source_keys = [key for key in _EXTRA_KEYS_BY_SECRET_SOURCE if isinstance(entry, dict) and entry.get(key)]
     if len(source_keys) != 1:
@@ -110,4 +110,4 @@ def _reference(file: Located, secrets: dict[str, Json], name: str) -> Reference:
     if "object" in entry and not ("/" in str(entry["object"]) and entry.get("key")):
         remedy = "Write it like {object: secret/db, namespace: shop, key: stringData.password}."
         raise KubewrightError(f"the secret {name} must name an object and a key", remedy=remedy, source=source)
-    return Reference(**{key: field(file, entry, key, str) for key in entry}, source=source)
+    return SecretReference(**{key: field(file, entry, key, str) for key in entry}, source=source)

@@ -14,7 +14,7 @@ from kubewright.sandbox.commands import command, process_names
 from kubewright.sandbox.credentials import create_credentials
 from kubewright.sandbox.processes import Process
 from kubewright.sandbox.settings import LOOPBACK, NODE_NAME, Options, Ports, Settings, url, write_private
-from kubewright.tools.fetching import NotBuilt
+from kubewright.tools.installer import NotBuilt
 
 PATIENCE = 180
 NO_CONTROL_PLANE = "Make a local cluster with kind (https://kind.sigs.k8s.io) and leave out --sandbox."

@@ -13,10 +13,10 @@ from kubewright.sdk import frames
 P = ParamSpec("P")
 R = TypeVar("R")
 
-_running: list["Program"] = []
+_running: list["GraphBuilder"] = []
 
 
-class Program:
+class GraphBuilder:
     def __init__(
         self, invocation: Invocation, environment: Callable[[], AbstractContextManager[object]] = nullcontext
     ) -> None:
@@ -71,7 +71,7 @@ class Program:
             _running.remove(self)
 
 
-def current() -> Program:
+def current() -> GraphBuilder:
     if not _running:
         raise KubewrightError(
             "no kubewright program is running",

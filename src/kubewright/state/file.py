@@ -11,7 +11,7 @@ import msgspec
 from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError, Source
-from kubewright.manifest.parsing import decode_text
+from kubewright.manifest.parser import decode_text
 from kubewright.state.lock import Lockable
 from kubewright.state.store import Damaged, StackId, StateMoved, Stored
 

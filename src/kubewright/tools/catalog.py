@@ -5,7 +5,7 @@ from msgspec import Struct
 KUBERNETES = "1.34.3"
 
 
-class Program(Struct, frozen=True):
+class PinnedProgram(Struct, frozen=True):
     """A program and the conda-forge package that provides it."""
 
     package: str
@@ -18,22 +18,22 @@ class Program(Struct, frozen=True):
 
 
 PROGRAMS = {
-    "actionlint": Program("actionlint", "1.7.12", (1, 7), ("-version",)),
-    "crane": Program("crane", "0.21.6"),
-    "etcd": Program("etcd", "3.4.16"),
-    "go": Program("go-nocgo", "1.26.3", (1, 24)),
-    "helm": Program("kubernetes-helm", "4.2.0", (3, 17), ("version", "--short")),
-    "helm-3": Program("kubernetes-helm", "3.19.0", pattern="**/bin/helm*"),
-    "kube-apiserver": Program("kubernetes-server", KUBERNETES),
-    "kube-controller-manager": Program("kubernetes-server", KUBERNETES),
-    "kube-scheduler": Program("kubernetes-server", KUBERNETES),
-    "kubectl": Program("kubernetes-client", KUBERNETES, (1, 33), ("version", "--client")),
-    "kustomize": Program("kustomize", "5.8.1", (5, 0)),
-    "node": Program("nodejs", "24.16.0", (22, 18), ("--version",)),
-    "sops": Program("go-sops", "3.13.1", (3, 8), ("--version", "--disable-version-check")),
-    "terraform": Program("terraform", "1.15.5"),
-    "terraform-provider-kubernetes": Program(
+    "actionlint": PinnedProgram("actionlint", "1.7.12", (1, 7), ("-version",)),
+    "crane": PinnedProgram("crane", "0.21.6"),
+    "etcd": PinnedProgram("etcd", "3.4.16"),
+    "go": PinnedProgram("go-nocgo", "1.26.3", (1, 24)),
+    "helm": PinnedProgram("kubernetes-helm", "4.2.0", (3, 17), ("version", "--short")),
+    "helm-3": PinnedProgram("kubernetes-helm", "3.19.0", pattern="**/bin/helm*"),
+    "kube-apiserver": PinnedProgram("kubernetes-server", KUBERNETES),
+    "kube-controller-manager": PinnedProgram("kubernetes-server", KUBERNETES),
+    "kube-scheduler": PinnedProgram("kubernetes-server", KUBERNETES),
+    "kubectl": PinnedProgram("kubernetes-client", KUBERNETES, (1, 33), ("version", "--client")),
+    "kustomize": PinnedProgram("kustomize", "5.8.1", (5, 0)),
+    "node": PinnedProgram("nodejs", "24.16.0", (22, 18), ("--version",)),
+    "sops": PinnedProgram("go-sops", "3.13.1", (3, 8), ("--version", "--disable-version-check")),
+    "terraform": PinnedProgram("terraform", "1.15.5"),
+    "terraform-provider-kubernetes": PinnedProgram(
         "terraform-provider-kubernetes", "3.1.0", pattern="**/terraform-provider-kubernetes*"
     ),
-    "weed": Program("seaweedfs", "4.18"),
+    "weed": PinnedProgram("seaweedfs", "4.18"),
 }

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from kubewright.graph.errors import KubewrightError
-from kubewright.tools.catalog import PROGRAMS, Program
+from kubewright.tools.catalog import PROGRAMS, PinnedProgram
 
 # These are the folders in which conda packages put executables, on Unix and on Windows.
 EXECUTABLE_FOLDERS = ("bin", "Library/bin", "Scripts", ".")
@@ -33,7 +33,7 @@ def find(name: str) -> Path:
         ) from error
 
 
-def _on_path(name: str, program: Program) -> Path | None:
+def _on_path(name: str, program: PinnedProgram) -> Path | None:
     if program.minimum_version is None or not (found := shutil.which(name)):
         return None
     path = Path(found).absolute()
@@ -64,10 +64,10 @@ def _parse_version(output: bytes) -> tuple[int, ...]:
     return tuple(map(int, match.groups())) if match else ()
 
 
-def _pinned(name: str, program: Program) -> Path:
+def _pinned(name: str, program: PinnedProgram) -> Path:
     prefix = cache_dir() / "programs" / f"{program.package}-{program.version}"
     if not prefix.exists():
-        from kubewright.tools.fetching import fetch
+        from kubewright.tools.installer import fetch
 
         fetch(program, prefix)
     if program.pattern:

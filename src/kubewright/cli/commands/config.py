@@ -10,10 +10,10 @@ import msgspec
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.functions import concat
 from kubewright.graph.values import Json
-from kubewright.manifest.writing import to_yaml
-from kubewright.project.editing import set_entry
+from kubewright.manifest.serializer import to_yaml
 from kubewright.project.files import Project, load_project
 from kubewright.project.secrets import variable_for
+from kubewright.project.stack_editor import set_entry
 from kubewright.project.stacks import find_file
 
 Command = TypeVar("Command", bound=Callable[..., None])

@@ -9,7 +9,7 @@ from kubewright.cli import options
 from kubewright.codegen.crds import read_crds
 from kubewright.codegen.files import write_generated
 from kubewright.graph.errors import KubewrightError, raise_all
-from kubewright.manifest.reading import Document
+from kubewright.manifest.documents import Document
 from kubewright.manifest.sources import load_manifests
 
 

@@ -10,7 +10,7 @@ from kubewright.api.workspace import ClusterChoice
 from kubewright.cli import options
 from kubewright.cli.scaffolding import LANGUAGES, create_project, directory_option, project_name
 from kubewright.cli.views.safety import printable
-from kubewright.importer.cluster import Cluster
+from kubewright.importer.cluster import ClusterReader
 from kubewright.importer.program import assemble, project_files
 from kubewright.importer.sources import Sources, gather
 from kubewright.tools.loop import run_to_end
@@ -56,7 +56,7 @@ def command(
     if sandbox and (kubeconfig or context):
         raise click.UsageError("--sandbox cannot be combined with --kubeconfig or --context.")
     connect = ClusterChoice(context, kubeconfig, sandbox).connect
-    found = run_to_end(gather(sources, Cluster(connect, namespace, _warn)))
+    found = run_to_end(gather(sources, ClusterReader(connect, namespace, _warn)))
     program = assemble(found, namespace, _warn)
     create_project(lang, out, project_files(program, lang, name, context))
     count = len(program.declarations)

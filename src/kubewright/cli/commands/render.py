@@ -8,7 +8,7 @@ import msgspec
 from kubewright.cli import options
 from kubewright.cli.console import open_console
 from kubewright.cli.views.safety import json_safe
-from kubewright.manifest.writing import to_yaml_all
+from kubewright.manifest.serializer import to_yaml_all
 
 
 @click.command()

@@ -7,7 +7,7 @@ import click
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.protocol import SDK_FOLDER
-from kubewright.hosts.places import nearest
+from kubewright.hosts.paths import nearest
 from kubewright.project.files import load_project
 
 _ROOT_FILES = {"go": "go.mod", "typescript": "package.json"}

@@ -66,7 +66,7 @@ def _lines(value: Json) -> list[str]:
         return []
     if isinstance(value, str):
         return value.split("\n")
-    from kubewright.manifest.writing import to_yaml
+    from kubewright.manifest.serializer import to_yaml
 
     return to_yaml(value).split("\n")
 

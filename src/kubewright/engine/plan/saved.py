@@ -19,7 +19,7 @@ from kubewright.graph.kinds import SECRET
 from kubewright.graph.values import Json, Path
 from kubewright.graph.words import first_few
 from kubewright.kube.apis import CONFIG_MAPS, NAMESPACES
-from kubewright.manifest.parsing import decode_text
+from kubewright.manifest.parser import decode_text
 from kubewright.state.document import ClusterRecord
 
 KEY_VARIABLE = "KUBEWRIGHT_PLAN_KEY"

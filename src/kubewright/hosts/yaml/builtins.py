@@ -11,7 +11,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.functions import concat, to_json
 from kubewright.graph.values import Json
 from kubewright.manifest.limits import MAX_BYTES, MIB
-from kubewright.manifest.parsing import decode_text
+from kubewright.manifest.parser import decode_text
 from kubewright.manifest.sources import read_location
 
 

@@ -5,7 +5,7 @@ import re
 from kubewright.codegen.identifiers import NameAllocator
 from kubewright.graph.values import Json, SecretConfig, Value
 from kubewright.importer.program import Declaration, ImportedProgram
-from kubewright.manifest.writing import to_yaml
+from kubewright.manifest.serializer import to_yaml
 
 _CUSTOM = "kubernetes:apiextensions.k8s.io:CustomResource"
 _SPECIAL_DOLLAR = re.compile(r"\$(?=[${])")

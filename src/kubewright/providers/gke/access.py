@@ -6,7 +6,7 @@ from base64 import b64decode, b64encode
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.config import Connection
-from kubewright.manifest.writing import to_yaml
+from kubewright.manifest.serializer import to_yaml
 from kubewright.providers.gke import api
 from kubewright.providers.gke.credentials import access_token
 from kubewright.providers.gke.inputs import conformed

@@ -16,7 +16,7 @@ from kubewright.helm import records
 from kubewright.helm.hooks import HOOK
 from kubewright.kube.errors import ApiError
 from kubewright.kube.requests import Request
-from kubewright.manifest.writing import to_json
+from kubewright.manifest.serializer import to_json
 from kubewright.providers.helm.release.objects import HELM
 from kubewright.providers.object import apply
 from kubewright.providers.object.ownership import helm_release_of

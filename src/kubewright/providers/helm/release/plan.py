@@ -23,7 +23,7 @@ from kubewright.helm.records import INPUTS_LABEL, STACK_LABEL, Revision
 from kubewright.helm.rendering import Job, Rendered, post_render, render
 from kubewright.kube.apis import NAMESPACES
 from kubewright.kube.errors import ApiError
-from kubewright.manifest.writing import to_json
+from kubewright.manifest.serializer import to_json
 from kubewright.providers.helm.release.objects import Manifests, ReleaseObjects
 from kubewright.providers.helm.release.post_renderer import Sample, output_digest, renders_as_before
 from kubewright.providers.helm.templates import template_view

@@ -5,11 +5,11 @@ from pathlib import Path
 
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.values import Json
+from kubewright.manifest.documents import read_program_yaml
 from kubewright.manifest.lines import Located
-from kubewright.manifest.parsing import decode_text
-from kubewright.manifest.reading import read_program_yaml
+from kubewright.manifest.parser import decode_text
+from kubewright.manifest.serializer import to_yaml
 from kubewright.manifest.sources import read_location
-from kubewright.manifest.writing import to_yaml
 
 
 def set_entry(file: Path, section: str, name: str, value: Json, *, leaving: str) -> None:

@@ -10,7 +10,7 @@ from kubewright.graph.errors import KubewrightError, Source, raise_all
 from kubewright.graph.values import Json, Manifest, Path
 from kubewright.manifest.exported import drop_server_fields
 from kubewright.manifest.lines import Located
-from kubewright.manifest.parsing import Chunk, Parser
+from kubewright.manifest.parser import Chunk, Parser
 from kubewright.manifest.scalars import KUBERNETES, PROGRAM
 
 _MAX_PROBLEMS = 20

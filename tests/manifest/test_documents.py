@@ -7,9 +7,9 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from kubewright.graph.errors import KubewrightError, Source
+from kubewright.manifest.documents import read_manifests, read_program_yaml, read_yaml
 from kubewright.manifest.limits import MAX_BYTES
-from kubewright.manifest.reading import read_manifests, read_program_yaml, read_yaml
-from kubewright.manifest.writing import to_json, to_yaml, to_yaml_all
+from kubewright.manifest.serializer import to_json, to_yaml, to_yaml_all
 
 HEAD = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: a\n"
 TWO = f"# note\n\n{HEAD}data:\n  é: |\n    😀\n    b\n---\n---\n{HEAD}list:\n- x\n- y: [1]\n  z: 2\n"

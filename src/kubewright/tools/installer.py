@@ -11,14 +11,14 @@ from filelock import FileLock
 from rattler.exceptions import SolverError
 
 from kubewright.graph.errors import KubewrightError
-from kubewright.tools.catalog import Program
+from kubewright.tools.catalog import PinnedProgram
 
 
 class NotBuilt(KubewrightError):
     """conda-forge has no build of the program for this platform."""
 
 
-def fetch(program: Program, prefix: Path) -> None:
+def fetch(program: PinnedProgram, prefix: Path) -> None:
     """Install the package at `prefix` atomically, even if several runs fetch it at once or one is killed."""
     prefix.parent.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{prefix}.lock"):
@@ -32,7 +32,7 @@ def fetch(program: Program, prefix: Path) -> None:
         staging.rename(prefix)
 
 
-async def _install(program: Program, staging: Path, prefix: Path) -> None:
+async def _install(program: PinnedProgram, staging: Path, prefix: Path) -> None:
     downloads = prefix.parent / "downloads"
     wanted = f"{program.package} {program.version}"
     try:
