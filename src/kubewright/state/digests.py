@@ -4,7 +4,7 @@ import msgspec
 from msgspec.structs import replace
 
 from kubewright.graph.values import Json, Manifest
-from kubewright.ssa import managers, normalize
+from kubewright.ssa import aks, managers, normalize
 from kubewright.state.document import Record
 from kubewright.state.vault import Vault
 
@@ -21,7 +21,7 @@ def of_desired(vault: Vault, declared: Manifest, record: Record) -> str:
 
 def of_live(vault: Vault, live: Manifest, record: Record, manager: str) -> str:
     """Digest the values that the manager owns. A field that another manager takes drops out, which changes it too."""
-    owned = managers.owned_values(live, manager)
+    owned = aks.with_own_selectors(managers.owned_values(live, manager), live)
     return digest(vault, normalize.without_paths(owned, record.ignored) if record.ignored else owned)
 
 

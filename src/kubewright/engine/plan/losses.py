@@ -11,7 +11,8 @@ from kubewright.cluster.reads import get_if_allowed, list_if_allowed
 from kubewright.contracts.steps import Loss, Operation, Step
 from kubewright.contracts.view import Session
 from kubewright.graph.identity import Key, group_of, key_of
-from kubewright.graph.kinds import AUTOMATIC, CLAIM, CRD, NAMESPACE, POD, VOLUME, defined_kind, is_built_in
+from kubewright.graph.kinds import CLAIM, CRD, NAMESPACE, POD, VOLUME, defined_kind, is_built_in
+from kubewright.graph.platforms import is_from_platform
 from kubewright.graph.statefulsets import pvcs_scaled_away
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.apis import CLAIMS, PODS
@@ -151,12 +152,17 @@ class _Survey:
             return [f"any {api.kind}, which cannot be listed ({error.reason or error.status})"]
         # In a namespace, an object's owner is counted in its place. A CRD's objects may serve owners that stay.
         going = self._by_uid.keys() | {item["metadata"]["uid"] for item in items}
+        deleted_uids = {uid for uid, operation in self._by_uid.items() if operation.action == "delete"}
+        groups = {served.group for served in self._cluster.discovery.apis}
         losses: list[Loss] = []
         for item in items:
             key = key_of(item, self._cluster.name)
             is_owned = _owner_uids(item) if namespace else _owner_uids(item) & going
-            is_no_loss = is_owned or (key.kind, key.name) in AUTOMATIC or self._is_bookkeeping(item)
-            if key not in self._deleted and (key.group_kind == CLAIM or not is_no_loss):
+            is_automatic = namespace and is_from_platform(key.kind, item["metadata"], groups)
+            is_no_loss = is_owned or is_automatic or self._is_bookkeeping(item)
+            # OpenShift serves each Role and RoleBinding in a second API group too, with the same UID.
+            is_deleted = key in self._deleted or item["metadata"]["uid"] in deleted_uids
+            if not is_deleted and (key.group_kind == CLAIM or not is_no_loss):
                 losses.append(key)
         return losses
 

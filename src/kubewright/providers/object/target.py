@@ -12,7 +12,7 @@ from kubewright.graph.identity import Key
 from kubewright.graph.values import Manifest
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.ssa import errors, normalize
+from kubewright.ssa import aks, errors, normalize
 from kubewright.ssa.fields import Leaf
 from kubewright.ssa.managers import PART_OF
 from kubewright.state.document import Record
@@ -73,6 +73,7 @@ class Target(Struct, frozen=True):
         """What is sent to update this live object or, given None, to create a new one."""
         manifest = normalize.for_apply(self.key, self.resource.body, self.schema)
         normalize.drop_injected_bundles(self.key, manifest, live)
+        aks.keep_exclusions(self.key, manifest, live)
         if live:
             normalize.keep_live_values(manifest, live, self.record.ignored, *self.managers)
             manifest["metadata"]["uid"] = live["metadata"]["uid"]
