@@ -5,6 +5,8 @@
         kw("up", "--kubeconfig", proxy.kubeconfig, ...)
         assert len(proxy.requests) < 30
 
+`proxy.route("/k8s/clusters/c-1", kubeconfig)` serves another cluster under that path, as Rancher does.
+
 It passes the client's own token on, so the kubeconfig that it is given must use one.
 """
 
@@ -84,20 +86,26 @@ class Proxy:
         self._folder = tempfile.TemporaryDirectory()
         folder = Path(self._folder.name)
         create_credentials(folder)
-        upstream = load_connection(Path(kubeconfig), None)
-        self._upstream = urlsplit(upstream.server).netloc
-        self._trust = ssl.create_default_context(cadata=upstream.ca.decode())
+        self._upstreams = {}
         self._tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         self._tls.load_cert_chain(folder / "apiserver.crt", folder / "apiserver.key")
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.proxy = self
         self.url = f"https://127.0.0.1:{self._server.server_port}"
+        self.kubeconfig = self.route("", kubeconfig)
+
+    def route(self, prefix, kubeconfig):
+        """Serve the kubeconfig's cluster under this path, and return a kubeconfig that reaches it there."""
+        folder, upstream = Path(self._folder.name), load_connection(Path(kubeconfig), None)
+        trust = ssl.create_default_context(cadata=upstream.ca.decode())
+        self._upstreams[prefix] = urlsplit(upstream.server).netloc, trust
         config = read_yaml(Path(kubeconfig).read_bytes(), str(kubeconfig))
         for entry in config["clusters"]:
             authority = b64encode((folder / "ca.crt").read_bytes()).decode()
-            entry["cluster"] = {"server": self.url, "certificate-authority-data": authority}
-        self.kubeconfig = folder / "kubeconfig"
-        self.kubeconfig.write_text(json.dumps(config))
+            entry["cluster"] = {"server": self.url + prefix, "certificate-authority-data": authority}
+        routed = folder / f"kubeconfig{prefix.replace('/', '-')}"
+        routed.write_text(json.dumps(config))
+        return routed
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
@@ -169,12 +177,13 @@ class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def handle(self):
-        proxy = self.server.proxy
-        self.upstream = HTTPSConnection(proxy._upstream, context=proxy._trust)
+        upstreams = self.server.proxy._upstreams.items()
+        self.upstreams = {prefix: HTTPSConnection(host, context=trust) for prefix, (host, trust) in upstreams}
         try:
             super().handle()
         finally:
-            self.upstream.close()
+            for upstream in self.upstreams.values():
+                upstream.close()
 
     def log_message(self, *_):
         pass
@@ -189,9 +198,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.answer(fault)
             return
         if fault != DROP:
-            self.upstream.request(self.command, self.path, body or None, seen.headers)
-            self.server.proxy._sockets.add(self.upstream.sock)
-            response = self.upstream.getresponse()
+            prefix = max(filter(self.path.startswith, self.upstreams), key=len)
+            upstream = self.upstreams[prefix]
+            upstream.request(self.command, self.path.removeprefix(prefix), body or None, seen.headers)
+            self.server.proxy._sockets.add(upstream.sock)
+            response = upstream.getresponse()
             seen.status = response.status
         if fault in (DROP, LOSE_REPLY):
             self.close_connection = True

@@ -28,7 +28,7 @@ async def guard(session: Session, location: Location, is_chosen: bool) -> AsyncI
     cluster, last = (await session.connections.inspect(client))[0], None
     with suppress(OSError, msgspec.DecodeError):
         last = msgspec.json.decode(file.read_bytes(), type=ClusterRecord)
-    if last and not is_chosen and last.same_as(cluster) is False:
+    if last and not is_chosen and _has_switched(last, cluster, client.connection.context):
         raise KubewrightError(
             f"the current context {client.connection.context} leads to another cluster than the one where "
             f"{session.journal.stack} last ran from this folder, as {last.known_as[0]}",
@@ -37,10 +37,16 @@ async def guard(session: Session, location: Location, is_chosen: bool) -> AsyncI
     try:
         yield
     finally:
-        now = ClusterRecord(cluster.uid, cluster.ca, known_as=[client.connection.context])
+        now = msgspec.structs.replace(cluster, known_as=[client.connection.context])
         with suppress(OSError):  # A home folder that cannot be written only loses this guard.
             if session.settings.writing and not session.journal.exists and session.journal.writes:
                 file.unlink()
             elif session.settings.writing and session.journal.exists and now != last:
                 file.parent.mkdir(parents=True, exist_ok=True)
                 file.write_bytes(msgspec.json.encode(now))
+
+
+def _has_switched(last: ClusterRecord, now: ClusterRecord, context: str) -> bool:
+    """Where nothing shows whether the cluster is the same, the context's name decides."""
+    is_same = last.same_as(now)
+    return context not in last.known_as if is_same is None else not is_same

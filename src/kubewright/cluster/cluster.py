@@ -4,7 +4,6 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from hashlib import sha256
 from typing import TYPE_CHECKING
 
 from kubewright.cluster.admission import Admission
@@ -17,7 +16,6 @@ from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api, Discovery
 from kubewright.kube.errors import ApiError
 from kubewright.ssa.managers import PART_OF
-from kubewright.state.document import ClusterRecord
 from kubewright.state.store import StackId
 from kubewright.state.vault import Vault
 from kubewright.tools.tasks import gather_all, uninterrupted
@@ -28,12 +26,6 @@ if TYPE_CHECKING:
 MADE_FOR_STATE = "kubewright.dev/made-for-state"
 _DISCOVERY_LAG = 0.5
 _DISCOVERY_ATTEMPTS = 10
-
-
-async def fingerprint(client: Client) -> ClusterRecord:
-    ca = client.connection.ca
-    uid = dig(await get_if_allowed(client, NAMESPACES, "", "kube-system"), "metadata", "uid")
-    return ClusterRecord(uid, sha256(b"".join(ca.split())).hexdigest() if ca else None)
 
 
 class Cluster:

@@ -4,12 +4,14 @@ import asyncio
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
-from kubewright.cluster.cluster import Cluster, fingerprint
+from kubewright.cluster.cluster import Cluster
+from kubewright.cluster.identity import holds_any, identify
 from kubewright.graph.errors import KubewrightError
 from kubewright.kube.client import Client
 from kubewright.kube.config import Connection, load_connection, parse_connection
 from kubewright.kube.discovery import Discovery
 from kubewright.state import document
+from kubewright.state.cluster import ClusterStore
 from kubewright.state.document import ClusterRecord
 from kubewright.state.journal import Journal
 from kubewright.state.store import StackId
@@ -68,7 +70,7 @@ class Connections:
     def inspect(self, client: Client) -> "asyncio.Future[tuple[ClusterRecord, Discovery, Vault]]":
         """Read a cluster's identity, its kinds and the stack's vault, concurrently and only once."""
         if client not in self._inspections:
-            reads = fingerprint(client), client.discover(), Vault.open(client, self._stack)
+            reads = identify(client, self._stack.namespace), client.discover(), Vault.open(client, self._stack)
             self._inspections[client] = asyncio.gather(*reads)
         return self._inspections[client]
 
@@ -79,7 +81,7 @@ class Connections:
         """The cluster that the program calls `alias`."""
         if not locator and alias:
             home = await self.home()
-            self._name_in_state(alias, self.journal.state.clusters[home.name], home.client.connection.server)
+            self._name_in_state(alias, home.client, lambda name: name == home.name)
             return home
         return await self._once((alias, *locator.values()), lambda: self._open_cluster(alias, locator))
 
@@ -170,32 +172,58 @@ class Connections:
         client = self._client(await self._connection(locator)) if locator else self.home_client()
         self._namespaces[alias] = client.connection.namespace
         identity, discovery, vault = await self.inspect(client)
-        name = self._name_in_state(alias, identity, client.connection.server)
-        record = self.journal.state.clusters.setdefault(name, identity)
-        record.uid, record.ca = identity.uid or record.uid, identity.ca or record.ca
+        evidence = await self._evidence(alias, client, identity, discovery)
+        recorded = self.journal.state.clusters
+        # Nothing is awaited from here on, so that two connections to one new cluster get one record.
+        name = self._name_in_state(alias, client, lambda name: evidence.get(name, recorded[name].same_as(identity)))
+        record = recorded.setdefault(name, ClusterRecord())
+        record.update(identity)
         record.known_as = sorted({*record.known_as, alias})
         if locator:
             record.locator = locator | ({"kubeconfig": INLINE} if _is_text(locator.get("kubeconfig", "")) else {})
         cluster = Cluster(name, client, discovery, vault, self._stack)
         return self._open.setdefault(name, cluster)
 
-    def _name_in_state(self, alias: str, identity: ClusterRecord, server: str) -> str:
-        """The cluster's name in state, whatever the program or the kubeconfig call it today."""
+    async def _evidence(
+        self, alias: str, client: Client, identity: ClusterRecord, discovery: Discovery
+    ) -> dict[str, bool]:
+        """Whether the client reaches each recorded cluster, where the stack's state or objects show that."""
+        recorded = dict(self.journal.state.clusters)
+        if any(alias in record.known_as and record.same_as(identity) for record in recorded.values()):
+            return {}
+        holds_state = client is self._home_client and isinstance(self.journal.store, ClusterStore)
+        evidence = {}
+        for name, record in recorded.items():
+            if record.same_as(identity) or (record.uid and identity.uid):
+                continue
+            if holds_state and "" in record.known_as and record.ca == identity.ca:
+                return {name: True}
+            objects = (held for key, held in self.journal.records.items() if key.cluster == name)
+            if (found := await holds_any(client, discovery, objects)) is not None:
+                evidence[name] = found
+        return evidence
+
+    def _name_in_state(self, alias: str, client: Client, is_same: Callable[[str], bool | None]) -> str:
+        """The cluster's name in state, whatever the program or the kubeconfig call it today.
+
+        `is_same` says whether the client reaches the recorded cluster of a name, or None if nothing shows that.
+        """
         recorded = self.journal.state.clusters
         for name, record in list(recorded.items()):
             if alias not in record.known_as:
                 continue
-            if record.same_as(identity) is not False:
+            if is_same(name) is not False:
                 return name
             if name in self.journal.clusters_in_use() or name in self._open:
+                server, location = client.connection.server, self.journal.store.location
                 raise KubewrightError(
-                    f"{server} is not the cluster that the state in {self.journal.store.location} records"
+                    f"{server} is not the cluster that the state in {location} records"
                     + (f" as {alias}" if alias else ""),
                     remedy="Check the kubeconfig and --context. If that cluster is gone for good, run "
                     f"`kubewright state forget --cluster {name or '.'}`. Nothing was changed.",
                 )
             del recorded[name]
-        return next((name for name, record in recorded.items() if record.same_as(identity)), alias)
+        return next((name for name in recorded if is_same(name)), alias)
 
 
 def _is_text(kubeconfig: str) -> bool:

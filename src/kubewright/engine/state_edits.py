@@ -99,7 +99,7 @@ async def _prepare_cluster(session: Session, state: State) -> None:
     identity = (await clusters.inspect(client))[0]
     if any("" in record.known_as and record.same_as(identity) is False for record in state.clusters.values()):
         message = f"{client.connection.server} is not the cluster that this state records"
-        raise KubewrightError(message, remedy="Check the kubeconfig and --session. Nothing was changed.")
+        raise KubewrightError(message, remedy="Check the kubeconfig and --context. Nothing was changed.")
     await (await clusters.home()).ensure_state_namespace()
 
 

@@ -59,6 +59,10 @@ class ClusterRecord(Struct, omit_defaults=True, rename="camel"):
     """Of the Namespace kube-system, if it could be read."""
     ca: str | None = None
     """A digest of the certificate authority."""
+    server: str | None = None
+    """A digest of the server's host and path. Version 0.1.0 recorded none."""
+    namespace_uid: str | None = None
+    """Of the stack's namespace, if that could be read and kube-system could not."""
     locator: dict[str, str] = {}
     """How to reach it again, with no credential; empty for the stack's own cluster."""
     known_as: list[str] = []
@@ -67,10 +71,24 @@ class ClusterRecord(Struct, omit_defaults=True, rename="camel"):
     """By those names: the default namespace, where the program leaves it to the kubeconfig."""
 
     def same_as(self, other: "ClusterRecord") -> bool | None:
-        """By the strongest mark that both have; None if they share none."""
+        """Compare by the strongest evidence that both have. Return None if that does not settle it.
+
+        A shared certificate authority proves nothing: Rancher gives one to all its clusters.
+        """
         if self.uid and other.uid:
             return self.uid == other.uid
-        return self.ca == other.ca if self.ca and other.ca else None
+        if self.namespace_uid and other.namespace_uid:
+            return self.namespace_uid == other.namespace_uid
+        if self.ca and other.ca and self.ca != other.ca:
+            return False
+        return self.server == other.server if self.server and other.server else None
+
+    def update(self, seen: "ClusterRecord") -> None:
+        """Take up what a new connection to this cluster shows, and keep what its user may not read."""
+        self.uid = seen.uid or self.uid
+        self.namespace_uid = seen.namespace_uid or self.namespace_uid
+        self.ca = seen.ca or self.ca
+        self.server = seen.server
 
 
 class Output(Struct, omit_defaults=True):

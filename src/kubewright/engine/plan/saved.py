@@ -155,7 +155,12 @@ def _cluster_identities(session: Session, digest: Digest) -> dict[str, ClusterRe
         (cluster.name, session.journal.state.clusters[cluster.name]) for cluster in session.connections.connected
     )
     return {
-        name: ClusterRecord(record.uid and digest(record.uid), record.ca and digest(record.ca))
+        name: ClusterRecord(
+            uid=record.uid and digest(record.uid),
+            namespace_uid=record.namespace_uid and digest(record.namespace_uid),
+            ca=record.ca and digest(record.ca),
+            server=record.server and digest(record.server),
+        )
         for name, record in recorded
     }
 
