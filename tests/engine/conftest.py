@@ -7,7 +7,7 @@ __all__ = ["proxy", "stack"]
 
 WEB = """
 def web(name, env=None, **options):
-    pod = {"containers": [{"name": "app", "image": "nginx:1", **(env or {})}]}
+    pod = {"containers": [{"name": "app", "image": "nginx:1", "readinessProbe": {"grpc": {"port": 80}}, **(env or {})}]}
     template = {"metadata": {"labels": {"app": name}}, "spec": pod}
     spec = {"replicas": 1, "selector": {"matchLabels": {"app": name}}, "template": template}
     return apps.Deployment(name, spec=spec, opts=kw.Options(**options))

@@ -47,6 +47,7 @@ def controller(namespace):
         f"exec {sys.executable} -m kopf run --standalone --namespace {namespace} /operator/greeter.py",
         volumeMounts=[*mounts, {"name": "operator", "mountPath": "/operator"}],
         readinessProbe={"tcpSocket": {"port": 8443}, "periodSeconds": 1},
+        env=[{"name": "USER", "value": "greeter"}],
     )
     return deployment(
         main,

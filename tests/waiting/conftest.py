@@ -9,6 +9,7 @@ from kubewright.cluster.waiting.waiter import Waiter
 from kubewright.kube.apis import CONFIG_MAPS
 from kubewright.kube.client import Client
 from kubewright.kube.errors import ApiError
+from kubewright.readiness.verdict import Unconfirmed
 
 
 class Site:
@@ -59,7 +60,8 @@ class Site:
 
     async def ready(self, live, timeout=60, **options):
         api = await self.api(live)
-        return await self.waiter.ready(api, live, timeout=timeout, report=self.reasons.append, **options)
+        live, verdict = await self.waiter.ready(api, live, timeout=timeout, report=self.reasons.append, **options)
+        return live, f"not confirmed: {verdict.note}" if isinstance(verdict, Unconfirmed) else verdict.note
 
     async def gone(self, live, timeout=60):
         await self.waiter.gone(await self.api(live), live, timeout=timeout, report=self.reasons.append)

@@ -6,7 +6,7 @@ from typing import TypeAlias, TypeVar, cast
 from msgspec import Struct, structs
 
 from kubewright.graph.errors import KubewrightError, Problems, Source
-from kubewright.graph.events import Applied, Done, Event, Failed, Started
+from kubewright.graph.events import Applied, Done, Event, Failed, Logged, Started, Waiting
 from kubewright.graph.identity import Key
 from kubewright.graph.plan import Change
 from kubewright.graph.secrets import Redactor
@@ -14,6 +14,7 @@ from kubewright.graph.values import Json
 
 T = TypeVar("T")
 Redact: TypeAlias = Callable[[str], str]
+_LONGEST_LINE = 2000
 _OUR_OWN_WORDS = {"action", "done"}
 
 
@@ -22,11 +23,35 @@ def masked(shown: T, secrets: Redactor) -> T:
 
 
 def masked_event(event: Event, secrets: Redactor) -> Event:
-    if isinstance(event, Started | Applied) or (isinstance(event, Done) and not event.note):
+    if isinstance(event, Started | Applied) or (isinstance(event, Done) and not (event.note or event.unconfirmed)):
         return event
     if isinstance(event, Failed):  # It may quote a Pod's log, which shows a long secret line by line.
         event = structs.replace(event, message=secrets.redact_lines(event.message))
+    if isinstance(event, Logged):
+        return structs.replace(event, text=secrets.redact_lines(event.text))
     return masked(event, secrets)
+
+
+def shortened_event(event: Event) -> Event:
+    """Cut the huge lines that a container can write. Only masked text may be cut, or half a secret would show."""
+    match event:
+        case Failed():
+            return structs.replace(event, message=_shortened(event.message))
+        case Logged():
+            return structs.replace(event, text=_shortened(event.text))
+        case Waiting():
+            return structs.replace(event, reason=_shortened(event.reason))
+        case _:
+            return event
+
+
+def _shortened(text: str) -> str:
+    return "\n".join(
+        line
+        if len(line) <= _LONGEST_LINE
+        else f"{line[:_LONGEST_LINE]}... ({len(line) - _LONGEST_LINE} more characters)"
+        for line in text.split("\n")
+    )
 
 
 def masked_error(error: KubewrightError, secrets: Redactor) -> KubewrightError:

@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from kubewright.api import last_cluster
 from kubewright.api.loops import run_interruptibly
-from kubewright.api.masking import masked, masked_event
+from kubewright.api.masking import masked, masked_event, shortened_event
 from kubewright.api.registry import REGISTRY
 from kubewright.api.workspace import Workspace
 from kubewright.contracts.settings import Settings
@@ -31,7 +31,7 @@ class Run:
         return shown if self._settings.show_secrets else masked(shown, self.secrets)
 
     def emit(self, event: Event) -> None:
-        event = event if self._settings.show_secrets else masked_event(event, self.secrets)
+        event = shortened_event(event if self._settings.show_secrets else masked_event(event, self.secrets))
         if isinstance(event, Failed):
             self.failures.append(event)
         if self._on_event:

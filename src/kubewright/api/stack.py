@@ -127,6 +127,7 @@ class Stack:
         wait: bool = True,
         timeout: float | None = None,
         rollback_on_failure: bool = False,
+        logs: bool = False,
         show_secrets: bool = False,
         saved_plan: PathLike | None = None,
     ) -> Finished:
@@ -145,6 +146,7 @@ class Stack:
             show_secrets=show_secrets,
             hooks=hooks,
             roll_back=rollback_on_failure,
+            logs=logs,
         )
         if saved_plan is None:
             with self._run(settings) as run, run.workspace.program() as program:

@@ -61,6 +61,9 @@ class Provider(ABC, Generic[P]):
         """Wait until an applied or unchanged resource is ready."""
         return result
 
+    async def diagnose(self, step: Step[P | None], result: Result, io: "ApplyIO") -> None:
+        """Raise if the resource is failing too. This is called when another's failure has cut `ready` short."""
+
     async def until(
         self, step: Step[P | None], result: Result, io: "ApplyIO", test: Callable[[Manifest], bool], what: str
     ) -> Result:

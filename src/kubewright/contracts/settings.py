@@ -19,6 +19,7 @@ class Settings(Struct, frozen=True):
     show_secrets: bool = False
     hooks: bool = True
     roll_back: bool = False
+    logs: bool = False
 
     def may_adopt(self, options: Options) -> bool:
         """A resource's own option wins over the run's flag, in either direction."""

@@ -135,6 +135,8 @@ class Step(Struct, Generic[P], frozen=True, eq=False):
     """What else, beside the resource's body, decides what is written. A saved plan is bound to it."""
     follows_ready: bool = False
     """In a run that waits, the rest of its component gets some time to become ready before it is written."""
+    ready_after: tuple[Key, ...] = ()
+    """It cannot be ready before these are written, so its wait and its timeout start then."""
 
     @property
     def key(self) -> Key:
@@ -187,6 +189,8 @@ class Result(Struct, frozen=True):
     """Set where it is ready in an unusual way."""
     refreshed: dict[Key, Manifest] = {}
     """New live values of other resources, which this write has changed."""
+    unconfirmed: str | None = None
+    """Why the wait for it ended although nothing has said that it is ready."""
 
 
 class OperationFailed(KubewrightError):

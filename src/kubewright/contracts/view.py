@@ -18,6 +18,7 @@ from kubewright.graph.events import Emit, Event, Notice, Waiting
 from kubewright.graph.identity import Key
 from kubewright.graph.nodes import Timeouts
 from kubewright.graph.secrets import Redactor
+from kubewright.graph.values import Manifest
 from kubewright.kube.errors import ApiError
 from kubewright.ssa import errors
 from kubewright.state.cluster import ClusterStore
@@ -133,6 +134,8 @@ class ApplyIO(PlanView):
         """The resources whose intent is recorded."""
         self.touched: set[Key] = set()
         """The resources that a write may have changed, whose intent must therefore stay in state."""
+        self.on_provisionally_ready: Callable[[Key, Manifest], None] = lambda key, live: None
+        """A provider calls this to let dependents start while its `ready` goes on to watch the resource."""
         self._locks: dict[Hashable, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._finished: set[Hashable] = set()
 

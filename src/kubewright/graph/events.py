@@ -43,6 +43,16 @@ class Done(Struct, frozen=True):
     key: Key
     action: Action
     note: str | None = None
+    unconfirmed: str | None = None
+    """Why the run went on although nothing has confirmed that the object works."""
+
+
+class Logged(Struct, frozen=True):
+    """Whole lines that a container of the Pod `key` has written. Sent only to a run that asks for logs."""
+
+    key: Key
+    container: str
+    text: str
 
 
 class Failed(Struct, frozen=True):
@@ -71,5 +81,5 @@ class Finished(Struct, frozen=True):
     seconds: float
 
 
-Event: TypeAlias = Planned | Started | Applied | Waiting | Done | Failed | Skipped | Notice | Finished
+Event: TypeAlias = Planned | Started | Applied | Waiting | Logged | Done | Failed | Skipped | Notice | Finished
 Emit: TypeAlias = Callable[[Event], None]

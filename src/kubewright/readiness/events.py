@@ -20,7 +20,12 @@ def about_container(events: Iterable[Manifest], name: str) -> list[Manifest]:
 
 def since_last_write(events: Iterable[Manifest], obj: Manifest) -> list[Manifest]:
     """Leave out what happened before `obj` was last changed. Both times are the cluster's, so clocks cannot differ."""
+    written = last_write(obj)
+    return [event for event in events if last_seen(event) >= written]
+
+
+def last_write(obj: Manifest) -> float:
+    """Return when anything but the status of `obj` was last written."""
     metadata = obj["metadata"]
     writes = [entry.get("time") for entry in metadata.get("managedFields", ()) if entry.get("subresource") != "status"]
-    written = max(map(seconds, [metadata.get("creationTimestamp"), *writes]))
-    return [event for event in events if last_seen(event) >= written]
+    return max(map(seconds, [metadata.get("creationTimestamp"), *writes]))

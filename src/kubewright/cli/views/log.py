@@ -5,7 +5,7 @@ import time
 from kubewright.cli.views.fields import inline
 from kubewright.cli.views.style import ACTIONS, Span, Style, duration
 from kubewright.cli.views.tally import Activity, Tally
-from kubewright.graph.events import Done, Event, Failed, Finished, Notice, Skipped, Waiting
+from kubewright.graph.events import Done, Event, Failed, Finished, Logged, Notice, Skipped, Waiting
 
 _MARGIN, _MOST_NAMED = 9, 5
 
@@ -15,6 +15,11 @@ def event_lines(event: Event, ended: Activity | None, wrap: bool) -> list[list[S
     match event:
         case Waiting(key, reason):
             return _entry("waiting", "dim", f"{key}: {reason}")
+        case Logged(key, container, text):
+            return _quoted("\n".join(f"{key.name} {container}: {line}" for line in text.split("\n")), "")
+        case Done(key, action, _, unconfirmed) if unconfirmed:
+            word = "unchanged" if action == "unchanged" else ACTIONS[action].done
+            return _entry(word, "yellow", f"{key}, not confirmed: {unconfirmed}")
         case Done(key, action, note):
             waited = duration(time.monotonic() - ended.since) if ended and ended.waited else None
             look = ACTIONS[action]
@@ -43,9 +48,8 @@ def result_lines(result: Finished, tally: Tally) -> list[list[Span]]:
         for action, look in ACTIONS.items()
         if result.done.get(action) and action != "unchanged"
     ]
-    counts += [
-        f"{number} {what}" for number, what in ((len(tally.failed), "failed"), (tally.skipped, "skipped")) if number
-    ]
+    others = {"not confirmed": tally.unconfirmed, "failed": len(tally.failed), "skipped": tally.skipped}
+    counts += [f"{number} {what}" for what, number in others.items() if number]
     outcome: Span = ("Done", "green") if result.succeeded else ("Failed", "alarm")
     summary = f" {'in' if result.succeeded else 'after'} {duration(result.seconds)}: "
     lines.append([outcome, (f"{summary}{', '.join(counts) or 'nothing changed'}.", "")])

@@ -7,13 +7,13 @@ from kubewright.api.stack import ObjectStatus
 from kubewright.cli.views.documents import identity
 from kubewright.cli.views.safety import json_safe
 from kubewright.cli.views.tables import table
-from kubewright.readiness.verdict import Pending, Ready
+from kubewright.readiness.verdict import Pending, Ready, Unconfirmed
 
 
 def _word_and_reason(status: ObjectStatus) -> tuple[str, str]:
     verdict = status.verdict
     if isinstance(verdict, Ready):
-        return "ready", verdict.note or ""
+        return "not confirmed" if isinstance(verdict, Unconfirmed) else "ready", verdict.note or ""
     if isinstance(verdict, Pending):
         return "pending", verdict.reason
     return "failed" if status.exists else "missing", verdict.reason

@@ -24,9 +24,12 @@ class Tally:
         self.ended = 0
         self.failed: list[str] = []
         self.skipped = 0
+        self.unconfirmed = 0
 
     def is_no_news(self, event: Event) -> bool:
         """Whether it concerns an unchanged object that never had to be waited for."""
+        if isinstance(event, Done) and event.unconfirmed:
+            return False
         return isinstance(event, Started | Done) and event.action == "unchanged" and event.key not in self.outstanding
 
     def take(self, event: Event) -> Activity | None:
@@ -42,7 +45,10 @@ class Tally:
             case Done(key) | Failed(key) | Skipped(key):
                 if isinstance(event, Failed):
                     self.failed.append(str(key))
-                self.skipped += isinstance(event, Skipped)
+                elif isinstance(event, Skipped):
+                    self.skipped += 1
+                elif event.unconfirmed:
+                    self.unconfirmed += 1
                 self.ended += key in self.outstanding
                 self.outstanding.discard(key)
                 return self.active.pop(key, None)

@@ -27,6 +27,10 @@ class Wait:
     def close(self) -> None:
         self._evidence.close()
 
+    def verdict(self) -> Verdict:
+        obj = self.tracker.obj
+        return self.judge.verdict_once_gone(obj) if self.tracker.vanished else self.judge.verdict(obj)
+
     async def follow(
         self, look: Callable[[], Verdict], timeout: float, report: Report, hint: str = _MORE_TIME
     ) -> Ready:

@@ -1,13 +1,14 @@
 """Waits until objects are ready or gone."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
+from contextlib import asynccontextmanager, closing, contextmanager, nullcontext
 
 from kubewright.cluster.waiting import related
 from kubewright.cluster.waiting.crd_rules import CrdRules
 from kubewright.cluster.waiting.explanation import holding
 from kubewright.cluster.waiting.feeds import POLL_SECONDS, Feeds
 from kubewright.cluster.waiting.judge import Goal, Judge
+from kubewright.cluster.waiting.log_stream import LogStream, OnLog
 from kubewright.cluster.waiting.lookout import Lookout, now
 from kubewright.cluster.waiting.patience import Patience
 from kubewright.cluster.waiting.tracker import Tracker
@@ -17,8 +18,9 @@ from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api
 from kubewright.readiness.conditions import Condition
 from kubewright.readiness.rules import assess
-from kubewright.readiness.verdict import Broken, Pending, Ready, Unconfirmed, Unreported, Verdict
+from kubewright.readiness.verdict import Broken, Pending, Ready, Unconfirmed, Unreported, Verdict, Watched
 
+DIAGNOSIS_SECONDS = 5.0
 _MOST_POLLS_A_SECOND = 50
 _STALLED = (
     "A finalizer is cleared by the controller that set it: see that it runs. "
@@ -36,6 +38,8 @@ class Waiter:
         self._crd_rules = CrdRules(client)
         self._patience = Patience()
         self._waits = 0
+        self.on_log: OnLog | None = None
+        """If set, it gets the output of the Jobs, Pods and changed workloads that are waited for."""
 
     async def close(self) -> None:
         await self._feeds.close()
@@ -60,18 +64,21 @@ class Waiter:
         wait_for: Sequence[Condition] = (),
         needs_endpoints: bool = False,
         changed: bool = False,
-    ) -> tuple[Manifest, str | None]:
-        """Return the object as last seen, and a note if it is ready in an unusual way.
+        on_watch: Callable[[Manifest], None] | None = None,
+    ) -> tuple[Manifest, Ready]:
+        """Return the object as last seen, and its verdict.
 
-        `changed` says that this run has created `live` or changed its spec.
+        `changed` says that this run has created `live` or changed its spec. `on_watch` is called when a changed
+        workload is ready but for the seconds that it has to be watched.
         """
         began = now()
         crd_rule = None if wait_for else await self._crd_rules.rule_for(api, live)
         with self._wait(api, live, Goal(wait_for, needs_endpoints, changed, crd_rule)) as wait:
-            tracker, judge = wait.tracker, wait.judge
 
             def look() -> Verdict:
-                verdict = judge.verdict_once_gone(tracker.obj) if tracker.vanished else judge.verdict(tracker.obj)
+                verdict = wait.verdict()
+                if isinstance(verdict, Watched) and on_watch:
+                    on_watch(wait.tracker.obj)
                 if isinstance(verdict, Unreported):
                     expected_since = began if changed or verdict.is_behind else None
                     if self._patience.is_over(wait.lookout, expected_since, verdict.patience):
@@ -82,8 +89,22 @@ class Waiter:
             verdict = await wait.lookout.settled(look) if isinstance(assess(live, wait_for), Ready) else look()
             if not isinstance(verdict, Ready):
                 with self._patience.rollout() if (api.group, api.kind) in related.WORKLOADS else nullcontext():
-                    verdict = await wait.follow(look, timeout, report)
-        return tracker.obj, f"not confirmed: {verdict.note}" if isinstance(verdict, Unconfirmed) else verdict.note
+                    async with self._logs(api, wait.tracker, changed):
+                        verdict = await wait.follow(look, timeout, report)
+        return wait.tracker.obj, verdict
+
+    async def diagnose(self, api: Api, live: Manifest, *, changed: bool) -> None:
+        """Give a workload a few seconds to show whether it is failing, and if so raise with the explanation."""
+        deadline = now() + DIAGNOSIS_SECONDS
+        with self._wait(api, live, Goal(changed=changed)) as wait:
+
+            def look() -> Verdict:
+                verdict = wait.verdict()
+                if isinstance(verdict, Pending) and verdict.failing:
+                    return Broken(f"not ready when the run failed: {verdict.reason}")
+                return Ready() if isinstance(verdict, Pending) and wait.lookout.reached(deadline) else verdict
+
+            await wait.follow(look, DIAGNOSIS_SECONDS + 1, lambda _: None)
 
     async def until(
         self, api: Api, live: Manifest, test: Callable[[Manifest], bool], *, what: str, timeout: float, report: Report
@@ -103,7 +124,8 @@ class Waiter:
                     return Pending(f"waiting for {what}; {verdict.reason}", verdict.failing)
                 return verdict if isinstance(verdict, Broken) else Pending(f"waiting for {what}")
 
-            await wait.follow(look, timeout, report)
+            async with self._logs(api, wait.tracker, changed=False):
+                await wait.follow(look, timeout, report)
             return wait.tracker.obj
 
     async def gone(self, api: Api, live: Manifest, *, timeout: float, report: Report) -> None:
@@ -125,6 +147,16 @@ class Waiter:
                     yield wait
         finally:
             self._waits -= 1
+
+    @asynccontextmanager
+    async def _logs(self, api: Api, tracker: Tracker, changed: bool) -> AsyncIterator[None]:
+        kind = api.group, api.kind
+        if self.on_log and (kind in (related.JOB, related.POD) or (changed and kind in related.WORKLOADS)):
+            with Lookout(self._feeds, self._labels) as lookout:
+                async with LogStream(self._client, lookout, lambda: tracker.obj, self.on_log).running():
+                    yield
+        else:
+            yield
 
     def _poll_pause(self) -> float:
         return max(POLL_SECONDS, self._waits / _MOST_POLLS_A_SECOND)

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Hashable, Iterable
+from functools import partial
 from typing import Any
 
 from msgspec.structs import replace
@@ -9,19 +10,24 @@ from msgspec.structs import replace
 from kubewright.contracts.steps import Operation, OperationFailed, Result, Step
 from kubewright.contracts.view import ApplyIO, Session
 from kubewright.engine.apply.reporter import Reporter
+from kubewright.engine.apply.webhooks import await_effect
 from kubewright.engine.plan.order import Barrier, Edges, Order
+from kubewright.engine.plan.webhooks import WebhookGate
 from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.evaluate import Need
 from kubewright.engine.resolve.references import has_value
 from kubewright.graph.errors import KubewrightError
-from kubewright.graph.events import Applied, Started
+from kubewright.graph.events import Applied, Logged, Started
 from kubewright.graph.fieldpath import spell
-from kubewright.graph.identity import Key
+from kubewright.graph.identity import Key, key_of
 from kubewright.graph.kinds import namespace_key
+from kubewright.graph.values import Manifest
 from kubewright.ssa.errors import Obstacle
 
 Outcome = asyncio.Future[bool]
 """Whether something has succeeded."""
+
+_Work = Callable[[], Coroutine[Any, Any, None]]
 
 _GRACE_SECONDS = 1.0
 """Other waits go on for this long after a failure, so that those about to fail too can say why."""
@@ -69,8 +75,12 @@ class Executor:
         self._is_finishing = False
         self._denied: set[Key] = set()
         self.attempted: set[Key] = set()
+        io.on_provisionally_ready = self._release_dependents
 
     def start(self, order: Order) -> None:
+        if self._session.settings.logs:
+            for cluster in self._session.connections.connected:
+                cluster.waiter.on_log = partial(self._log, cluster.name)
         for step in order.startable:
             assert step.resource
             if step.action != "unchanged" or step.options.depends_on or step.resource.waits_for:
@@ -113,12 +123,40 @@ class Executor:
         def written(vertex: Hashable) -> Outcome | None:
             if isinstance(vertex, Barrier):  # Each round has barriers of its own.
                 return self._once((vertex, tuple(after[vertex][:1])), lambda: self._all_written(after[vertex], after))
+            if isinstance(vertex, WebhookGate):
+                return self._once(vertex, lambda: self._spawn(self._await_webhook(vertex)))
             return self._written.get(vertex)
 
         return all_of(filter(None, map(written, vertices)))
 
     def _ready(self, key: Key) -> Outcome:
-        return self._once(key, lambda: self._spawn(self._await_ready(key)))
+        return self._once(key, lambda: all_of([self._spawn(self._await_ready(key))]))
+
+    def _release_dependents(self, key: Key, live: Manifest) -> None:
+        """The run still awaits the rest of this wait before it prunes, so the watches of all workloads overlap."""
+        self._progress.results[key] = replace(self._progress.results[key], live=live)
+        self._progress.ready.add(key)
+        if not self._outcomes[key].done():
+            self._outcomes[key].set_result(True)
+
+    def _log(self, cluster: str, pod: Manifest, container: str, text: str) -> None:
+        self._io.emit(Logged(key_of(pod)._replace(cluster=cluster), container, text))
+
+    async def _await_webhook(self, gate: WebhookGate) -> bool:
+        steps = self._progress.steps
+        if not await self._is_in_place(steps[gate.configuration]):
+            return False
+        if not self._session.settings.wait:
+            return True
+        backends = [key for key in gate.backends if isinstance(key, Key) and key in steps]
+        ready = all_of(map(self._ready, backends))
+        head_start = min(_HEAD_START_SECONDS, self._io.timeout(steps[gate.configuration]) / 4)
+        await asyncio.wait([ready], timeout=head_start if gate.may_need_others else None)
+        if not ready.done():
+            self._io.warn(f"{gate.configuration} does not work yet, and may need the workloads that wait for it")
+        elif ready.result() and any(steps[key].action != "unchanged" for key in (gate.configuration, *backends)):
+            await await_effect(gate.configuration, self._io)
+        return not ready.done() or ready.result()
 
     def _node_ready(self, node: int) -> Outcome:
         return self._once(node, lambda: all_of(map(self._ready, self._catalog.keys_under(node))))
@@ -126,6 +164,9 @@ class Executor:
     async def _write(self, step: Step[Any], after: Edges) -> bool:
         assert step.resource
         dependencies = [*map(self._node_ready, step.options.depends_on), *map(self._ready, step.resource.waits_for)]
+        for gate in after.get(step.key, ()):
+            if isinstance(gate, WebhookGate):
+                self._io.reporter(step.key)(f"it is written once {gate.configuration} works")
         may_write = (
             await all_of([*dependencies, self._all_written(after.get(step.key, ()), after)])
             and await self._after_head_start(step)
@@ -198,17 +239,22 @@ class Executor:
 
     async def _await_ready(self, key: Key) -> bool:
         step, results = self._progress.steps[key], self._progress.results
+        provider = self._session.registry.provider(step.record)
 
         async def ready() -> None:
             if not step.record.skip_await:
-                result = await self._session.registry.provider(step.record).ready(step, results[key], self._io)
-                self._take(replace(result, refreshed={}))
+                self._take(replace(await provider.ready(step, results[key], self._io), refreshed={}))
 
-        if not await self._wait(step, ready):
+        for earlier in () if step.record.skip_await else step.ready_after:
+            if not await self._is_in_place(self._progress.steps[earlier]):
+                if await self._is_in_place(step) and step.action != "unchanged":
+                    self._reporter.skip(step, f"not awaited, as {earlier} was not written")
+                return False
+        if not await self._wait(step, ready, lambda: provider.diagnose(step, results[key], self._io)):
             return False
         self._progress.ready.add(key)
         if self._session.settings.wait:
-            self._reporter.done(step, results[key].note)
+            self._reporter.done(step, results[key].note, results[key].unconfirmed)
         return True
 
     async def _await_value(self, need: Need) -> bool:
@@ -222,11 +268,14 @@ class Executor:
 
         return await (self._wait(step, until) if path else self._all_written([step.key], {}))
 
-    async def _wait(self, step: Step[Any], wait: Callable[[], Coroutine[Any, Any, None]]) -> bool:
+    async def _is_in_place(self, step: Step[Any]) -> bool:
+        """Wait for the step's write, which may come in a later round."""
         if step.action != "unchanged" and step.key not in self._written and not self._is_finishing:
             await self._held.setdefault(step.key, asyncio.Event()).wait()
-        is_in_place = await self._written[step.key] if step.key in self._written else step.action == "unchanged"
-        if not is_in_place:
+        return await self._written[step.key] if step.key in self._written else step.action == "unchanged"
+
+    async def _wait(self, step: Step[Any], wait: _Work, diagnose: _Work | None = None) -> bool:
+        if not await self._is_in_place(step):
             return False
         try:
             async with asyncio.timeout(_GRACE_SECONDS if self._reporter.failed else None) as limit:
@@ -236,11 +285,20 @@ class Executor:
                 finally:
                     self._waits.discard(limit)
         except TimeoutError:
-            self._reporter.skip(step, "not awaited any longer, as the run has failed")
-            return False
+            return await self._abandon(step, diagnose)
         except KubewrightError as error:
             return self._fail(step, error)
         return True
+
+    async def _abandon(self, step: Step[Any], diagnose: _Work | None) -> bool:
+        """End a wait because the run has failed. What is failing as well still says why."""
+        try:
+            if diagnose:
+                await diagnose()
+        except KubewrightError as error:
+            return self._fail(step, error)
+        self._reporter.skip(step, "not awaited any longer, as the run has failed")
+        return False
 
     def _fail(self, step: Step[Any], error: KubewrightError) -> bool:
         if not self._reporter.failed:

@@ -23,12 +23,12 @@ class Reporter:
         if not step.own.hidden:
             self._emit(event(step.key, step.action))
 
-    def done(self, step: Step[Any], note: str | None = None) -> None:
+    def done(self, step: Step[Any], note: str | None = None, unconfirmed: str | None = None) -> None:
         self.counts.update(operation.action for operation in step.shown)
         if not step.own.hidden:
             for operation in step.operations[1:]:
                 self._emit(Done(operation.key, operation.action))
-            self._emit(Done(step.key, step.action, note))
+            self._emit(Done(step.key, step.action, note, unconfirmed))
 
     def skip(self, step: Step[Any], reason: str) -> None:
         for operation in step.shown:

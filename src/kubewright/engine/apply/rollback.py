@@ -96,7 +96,7 @@ class Rollback:
             result = await provider.after_restore(step, result, self._io)
             if self._session.settings.wait and not step.record.skip_await:
                 result = await provider.ready(step, result, self._io)
-            self._reporter.done(step, result.note)
+            self._reporter.done(step, result.note, result.unconfirmed)
         except KubewrightError as error:
             self._reporter.fail(step, error)
 

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 from kubewright.contracts.steps import Resource, Step
 from kubewright.contracts.view import Session
 from kubewright.engine.plan.relations import backends, uses
+from kubewright.engine.plan.webhooks import WebhookGate, webhook_gates
 from kubewright.engine.resolve import deferred
 from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.dependencies import Vertex, find_cycle, reach, reverse, user_edges
@@ -15,7 +16,7 @@ from kubewright.graph.identity import Key
 from kubewright.graph.kinds import NAMESPACE, Phase, namespace_key, phase_of
 
 Edges: TypeAlias = dict[Hashable, list[Hashable]]
-"""From a key or barrier to the keys that are written, and the barriers that are passed, before it."""
+"""From a key, barrier or gate to the keys that are written, and the barriers and gates that are passed, before it."""
 
 
 class Cohort(NamedTuple):
@@ -43,7 +44,9 @@ def arrange(session: Session, catalog: Catalog, steps: list[Step[Any]]) -> Order
     """Steps that come after something deferred are not startable yet."""
     writing = [step for step in steps if step.action != "unchanged"]
     users: Edges = {vertex: list(before) for vertex, before in user_edges(catalog).items()}
-    built_in = _phase_edges(catalog, writing)
+    gates = webhook_gates(catalog, writing)
+    built_in = _phase_edges(catalog, writing, gates)
+    _add_gate_edges(built_in, gates)
     _add_marker_edges(built_in, writing)
     _add_webhook_edges(built_in, catalog, writing)
     _add_cluster_edges(built_in, session, catalog, writing)
@@ -54,7 +57,7 @@ def arrange(session: Session, catalog: Catalog, steps: list[Step[Any]]) -> Order
 
     while cycle := find_cycle(edges()):
         weak = [(later, earlier) for later, earlier in pairwise(cycle) if earlier in built_in.get(later, ())]
-        later, earlier = max(weak, key=lambda edge: (isinstance(edge[0], Key), isinstance(edge[1], Barrier)))
+        later, earlier = max(weak, key=_weakness)
         built_in[later].remove(earlier)
     held = reach(reverse(edges()), [*catalog.waiting, *catalog.drafts]) if users else set()
     held |= {
@@ -63,7 +66,13 @@ def arrange(session: Session, catalog: Catalog, steps: list[Step[Any]]) -> Order
     return Order([step for step in steps if step.key not in held], built_in)
 
 
-def _phase_edges(catalog: Catalog, steps: list[Step[Any]]) -> Edges:
+def _weakness(edge: tuple[Hashable, Hashable]) -> tuple[bool, ...]:
+    """Of the built-in edges in a cycle, the one that ranks highest here gives way."""
+    later, earlier = edge
+    return isinstance(earlier, WebhookGate), isinstance(later, Key), isinstance(earlier, Barrier)
+
+
+def _phase_edges(catalog: Catalog, steps: list[Step[Any]], gates: dict[Key, list[WebhookGate]]) -> Edges:
     staged = {resource.node for resource in catalog.resources.values() if resource.record.stage}
     members: dict[Cohort, dict[Barrier, list[Hashable]]] = defaultdict(lambda: defaultdict(list))
     for step in steps:
@@ -71,9 +80,9 @@ def _phase_edges(catalog: Catalog, steps: list[Step[Any]]) -> Edges:
         phase, node = catalog.registry.provider(step.record).phase(step.record), step.resource.node
         namespace = catalog.resources.get(namespace_key(step.key.namespace, step.key.cluster))
         cluster = step.key.cluster if phase >= Phase.SCOPE else None
-        cohort = Cohort(
-            cluster, _dependencies(step.resource) | _dependencies(namespace), node if node in staged else None
-        )
+        dependencies = _dependencies(step.resource) | _dependencies(namespace)
+        dependencies |= {gate.configuration for gate in gates.get(step.key, ())}
+        cohort = Cohort(cluster, dependencies, node if node in staged else None)
         members[cohort][Barrier(cohort, step.record.stage, phase)].append(step.key)
     edges: Edges = {}
     for cohort, barriers in members.items():
@@ -90,6 +99,12 @@ def _phase_edges(catalog: Catalog, steps: list[Step[Any]]) -> Edges:
 
 def _dependencies(resource: Resource | None) -> frozenset[Vertex]:
     return frozenset((*resource.options.depends_on, *resource.waits_for)) if resource else frozenset()
+
+
+def _add_gate_edges(edges: Edges, gates: dict[Key, list[WebhookGate]]) -> None:
+    for workload, its_gates in gates.items():
+        edges[workload] += its_gates
+        edges |= {gate: [gate.configuration, *gate.backends] for gate in its_gates}
 
 
 def _add_marker_edges(edges: Edges, steps: list[Step[Any]]) -> None:

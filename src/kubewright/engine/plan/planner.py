@@ -162,10 +162,12 @@ class Planner:
         steps = self._progress.steps
         for key, note in relations.stale_reader_notes([steps[key] for key in new], steps).items():
             steps[key] = steps[key].with_own(steps[key].own.with_notes(note))
-        with_endpoints = relations.services_needing_endpoints(self.catalog, edges)
+        selected = relations.workloads_of_services(self.catalog, edges)
         for key, step in steps.items():
-            if step.record.needs_endpoints != (key in with_endpoints):
-                steps[key] = replace(step, record=replace(step.record, needs_endpoints=key in with_endpoints))
+            workloads = selected.get(key, ())
+            if workloads or step.record.needs_endpoints:
+                record = replace(step.record, needs_endpoints=bool(workloads))
+                steps[key] = replace(step, record=record, ready_after=workloads)
 
     async def _plan_removals(self) -> list[Step[Any]]:
         stale = [record for key, record in self._view.records.items() if key not in self.catalog.resources]

@@ -94,8 +94,8 @@ def stale_reader_notes(new: list[Step[Any]], steps: Mapping[Key, Step[Any]]) -> 
     return {key: f"{note}: {first_few(workloads)}" for key, workloads in readers.items()}
 
 
-def services_needing_endpoints(catalog: Catalog, edges: dict[Vertex, list[Vertex]]) -> set[Key]:
-    """A Service waits for an endpoint if it selects a workload that will have Pods and does not wait for it."""
+def workloads_of_services(catalog: Catalog, edges: dict[Vertex, list[Vertex]]) -> dict[Key, tuple[Key, ...]]:
+    """For each Service, the workloads that it selects, that will have Pods, and that do not wait for it."""
     waiting = {name: node for node, name in deferred.known_names(catalog)}
     reachable = cache(lambda vertex: reach(edges, [vertex]))
 
@@ -118,14 +118,14 @@ def services_needing_endpoints(catalog: Catalog, edges: dict[Vertex, list[Vertex
                 for name, value in labels.items():
                     by_label[key.cluster, key.namespace, name, str(value)].append((key, labels))
 
-    def has_workload(service: Key, selector: dict[str, Json]) -> bool:
+    def workloads_of(service: Key, selector: dict[str, Json]) -> tuple[Key, ...]:
         place = service.cluster, service.namespace
         fewest = min((by_label.get((*place, name, str(value)), []) for name, value in selector.items()), key=len)
         selected = (key for key, labels in fewest if all(labels.get(name) == selector[name] for name in selector))
-        return any(not waits_for(key, service) for key in selected)
+        return tuple(key for key in selected if not waits_for(key, service))
 
     return {
-        service
+        service: workloads_of(service, selector)
         for service, selector in selectors.items()
-        if isinstance(selector, dict) and selector and has_workload(service, selector)
+        if isinstance(selector, dict) and selector
     }

@@ -19,6 +19,7 @@ from kubewright.kube.errors import ApiError
 from kubewright.providers.object import ownership
 from kubewright.providers.object.neighbours import is_terminating
 from kubewright.providers.object.recreate import check_recreate
+from kubewright.providers.object.slow_writes import naming_silent_webhook
 from kubewright.providers.object.target import ObjectWrite
 from kubewright.ssa import errors, managers, manual_edits, takeover
 from kubewright.ssa.errors import Obstacle
@@ -82,7 +83,8 @@ async def write(step: Step[ObjectWrite], io: ApplyIO) -> Manifest:
             manifest = await _prepare_update(step, step.live, cluster)
         if key.group_kind == NAMESPACE and key.name == cluster.state_namespace:
             await cluster.ensure_state_namespace()
-        live = await _apply(step, manifest, cluster)
+        with naming_silent_webhook(target, manifest, io):
+            live = await _apply(step, manifest, cluster)
     except ApiError as error:
         raise target.explain(error) from None
     if key.group_kind == CRD:

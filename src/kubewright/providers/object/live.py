@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
@@ -13,14 +13,14 @@ from kubewright.contracts.steps import Observed, Result, Step
 from kubewright.contracts.view import ApplyIO, PlanView
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import SECRET
+from kubewright.graph.kinds import POD_TEMPLATES, SECRET
 from kubewright.graph.secrets import secret_paths
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.providers.object.target import ObjectData
 from kubewright.readiness.conditions import Condition, parse_wait_for
-from kubewright.readiness.verdict import Broken, Pending, Ready
+from kubewright.readiness.verdict import Broken, Pending, Ready, Unconfirmed
 from kubewright.ssa import compare, managers
 from kubewright.state import digests
 from kubewright.state.document import Record
@@ -88,15 +88,24 @@ class ManifestProvider(Provider[P]):
         if result.live is None:
             return result
         cluster, api = locate(io, step.record)
-        live, note = await cluster.waiter.ready(
+        live, verdict = await cluster.waiter.ready(
             api,
             result.live,
             timeout=io.timeout(step),
             report=io.reporter(step.key),
             wait_for=_conditions(step.record),
             needs_endpoints=step.record.needs_endpoints,
+            changed=_is_changed(step, result.live, io),
+            on_watch=lambda live: io.on_provisionally_ready(step.key, live),
         )
-        return replace(result, live=live, note=note)
+        if isinstance(verdict, Unconfirmed):
+            return replace(result, live=live, unconfirmed=verdict.note)
+        return replace(result, live=live, note=verdict.note)
+
+    async def diagnose(self, step: Step[P | None], result: Result, io: ApplyIO) -> None:
+        if result.live and step.key.group_kind in POD_TEMPLATES and not step.record.wait_for:
+            cluster, api = locate(io, step.record)
+            await cluster.waiter.diagnose(api, result.live, changed=_is_changed(step, result.live, io))
 
     async def until(
         self, step: Step[P | None], result: Result, io: ApplyIO, test: Callable[[Manifest], bool], what: str
@@ -126,6 +135,13 @@ async def _read_cluster(view: PlanView, name: str, records: list[Record]) -> dic
         if not (kind_is_unknown and await cluster.rediscover()):
             raise
     return await _read_cluster(view, name, records)
+
+
+def _is_changed(step: Step[Any], written: Manifest, io: ApplyIO) -> bool:
+    """Whether the step has created the object or changed its spec. A run that does not wait watches no workload."""
+    if step.action == "unchanged" or (step.key.group_kind in POD_TEMPLATES and not io.settings.wait):
+        return False
+    return any(dig(step.live, "metadata", field) != dig(written, "metadata", field) for field in ("uid", "generation"))
 
 
 def _conditions(record: Record) -> list[Condition]:
