@@ -1,9 +1,15 @@
 """The command line of each of a sandbox's processes. They run in its folder, so file names are relative."""
 
+import os
+import re
 import sys
 
+from kubewright.graph.errors import KubewrightError
 from kubewright.sandbox.settings import LOOPBACK, Options, Settings, url
 from kubewright.tools import programs
+from kubewright.tools.catalog import KUBERNETES
+
+VERSION_VARIABLE = "KUBEWRIGHT_SANDBOX_VERSION"
 
 # The API server dials webhooks and APIServices at their cluster IP: this range keeps those calls on this machine.
 SERVICE_RANGE = "127.96.0.0/16"
@@ -14,6 +20,14 @@ CONTROLLER_FLAGS = [
     "--kube-api-qps=1000",
     "--kube-api-burst=2000",
 ]
+
+
+def kubernetes_version() -> str:
+    version = os.environ.get(VERSION_VARIABLE) or KUBERNETES
+    if not re.fullmatch(r"\d+\.\d+\.\d+", version):
+        remedy = f"Give a whole version of Kubernetes, such as {KUBERNETES}."
+        raise KubewrightError(f"{VERSION_VARIABLE} cannot be {version!r}", remedy=remedy)
+    return version
 
 
 def process_names(options: Options) -> list[str]:
@@ -31,7 +45,8 @@ def command(name: str, settings: Settings) -> list[str]:
         "kube-controller-manager": _controller_manager(),
         "kube-scheduler": CONTROLLER_FLAGS,
     }
-    return [str(programs.find(name)), *flags[name]]
+    program = programs.find(name) if name == "etcd" else programs.find(name, kubernetes_version())
+    return [str(program), *flags[name]]
 
 
 def _etcd(settings: Settings) -> list[str]:

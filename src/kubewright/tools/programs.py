@@ -7,6 +7,8 @@ import zlib
 from functools import cache
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from kubewright.graph.errors import KubewrightError
 from kubewright.tools.catalog import PROGRAMS, PinnedProgram
 
@@ -23,8 +25,9 @@ def cache_dir() -> Path:
 
 
 @cache
-def find(name: str) -> Path:
-    program = PROGRAMS[name]
+def find(name: str, version: str | None = None) -> Path:
+    """Return the program's path. `version` takes the place of the pinned one."""
+    program = replace(PROGRAMS[name], version=version) if version else PROGRAMS[name]
     try:
         return _on_path(name, program) or _pinned(name, program)
     except OSError as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from kubewright.graph.values import Manifest
 from kubewright.kube.config import load_connection
+from kubewright.sandbox.commands import kubernetes_version
 from kubewright.sandbox.node import volumes
 from kubewright.sandbox.node.client import (
     CLAIMS,
@@ -23,7 +24,6 @@ from kubewright.sandbox.node.controller import Controller
 from kubewright.sandbox.node.logs import serve_logs
 from kubewright.sandbox.node.pods import run_pod
 from kubewright.sandbox.settings import LOOPBACK, NODE_NAME, Settings
-from kubewright.tools.catalog import KUBERNETES
 
 CAPACITY = {"cpu": "10k", "memory": "100Ti", "ephemeral-storage": "100Ti", "pods": "50k"}
 LABELS = {
@@ -44,7 +44,7 @@ async def register(client: NodeClient, kubelet_port: int) -> None:
         "conditions": [ready | {"message": "simulated: containers do not run"}],
         "addresses": [{"type": "InternalIP", "address": LOOPBACK}],
         "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet_port}},
-        "nodeInfo": {"kubeletVersion": f"v{KUBERNETES}", "operatingSystem": "linux", "architecture": "amd64"},
+        "nodeInfo": {"kubeletVersion": f"v{kubernetes_version()}", "operatingSystem": "linux", "architecture": "amd64"},
     }
     # A new Node takes its status as it is created, a known one only through the subresource.
     node = await client.put(NODES, {"metadata": {"name": NODE_NAME, "labels": LABELS}, "status": status})
