@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import pytest
 from support.commands import KUBEWRIGHT, run
 
-from kubewright.cli.scaffolding import LANGUAGES
+from kubewright.cli.new_project import LANGUAGES
 
 ROOT = Path(__file__).parents[2]
 

@@ -26,14 +26,14 @@ def flag(name: str, help: str, *aliases: str) -> Callable[[F], F]:
     return click.option(name, *aliases, is_flag=True, help=help)
 
 
-def filled(text: str) -> str:
+def not_empty(text: str) -> str:
     """An unset variable, as in `--context "$CONTEXT"`, must not choose the default."""
     if not text:
         raise ValueError("it is empty")
     return text
 
 
-def seconds(text: str) -> float:
+def duration(text: str) -> float:
     try:
         return parse_duration(text)
     except KubewrightError as error:
@@ -49,11 +49,11 @@ project = together(
         "--stack", metavar="NAME", default="default", show_default=True, help="One deployment of the project."
     ),
     click.option(
-        "-n", "--namespace", type=filled, metavar="NAME", help="Holds the state, and the objects that name no other."
+        "-n", "--namespace", type=not_empty, metavar="NAME", help="Holds the state, and the objects that name no other."
     ),
 )
 cluster = together(
-    click.option("--context", type=filled, metavar="NAME", help="The kubeconfig's context."),
+    click.option("--context", type=not_empty, metavar="NAME", help="The kubeconfig's context."),
     click.option("--kubeconfig", type=click.Path(dir_okay=False, path_type=Path), help="Instead of KUBECONFIG."),
     flag("--sandbox", "Use the local control plane, and start it if need be."),
 )
@@ -64,9 +64,9 @@ def _inputs(hidden: bool) -> Callable[[F], F]:
     option = partial(click.option, hidden=hidden)
     return together(
         option("-f", "--file", "files", multiple=True, metavar="FILE|DIR|GLOB|URL|-", help="Manifests. Repeatable."),
-        option("-k", "--kustomize", type=filled, multiple=True, metavar="DIR", help="A kustomization."),
-        option("--chart", type=filled, metavar="REF", help="A Helm chart. Its release has the project's name."),
-        option("--version", type=filled, metavar="V", help="With --chart."),
+        option("-k", "--kustomize", type=not_empty, multiple=True, metavar="DIR", help="A kustomization."),
+        option("--chart", type=not_empty, metavar="REF", help="A Helm chart. Its release has the project's name."),
+        option("--version", type=not_empty, metavar="V", help="With --chart."),
         option("--values", multiple=True, metavar="FILE", help="With --chart. Repeatable."),
         option("--set", "assignments", multiple=True, metavar="K=V", help="With --chart. Repeatable."),
     )
@@ -92,7 +92,7 @@ planning = together(
     show_secrets,
     json,
 )
-timeout = click.option("--timeout", type=seconds, metavar="90s", help="For each object, and the lock.  [default: 10m]")
+timeout = click.option("--timeout", type=duration, metavar="90s", help="For each object, and the lock.  [default: 10m]")
 waiting = together(flag("--no-wait", "Keep the order, but do not wait for readiness."), timeout)
 yes = flag("--yes", "Do not ask.", "-y")
 unused_yes = click.option("--yes", "-y", is_flag=True, hidden=True)

@@ -56,7 +56,7 @@ def strings_in(value: Json, shape: Shape = ()) -> Iterator[tuple[Shape, str]]:
 
 def mask(value: Json, secret: Collection[Shape], shape: Shape = ()) -> Json:
     """`value`, which stands at `shape`, with each scalar at or below a secret shape hidden."""
-    if not any(shape[: len(one)] == one[: len(shape)] for one in secret):
+    if not any(shape[: len(hidden)] == hidden[: len(shape)] for hidden in secret):
         return value
     if isinstance(value, dict):
         return {name: mask(item, secret, (*shape, name)) for name, item in value.items()}
@@ -67,9 +67,9 @@ def mask(value: Json, secret: Collection[Shape], shape: Shape = ()) -> Json:
 
 def secret_paths(value: Json, secret: Collection[Shape], shape: Shape = (), path: Path = ()) -> Iterator[Path]:
     """The outermost secret parts of `value`, which stands at `shape`."""
-    if any(shape[: len(one)] == one for one in secret):
+    if any(shape[: len(hidden)] == hidden for hidden in secret):
         yield path
-    elif any(one[: len(shape)] == shape for one in secret):
+    elif any(hidden[: len(shape)] == shape for hidden in secret):
         places = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
         for place, item in places:
             step = place if isinstance(place, str) else shape_step(item)
@@ -127,14 +127,14 @@ class Redactor:
                 self._spellings = None
 
     def learn(self, manifests: list[Manifest]) -> None:
-        """Add the values of the Secrets among these. One that is also a name, such as `postgres`, hides nothing."""
-        places = ((one["kind"], one["metadata"].get("namespace", ""), one["metadata"]["name"]) for one in manifests)
+        """Add the values of the Secrets among these, but for those that are also a name, such as `postgres`."""
+        places = ((item["kind"], item["metadata"].get("namespace", ""), item["metadata"]["name"]) for item in manifests)
         names = " ".join({text for place in places for text in place})
         texts = (
             text
-            for one in manifests
-            if (one["apiVersion"], one["kind"]) == ("v1", "Secret")
-            for text in secret_texts(one)
+            for manifest in manifests
+            if (manifest["apiVersion"], manifest["kind"]) == ("v1", "Secret")
+            for text in secret_texts(manifest)
         )
         self.add([text for text in texts if len(text) >= _SHORTEST_DATA and text not in names])
 
@@ -164,7 +164,7 @@ class Redactor:
         return text
 
     def _redact_escaped(self, text: str, depth: int) -> str:
-        """A text whose escapes hide a secret is shown without them."""
+        """If a secret appears once the text is unescaped, return the unescaped text with that secret hidden."""
         text = self._redact_plain(text)
         for mark, undo in (("\\", _unescape), ("%", unquote)):
             if depth and mark in text:
@@ -175,7 +175,9 @@ class Redactor:
 
     def _redact_plain(self, text: str) -> str:
         spans = (
-            match.span(1) for one in self._occurring(text) for match in re.finditer(f"(?=({re.escape(one)}))", text)
+            match.span(1)
+            for spelling in self._occurring(text)
+            for match in re.finditer(f"(?=({re.escape(spelling)}))", text)
         )
         parts, shown = [], 0
         for start, end in sorted(spans):
@@ -185,7 +187,7 @@ class Redactor:
         return "".join(parts) + text[shown:]
 
     def redact_lines(self, text: str) -> str:
-        """Also each line of a longer secret, as a Pod's log may show it."""
+        """Like `redact`, and also hide each single line of a longer secret, as a Pod's log may show it."""
         lines = Redactor()
         found = (line.strip() for secret in self._texts if "\n" in secret for line in secret.splitlines())
         lines.add([line for line in found if len(line) >= SHORTEST])

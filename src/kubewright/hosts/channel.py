@@ -12,11 +12,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from functools import cache
 from pathlib import Path
+from time import perf_counter
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph, Invocation
 from kubewright.graph.protocol import Conversation
 from kubewright.hosts.paths import display_path
+from kubewright.logs import log_program
 
 _STDERR = 2
 _SECONDS_TO_EXIT = 2
@@ -29,6 +31,7 @@ def run_child_program(
     """Start the program and yield its graph. `early_exit_remedy` is shown if it exits with 0 before it is done."""
     directory = invocation.directory.resolve()
     engine_end, program_end = _connected_pair()
+    started = perf_counter()
     with open(engine_end, "rb") as answers:
         try:
             process = subprocess.Popen(
@@ -57,7 +60,7 @@ def run_child_program(
             raise
         finally:
             answers.close()
-            _wait_or_kill(process)
+            log_program(command, _wait_or_kill(process), started)
 
 
 def _connected_pair() -> tuple[int, int]:

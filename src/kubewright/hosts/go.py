@@ -13,6 +13,7 @@ from kubewright.graph.protocol import REFRESH
 from kubewright.hosts.channel import run_child_program
 from kubewright.hosts.paths import cache_path, display_path, nearest
 from kubewright.tools import programs
+from kubewright.tools.blocking import run_captured
 
 # Keep full paths, so that stack frames name the user's files. Skip debug tables and VCS stamps, which only cost time.
 _FLAGS = ("-trimpath=false", "-buildvcs=false", "-ldflags=-s -w")
@@ -38,12 +39,11 @@ def _build(directory: Path) -> Path:
             source=Source(str(directory)),
         )
     binary = cache_path("program.exe", directory)
-    result = subprocess.run(
+    result = run_captured(
         [programs.find("go"), "build", "-buildmode=exe", *_FLAGS, "-o", binary, "."],
         cwd=directory,
         env={name: value for name, value in os.environ.items() if name not in _CROSS_COMPILE_VARIABLES},
         stdin=subprocess.DEVNULL,
-        capture_output=True,
         encoding="utf-8",
         errors="replace",
     )

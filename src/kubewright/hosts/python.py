@@ -5,12 +5,14 @@ import sys
 from collections.abc import Iterator
 from contextlib import chdir, contextmanager, redirect_stdout
 from pathlib import Path
+from time import perf_counter
 from types import ModuleType
 
 from msgspec import structs
 
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.nodes import Graph, Invocation
+from kubewright.logs import log_program
 from kubewright.sdk.program import GraphBuilder
 
 _STDOUT, _STDERR = 1, 2
@@ -33,7 +35,10 @@ def run(invocation: Invocation) -> Iterator[Graph]:
     script = _ScriptEnvironment(file, main)
     program = GraphBuilder(structs.replace(invocation, directory=directory), script.activate)
     try:
-        yield program.run(lambda: exec(compile(code, file, "exec", dont_inherit=True), vars(main)))
+        started = perf_counter()
+        graph = program.run(lambda: exec(compile(code, file, "exec", dont_inherit=True), vars(main)))
+        log_program([file], 0, started)
+        yield graph
     finally:
         script.unload_modules()
 

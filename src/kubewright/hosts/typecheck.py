@@ -12,6 +12,7 @@ import msgspec
 from kubewright.graph.errors import KubewrightError, Problems, Source
 from kubewright.hosts.paths import cache_path, display_path
 from kubewright.tools import programs
+from kubewright.tools.blocking import run_captured
 
 _DIAGNOSTIC = re.compile(r"^(?:(\S.*?)\((\d+),\d+\): )?error (TS\d+: .*(?:\n .*)*)", re.MULTILINE)
 
@@ -25,11 +26,10 @@ def check_types(directory: Path, root: Path) -> None:
         checked_files = msgspec.json.decode(last_success.read_bytes(), type=dict[str, tuple[int, int]])
         if _file_stamps(checked_files) == checked_files:
             return
-    result = subprocess.run(
+    result = run_captured(
         [programs.find("node"), compiler, "--noEmit", "--listFiles", "--pretty", "false"],
         cwd=directory,
         stdin=subprocess.DEVNULL,
-        capture_output=True,
         encoding="utf-8",
         errors="replace",
     )

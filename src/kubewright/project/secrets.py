@@ -108,14 +108,13 @@ def _without_final_newline(text: str) -> str:
 
 
 def _from_sops(file: Path, key: str) -> str:
-    import subprocess
-
     from kubewright.graph import fieldpath
     from kubewright.tools import programs
+    from kubewright.tools.blocking import run_captured
 
     extract = "".join(f"[{to_json(step).decode()}]" for step in fieldpath.parse(key))
     command = [str(programs.find("sops")), "--decrypt", "--extract", extract, str(file.absolute())]
-    result = subprocess.run(command, capture_output=True, check=False)
+    result = run_captured(command)
     if result.returncode:
         raise KubewrightError(
             f"sops cannot read {key} from {file.name}: {result.stderr.decode(errors='replace').strip()}"
@@ -123,6 +122,6 @@ def _from_sops(file: Path, key: str) -> str:
     if result.stdout.strip() == b"null":  # This is how sops prints a key that has no value.
         raise KubewrightError(f"{key} in the SOPS file {file.name} is null", remedy="Put the value there.")
     try:
-        return result.stdout.decode()
+        return bytes(result.stdout).decode()
     except UnicodeDecodeError:
         raise KubewrightError(f"{key} in {file.name} is not text", remedy="Store it as base64.") from None

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from threading import Lock
+from threading import Lock, RLock
 from typing import ParamSpec, TypeVar
 
 from kubewright.graph.errors import KubewrightError
@@ -14,6 +14,8 @@ P = ParamSpec("P")
 R = TypeVar("R")
 
 _running: list["GraphBuilder"] = []
+_one_at_a_time = RLock()
+"""Programs on different threads would declare into each other's graph, and share the working folder."""
 
 
 class GraphBuilder:
@@ -61,14 +63,15 @@ class GraphBuilder:
 
     @contextmanager
     def _running_user_code(self) -> Iterator[None]:
-        _running.append(self)
-        try:
-            with self._environment():
-                yield
-        except (Exception, SystemExit) as error:
-            raise frames.explain(error, self.invocation.directory) from None
-        finally:
-            _running.remove(self)
+        with _one_at_a_time:
+            _running.append(self)
+            try:
+                with self._environment():
+                    yield
+            except (Exception, SystemExit) as error:
+                raise frames.explain(error, self.invocation.directory) from None
+            finally:
+                _running.remove(self)
 
 
 def current() -> GraphBuilder:

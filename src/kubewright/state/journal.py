@@ -46,7 +46,7 @@ class Journal:
         return in_vaults | {key.cluster for key, record in self.records.items() if record.type not in self._cloud_types}
 
     async def reload(self) -> bool:
-        """Take up what another run has written since, and say whether there was any."""
+        """Read the state again, and return whether another run has changed it."""
         stored = await self.store.read()
         if moved := self._differs(stored):
             self._take(stored)

@@ -16,7 +16,7 @@ EXPIRY = 16.0
 VALIDITY = 13.0
 """Its holder stops writing this long after the last renewal."""
 PATIENCE = 45.0
-"""For this much longer it tries to renew. If that wins, nobody else had the lock in between, and the run goes on."""
+"""It keeps trying to renew for this much longer. If that succeeds, nobody else held the lock, and the run goes on."""
 RENEWAL = 2.0
 POLL = 0.5
 _RELEASE_TIMEOUT = 3.0
@@ -36,7 +36,7 @@ class Lock:
     def check(self) -> None:
         """Raise unless the lock is surely still held. Unlike `lost`, this is right at once after a suspension."""
         if self.lost.is_set() or time.time() > self._valid_until:
-            # A client holds a write back after Unreachable, and asks again.
+            # On Unreachable a client delays its write and asks again, by when the renewal may have succeeded.
             error = KubewrightError if self.lost.is_set() else Unreachable
             raise error("this run lost its lock on the stack, so it stopped writing", remedy="Run the command again.")
 
@@ -70,7 +70,7 @@ class Lock:
         try:
             while True:
                 await asyncio.sleep(RENEWAL)
-                # After a suspension one try is still due.
+                # Even after the machine has slept past the deadline, try once.
                 async with asyncio.timeout(max(self._valid_until + PATIENCE - time.time(), RENEWAL)):
                     if not await self._renew():
                         break

@@ -57,18 +57,18 @@ class SecretSlot:
         packed = zlib.compress(data, 3, _GZIP)
         first, *others = (packed[start : start + PART_BYTES] for start in range(0, len(packed), PART_BYTES))
         version = os.urandom(8).hex()
-        # Listed before the switch, these belong to writes that can no longer win once ours has.
+        # Parts that exist before the switch belong to older writes, or to rivals that lose once ours has won.
         stale = await self._list_parts() if others or (old and _parts(old) > 1) else []
         await asyncio.gather(*(self._create_part(version, n, part) for n, part in enumerate(others, 1)))
         head = self._new_head(first)
         head["metadata"]["annotations"] |= {_VERSION: version, _PARTS: str(1 + len(others))}
         try:
             self._head = await self._switch(head, old)
-        except StateMoved:  # Perhaps only by a label that a controller added, to the old head or to ours.
+        except StateMoved:  # A controller may only have added a label, to the old head or to ours.
             found = await self._read_head()
             if not found or _version(found) != version:
                 self._head = await self._switch(head, self._expect(found, expected))
-        with suppress(KubewrightError):  # The write stands; a later one clears up.
+        with suppress(KubewrightError):  # The write has succeeded, and a later one deletes what is left.
             await self._delete_all(stale)
         return version
 

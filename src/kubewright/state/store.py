@@ -101,7 +101,7 @@ class Slot(Protocol):
     async def write(self, data: bytes, expected: str | None) -> str: ...
 
     async def remove(self, expected: str | None) -> None:
-        """An empty place stays empty, whatever was expected."""
+        """Removing from an empty place succeeds, whatever was expected."""
 
 
 class Store(Slot, Protocol):

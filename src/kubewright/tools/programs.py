@@ -52,9 +52,11 @@ def _version(path: Path, version_arguments: tuple[str, ...]) -> tuple[int, ...]:
         return cached_version
     import subprocess
 
+    from kubewright.tools.blocking import run_captured
+
     try:
         command = [str(path), *version_arguments]
-        output = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=30).stdout
+        output = run_captured(command, stdin=subprocess.DEVNULL, timeout=30).stdout
     except (OSError, subprocess.TimeoutExpired):
         return ()
     cache_file.parent.mkdir(parents=True, exist_ok=True)

@@ -39,7 +39,7 @@ def get_setting(name: str | None, show_secrets: bool, directory: Path, stack: st
     project = load_project(directory, stack)
     names = [*project.config, *project.secrets]
     if name is None:
-        click.echo(to_yaml({one: _shown(project, one, show_secrets) for one in names}), nl=False)
+        click.echo(to_yaml({setting: _shown(project, setting, show_secrets) for setting in names}), nl=False)
     elif name in names:
         click.echo(concat(_shown(project, name, show_secrets)))
     else:

@@ -24,7 +24,7 @@ from kubewright.manifest.sources import load_manifests
 @click.option("--set", "settings", multiple=True, metavar="K=V", help="With --chart.")
 @click.option("--from-cluster", is_flag=True, help="Read the CRDs that a cluster has.")
 @click.option("--kubeconfig", type=click.Path(dir_okay=False, path_type=Path), help="With --from-cluster.")
-@click.option("--context", type=options.filled, help="With --from-cluster.")
+@click.option("--context", type=options.not_empty, help="With --from-cluster.")
 @click.option("--sandbox", is_flag=True, help="With --from-cluster: read the local sandbox.")
 def command(
     locations: tuple[str, ...],

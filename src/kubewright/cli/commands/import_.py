@@ -8,7 +8,7 @@ import click
 
 from kubewright.api.workspace import ClusterChoice
 from kubewright.cli import options
-from kubewright.cli.scaffolding import LANGUAGES, create_project, directory_option, project_name
+from kubewright.cli.new_project import LANGUAGES, create_project, directory_option, project_name
 from kubewright.cli.views.safety import printable
 from kubewright.importer.cluster import ClusterReader
 from kubewright.importer.program import assemble, project_files
@@ -25,7 +25,7 @@ from kubewright.tools.loop import run_to_end
 @click.option(
     "-n",
     "--namespace",
-    type=options.filled,
+    type=options.not_empty,
     metavar="NAME",
     help="Where to look. With nothing else, all that it holds.",
 )
@@ -60,10 +60,10 @@ def command(
     program = assemble(found, namespace, _warn)
     create_project(lang, out, project_files(program, lang, name, context))
     count = len(program.declarations)
-    click.echo(f"Wrote the project {name}, with {count} object{'s' * (count != 1)}.")
+    click.echo(f"Wrote the project {name}, with {count} object{'' if count == 1 else 's'}.")
     if program.secrets:
         click.echo("Secret values stay in the cluster: kubewright.default.yaml says where each is read from.")
-    where = directory_option(out) + " --sandbox" * sandbox
+    where = directory_option(out) + (" --sandbox" if sandbox else "")
     where += f" --kubeconfig {shlex.quote(str(kubeconfig))}" if kubeconfig else ""
     click.echo(f"See what taking them over would change:\n\n    kubewright plan{where} --adopt")
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from kubewright.cli.scaffolding import LANGUAGES, create_project, directory_option, project_name
+from kubewright.cli.new_project import LANGUAGES, create_project, directory_option, project_name
 
 
 @click.command()

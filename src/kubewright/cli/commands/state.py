@@ -19,7 +19,7 @@ from kubewright.state import document
 from kubewright.state.document import Record
 
 _stack = options.together(options.unused_inputs, options.stack)
-_patience = click.option("--timeout", type=options.seconds, metavar="90s", help="For the lock.  [default: 10m]")
+_patience = click.option("--timeout", type=options.duration, metavar="90s", help="For the lock.  [default: 10m]")
 _force = options.flag("--force", "Replace what is there already.")
 
 

@@ -34,7 +34,8 @@ def field_lines(field: FieldChange) -> list[Line]:
         return [Line(1, marker, [(f"{field.path}: ", ""), (HIDDEN, "dim"), *drift])]
     if all(_fits_inline(value) for value, _ in sides):
         shown: list[Span] = [(inline(value), style) for value, style in sides]
-        shown[1:1] = [(" -> ", "dim")] * (len(shown) - 1)
+        if len(shown) == 2:
+            shown.insert(1, (" -> ", "dim"))
         return [Line(1, marker, [(f"{field.path}: ", ""), *shown, *drift])]
     body = [Line(2, (side, _STYLES[side]), [(text, _STYLES[side])]) for side, text in _diff(*_as_lines(before, after))]
     if len(body) > _MOST_LINES:
@@ -88,8 +89,8 @@ def _diff(old: list[str], new: list[str]) -> Iterator[tuple[str, str]]:
 def _edits(old: list[str], new: list[str]) -> Iterator[tuple[str, int, int, int, int]]:
     from difflib import SequenceMatcher
 
-    head = _common(old, new)
-    tail = _common(old[head:][::-1], new[head:][::-1])
+    head = _common_prefix(old, new)
+    tail = _common_prefix(old[head:][::-1], new[head:][::-1])
     old_end, new_end = len(old) - tail, len(new) - tail
     yield "equal", 0, head, 0, head
     if (old_end - head) * (new_end - head) > _MOST_PAIRS:
@@ -100,6 +101,6 @@ def _edits(old: list[str], new: list[str]) -> Iterator[tuple[str, int, int, int,
     yield "equal", old_end, len(old), new_end, len(new)
 
 
-def _common(one: list[str], other: list[str]) -> int:
-    differing = (index for index, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
-    return next(differing, min(len(one), len(other)))
+def _common_prefix(old: list[str], new: list[str]) -> int:
+    differing = (index for index, (a, b) in enumerate(zip(old, new, strict=False)) if a != b)
+    return next(differing, min(len(old), len(new)))

@@ -65,7 +65,7 @@ def _entry(word: str, style: Style, text: str) -> list[list[Span]]:
 
 
 def _quoted(text: str, style: Style) -> list[list[Span]]:
-    """Behind a bar, so that a Pod's log line can pass neither for one of ours nor for a CI runner's command."""
+    """Put each line behind a bar, so that a Pod's log cannot pass for our output or for a CI runner's command."""
     return [[("|".rjust(_MARGIN), "dim"), (f" {line.removesuffix(chr(13))}", style)] for line in text.split("\n")]
 
 
@@ -75,6 +75,6 @@ def _wrapped(text: str) -> str:
 
     width = max(40, get_terminal_size().columns - _MARGIN - 1)
     return "\n".join(
-        fill(line, width, subsequent_indent="    " * line.startswith(" "), break_on_hyphens=False)
+        fill(line, width, subsequent_indent="    " if line.startswith(" ") else "", break_on_hyphens=False)
         for line in text.split("\n")
     )

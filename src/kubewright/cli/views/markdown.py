@@ -30,7 +30,9 @@ def plan_markdown(plan: Plan) -> str:
     if notes:
         kept = _Budget(_NOTES_BUDGET)
         fitting = [note for note in notes if kept.takes([note])]
-        parts.append(_fenced("text", fitting + ["... more notes were left out"] * (len(fitting) < len(notes))))
+        if len(fitting) < len(notes):
+            fitting.append("... more notes were left out")
+        parts.append(_fenced("text", fitting))
     return "\n\n".join(parts) + "\n"
 
 
@@ -41,7 +43,8 @@ class _Budget:
     def takes(self, lines: list[str]) -> bool:
         size = sum(len(line.encode()) + 1 for line in lines)
         fits = size <= self._left
-        self._left -= size * fits
+        if fits:
+            self._left -= size
         return fits
 
 

@@ -49,8 +49,9 @@ class Tally:
                     self.skipped += 1
                 elif event.unconfirmed:
                     self.unconfirmed += 1
-                self.ended += key in self.outstanding
-                self.outstanding.discard(key)
+                if key in self.outstanding:
+                    self.ended += 1
+                    self.outstanding.remove(key)
                 return self.active.pop(key, None)
         return None
 

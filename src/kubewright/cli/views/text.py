@@ -13,7 +13,8 @@ _USUAL = ("create", "update", "delete")
 def plan_text(plan: Plan, color: bool, *, late: bool = False) -> str:
     """With no final line feed. A `late` plan is that of what had been deferred."""
     title: list[Span] = [("Now known for " if late else "Stack ", ""), (plan.stack, "bold"), (f": {plan.target}", "")]
-    title += [(" (new stack)", "cyan")] * (plan.new_stack and not late)
+    if plan.new_stack and not late:
+        title.append((" (new stack)", "cyan"))
     blocks = [change_lines(change) for change in shown_changes(plan)]
     widths = (_width(block[0].spans) for block in blocks if _has_one_field(block))
     column = max((width for width in widths if width <= _ALIGNED_UP_TO), default=0)
@@ -27,11 +28,13 @@ def shown_changes(plan: Plan) -> list[Change]:
 
 
 def change_lines(change: Change) -> list[Line]:
-    """Its heading first."""
+    """The change's heading, and then its losses, notes and fields."""
     look = ACTIONS[change.action]
     heading: list[Span] = [(str(change.key), look.style if change.action in ("delete", "replace") else "")]
-    heading += [(f" ({change.action})", look.style)] * (change.action not in _USUAL)
-    heading += [(" *", "dim")] * bool(change.unchecked)
+    if change.action not in _USUAL:
+        heading.append((f" ({change.action})", look.style))
+    if change.unchecked:
+        heading.append((" *", "dim"))
     lines = [Line(0, (look.sign, look.style), heading)]
     lines += [Line(1, ("!", "alarm"), [(f"DATA LOSS: {loss}", "alarm")]) for loss in change.data_loss]
     lines += [Line(1, ("#", "dim"), [(text, "dim")]) for note in change.notes for text in note.split("\n")]

@@ -185,6 +185,8 @@ class ReleaseObjects:
             return operation.with_notes(f"it belongs to {ownership.owner_of(live)}")
         if is_kept(live) or is_kept(manifest):
             return operation.with_notes(delete.KEPT)
+        if (previous := self._view.records.get(self._release)) and previous.retain:
+            return operation.with_notes("it is retained")
         return replace(operation, action="delete")
 
     async def hook_runs(self, objects: list[Rendered], events: Iterable[str]) -> list[Operation]:
