@@ -14,7 +14,7 @@ from support.stacks import claim, deployment
 
 from kubewright.api import Inputs, KubewrightError, RunFailed, Stack
 from kubewright.graph.events import Planned
-from kubewright.manifest.writing import to_yaml_all
+from kubewright.manifest.serializer import to_yaml_all
 
 CANARY = "open-sesame-canary"
 PROGRAM = """

@@ -172,7 +172,7 @@ def test_what_a_killed_upgrade_of_a_release_made_does_not_stay(new_world, proxy,
     world = new_world(makes_namespace=then == "destroy").write(release=1)
     world.kw("up")
     world.write(release=2)
-    kill_at(world, proxy, "up", method="DELETE", path="/secrets/released-1")
+    kill_at(world, proxy, "up", method="DELETE", path="/secrets/released-1", when=lambda one: one.writes)
     said = world.write(release=3).kw(then, "--no-wait").stdout
     assert all(f"- Secret {world.namespace}/released-{version}" in said for version in (1, 2)), said
     assert [name for name in world.remains() if "released-" in name] == ["secrets/released-3"] * (then == "up")

@@ -2,13 +2,17 @@
 
 import pytest
 from support.charts import config_map, crd, hook
-from support.samples import claim_template, database
+from support.samples import claim_template, database, workload
 
 from kubewright.manifest.serializer import to_yaml
 
+FAILS = "sandbox.kubewright.dev/fail: exit"
+
 
 def declare(site, properties="", options=""):
-    release = f"type: 'kubernetes:helm.sh/v3:Release', properties: {{chart: chart, {properties}}}, options: {{{options}}}"
+    release = (
+        f"type: 'kubernetes:helm.sh/v3:Release', properties: {{chart: chart, {properties}}}, options: {{{options}}}"
+    )
     site.program(f"resources:\n  app: {{{release}}}\n")
 
 
@@ -63,23 +67,33 @@ def test_crds_and_a_created_namespace_are_in_the_plan(site, group, kubectl):
 
 @pytest.mark.usefixtures("either_helm")
 def test_a_failed_atomic_install_keeps_its_new_claim_and_is_an_install_again(site):
+    web = workload()
+    web["spec"]["template"]["spec"]["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]
     spec = "{accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}"
     files = {
         "claim.yaml": f"apiVersion: v1\nkind: PersistentVolumeClaim\nmetadata: {{name: data}}\nspec: {spec}\n",
         "config.yaml": config_map("config", "{a: b}"),
+        "web.yaml": to_yaml(web),  # Helm waits for the claim, which is bound once a Pod uses it.
     }
     site.chart(files | {"hook.yaml": hook("seed", "post-install", kind="Job", pod_annotations=FAILS)})
     declare(site, "atomic: true")
     assert "PersistentVolumeClaim" in site.up(code=1).stderr
     assert site.get("pvc", "data") and not site.get("cm", "config")
     site.chart(files | {"hook.yaml": hook("seed", "post-install", kind="Job")})
-    assert sorted(site.plan()) == ["create ConfigMap config", "create Release app", "run Job seed"]
+    assert sorted(site.plan()) == [
+        "create ConfigMap config",
+        "create Deployment web",
+        "create Release app",
+        "run Job seed",
+    ]
     site.up()
     assert site.plan() == []
 
 
 def test_a_retained_release_leaves_what_its_chart_drops(site):
-    site.chart({"a.yaml": config_map("a", "{}"), "b.yaml": "{{ if not .Values.drop }}\n" + config_map("b", "{}") + "{{ end }}"})
+    site.chart(
+        {"a.yaml": config_map("a", "{}"), "b.yaml": "{{ if not .Values.drop }}\n" + config_map("b", "{}") + "{{ end }}"}
+    )
     declare(site, options="retainOnDelete: true")
     site.up("--no-wait")
     declare(site, "values: {drop: true}", "retainOnDelete: true")

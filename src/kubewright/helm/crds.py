@@ -1,6 +1,5 @@
 """A chart's CRDs, for generating types."""
 
-import asyncio
 from pathlib import Path
 
 from kubewright.graph.errors import KubewrightError, Source
@@ -8,11 +7,12 @@ from kubewright.helm.charts import Warn, locate
 from kubewright.helm.inputs import ChartInputs
 from kubewright.helm.rendering import Job, crds_folder, render
 from kubewright.manifest.documents import Document
+from kubewright.tools.loop import run_to_end
 
 
 def chart_crds(inputs: ChartInputs, directory: Path, warn: Warn) -> list[Document]:
     """Those in `crds/`, and those that the templates give for these values. It needs no cluster."""
-    return asyncio.run(_crds(inputs, directory, warn))
+    return run_to_end(_crds(inputs, directory, warn))
 
 
 async def _crds(inputs: ChartInputs, directory: Path, warn: Warn) -> list[Document]:

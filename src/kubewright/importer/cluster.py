@@ -141,6 +141,8 @@ class ClusterReader:
             try:
                 return (await self._client.list(api, self.namespace, labels=labels)).items
             except ApiError as error:
+                if error.status == 404:  # The kind's CRD has gone since discovery, and its objects with it.
+                    return []
                 if forbidden_kinds is None or error.status != 403:
                     raise
                 forbidden_kinds.append(api.kind)

@@ -27,7 +27,7 @@ async def clean_up_failure(step: Step[Any], upgrade: Upgrade, gate: Gate, error:
         adoptions = (own.own for own in upgrade.object_steps if own.action == "adopt")
         await gather_all(_give_back(adoption, io) for adoption in adoptions)
     if gate.refused_deletes:
-        io.warn(f"Helm did not get to delete {first_few(dict.fromkeys(gate.refused_deletes))}: the plan keeps them")
+        io.warn(f"Helm was stopped from deleting what the plan keeps: {first_few(dict.fromkeys(gate.refused_deletes))}")
         if upgrade.inputs.atomic and upgrade.last is None:
             await records.retire(client, key.namespace, key.name)  # So that the next run is an install again.
 
