@@ -31,6 +31,7 @@ def assert_as_before(site, before):
 
 def test_removal_restores_required_fields_and_their_owner(site):
     target = workload()
+    target["spec"]["minReadySeconds"] = 1
     target["spec"]["template"]["spec"]["containers"] += [{"name": "b", "image": "b:1"}, {"name": "a", "image": "a:1"}]
     site.kubectl("apply", "--server-side", "--field-manager=installer", "-f", "-", input=target)
     before = site.get("deployment", "web")

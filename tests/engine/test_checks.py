@@ -65,7 +65,8 @@ def test_a_custom_resource_is_checked_against_a_crd_that_is_yet_to_come(stack):
 
 
 def test_a_pod_whose_account_comes_in_the_same_run(stack):
-    pod = thing("v1", "Pod", "p", spec={"serviceAccountName": "runner", "containers": [{"name": "a", "image": "a:1"}]})
+    container = {"name": "a", "image": "a:1", "readinessProbe": {"tcpSocket": {"port": 80}}}
+    pod = thing("v1", "Pod", "p", spec={"serviceAccountName": "runner", "containers": [container]})
     stack.write(pod, thing("v1", "ServiceAccount", "runner"))
     assert stack.changes()["Pod/p"]["unchecked"] == "its ServiceAccount comes in this run"
     stack.up()

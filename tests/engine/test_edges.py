@@ -43,7 +43,8 @@ def test_an_empty_field_that_the_cluster_fills_is_no_value(program):
         "db = service('db', clusterIP='', type='NodePort', ports=[{'port': 80, 'nodePort': 0}])",
         "core.ConfigMap('a', data={'at': kw.format('{}:{}', db.spec.cluster_ip, db.spec.ports[0].node_port)})",
         f"core.PersistentVolumeClaim('data', spec={claim('data', volumeName='')['spec']})",
-        "pod = {'containers': [{'name': 'app', 'image': 'nginx:1'}], 'nodeName': ''}",
+        "container = {'name': 'app', 'image': 'nginx:1', 'readinessProbe': {'tcpSocket': {'port': 80}}}",
+        "pod = {'containers': [container], 'nodeName': ''}",
         "core.Pod('user', spec=pod | {'volumes': [{'name': 'v', 'persistentVolumeClaim': {'claimName': 'data'}}]})",
     )
     stack.up()

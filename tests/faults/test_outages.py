@@ -67,7 +67,8 @@ def test_expired_watches_and_pages_start_again(stack, proxy):
     for fault in (expired, Answer(200, body=ended), lambda _: proxy.cut()):
         proxy.inject(fault, path="/pods", when=lambda seen: "watch" in seen.query)
     delay = {"annotations": {"sandbox.kubewright.dev/start-delay": "2"}}
-    pod = thing("v1", "Pod", "slow", delay, spec={"containers": [{"name": "app", "image": "app:1"}]})
+    container = {"name": "app", "image": "app:1", "readinessProbe": {"tcpSocket": {"port": 80}}}
+    pod = thing("v1", "Pod", "slow", delay, spec={"containers": [container]})
     stack.write(pod, config_map("a"), config_map("b")).up("--kubeconfig", proxy.kubeconfig)
     assert sum("watch" in seen.query for seen in proxy.requests if "/pods" in seen.path) > 2
 

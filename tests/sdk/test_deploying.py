@@ -15,7 +15,7 @@ spec: {ports: [{port: 5432}]}
 apiVersion: v1
 kind: Pod
 metadata: {name: db, annotations: {sandbox.kubewright.dev/start-delay: "1"}}
-spec: {containers: [{name: db, image: postgres}]}
+spec: {containers: [{name: db, image: postgres, readinessProbe: {tcpSocket: {port: 5432}}}]}
 """
 
 
@@ -58,6 +58,7 @@ def test_values_flow_from_a_component_which_is_ready_first_and_deleted_last(up, 
                     "spec": {"containers": [{
                         "name": "web",
                         "image": "nginx:1.27",
+                        "readinessProbe": {"tcpSocket": {"port": 80}},
                         "env": [{"name": "DB_HOST", "value": db_service.spec.cluster_ip}],
                     }]},
                 },
