@@ -2334,6 +2334,10 @@ class IPAllocationPolicy(_t.TypedDict, total=False):
     Pod CIDR size per node depends on max_pods_per_node. By default, the value of max_pods_per_node is doubled and then rounded off to next power of 2 to get the size of pod CIDR block per node. Example: max_pods_per_node of 30 would result in 64 IPs (/26).
     This config can disable the doubling of IPs (we still round off to next power of 2) Example: max_pods_per_node of 30 will result in 32 IPs (/27) when overprovisioning is disabled.
     """
+    additionalPodRangesConfig: AdditionalPodRangesConfig
+    """The additional pod ranges that are added to the cluster. These pod ranges can be used by new node pools to allocate pod IPs automatically. Once the range is removed it will not show up in IPAllocationPolicy."""
+    additionalIpRangesConfigs: _kw.List[AdditionalIPRangesConfig, _kw.Fields]
+    """The additional IP ranges that are added to the cluster. These IP ranges can be used by new node pools to allocate node and pod IPs automatically. Each AdditionalIPRangesConfig corresponds to a single subnetwork. Once a range is removed it will not show up in IPAllocationPolicy."""
     autoIpamConfig: AutoIpamConfig
     """Optional. AutoIpamConfig contains all information related to Auto IPAM"""
     networkTierConfig: NetworkTierConfig
@@ -2356,6 +2360,8 @@ class IPAllocationPolicy_Patch(_t.TypedDict, total=False):
     stackType: _t.Literal["STACK_TYPE_UNSPECIFIED", "IPV4", "IPV4_IPV6"] | _kw.Output[str]
     ipv6AccessType: _t.Literal["IPV6_ACCESS_TYPE_UNSPECIFIED", "INTERNAL", "EXTERNAL"] | _kw.Output[str]
     podCidrOverprovisionConfig: PodCIDROverprovisionConfig_Patch
+    additionalPodRangesConfig: AdditionalPodRangesConfig_Patch
+    additionalIpRangesConfigs: _kw.List[AdditionalIPRangesConfig_Patch, _kw.Fields]
     autoIpamConfig: AutoIpamConfig_Patch
     networkTierConfig: NetworkTierConfig_Patch
 
@@ -2405,11 +2411,11 @@ class IPAllocationPolicy_Output(_kw.Output[_kw.Fields]):
     services_ipv6_cidr_block: _kw.Output[str]
     """Output only"""
     additional_pod_ranges_config: AdditionalPodRangesConfig_Output
-    """Output only"""
+    """The additional pod ranges that are added to the cluster"""
     default_pod_ipv4_range_utilization: _kw.Output[float]
     """Output only"""
     additional_ip_ranges_configs: _kw.ListOutput[AdditionalIPRangesConfig_Output, _kw.Fields]
-    """Output only"""
+    """The additional IP ranges that are added to the cluster"""
     auto_ipam_config: AutoIpamConfig_Output
     """Optional"""
     network_tier_config: NetworkTierConfig_Output
@@ -4066,11 +4072,14 @@ class NodePoolAutoConfig(_t.TypedDict, total=False):
     """NodeKubeletConfig controls the defaults for autoprovisioned node-pools.
     Currently only `insecure_kubelet_readonly_port_enabled` can be set here.
     """
+    linuxNodeConfig: LinuxNodeConfig
+    """Configuration options for Linux nodes."""
 
 class NodePoolAutoConfig_Patch(_t.TypedDict, total=False):
     networkTags: NetworkTags_Patch
     resourceManagerTags: ResourceManagerTags_Patch
     nodeKubeletConfig: NodeKubeletConfig_Patch
+    linuxNodeConfig: LinuxNodeConfig_Patch
 
 class NodePoolAutoConfig_Output(_kw.Output[_kw.Fields]):
     network_tags: NetworkTags_Output
@@ -4082,7 +4091,7 @@ class NodePoolAutoConfig_Output(_kw.Output[_kw.Fields]):
     Currently only `insecure_kubelet_readonly_port_enabled` can be set here.
     """
     linux_node_config: LinuxNodeConfig_Output
-    """Output only"""
+    """Configuration options for Linux nodes."""
 
 class NodePoolAutoscaling(_t.TypedDict, total=False):
     """NodePoolAutoscaling contains information required by cluster autoscaler to adjust the size of the node pool to the current cluster usage."""

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from functools import cache
 
 import pytest
 from cryptography.hazmat.primitives import serialization
@@ -227,7 +226,6 @@ def service_account(gke, tmp_path_factory):
 def test_a_cluster_s_token_is_kept_until_it_is_refused_or_about_to_expire(gke, service_account, monkeypatch):
     monkeypatch.delenv("GOOGLE_OAUTH_ACCESS_TOKEN", raising=False)
     monkeypatch.setenv("GOOGLE_APPLICATION_CREDENTIALS", str(service_account))
-    monkeypatch.setattr(credentials, "credentials", cache(credentials.credentials.__wrapped__))
     seen = []
     for fresh, gke.lifetime in [(False, 3600), (False, 3600), (True, 60), (False, 3600)]:
         seen.append(TOKENS.index(credentials.access_token(fresh)))

@@ -8,12 +8,13 @@ from kubewright.codegen import builtin
 from kubewright.codegen.gke import derive
 from kubewright.providers.gke.access import connection_to
 from kubewright.providers.gke.api import build_request
-from kubewright.providers.gke.compare import Wanted, compare, drifted
+from kubewright.providers.gke.compare import compare
 from kubewright.providers.gke.equivalence import matches
-from kubewright.providers.gke.inputs import conformed, leaves
+from kubewright.providers.gke.inputs import leaves, normalized
 from kubewright.providers.gke.operations import describe
 from kubewright.providers.gke.rules import CLUSTER_RULES, POOL_RULES
 from kubewright.providers.gke.schema import CLUSTER, POOL, Message
+from kubewright.providers.gke.wanted import Wanted, drifted
 
 TABLES = {"cluster": (CLUSTER, CLUSTER_RULES), "pool": (POOL, POOL_RULES)}
 
@@ -26,8 +27,8 @@ def wanted(kind, fields, **options):
 def requests(kind, fields, live, before=None):
     """As Google's client would send them."""
     one, live = wanted(kind, fields), live | {"fullName": "it"}
-    found = compare(one, live, before and wanted(kind, before).memory(live))
-    calls = [edit.call(one, live, conformed(live, TABLES[kind][0], writable=True)) for edit in found.edits]
+    found = compare(one, live, before and wanted(kind, before).digests(live))
+    calls = [edit.call(one, live, normalized(live, TABLES[kind][0], writable=True)) for edit in found.edits]
     options = {"use_integers_for_enums": False, "preserving_proto_field_name": False}
     built = [(call.method, build_request(call)) for call in calls]
     return [(name, type(r).to_dict(r, always_print_fields_with_no_presence=False, **options)) for name, r in built]
@@ -60,7 +61,7 @@ def test_every_rule_names_an_input_and_makes_a_request_that_google_s_messages_ac
         for name in reversed(path.split(".")):
             fields = {name: fields}
         found = compare(wanted(kind, fields), {}, {})
-        assert (bool(found.replace), len(found.edits), found.unknown) == (not rule.method, bool(rule.method), []), path
+        assert (bool(found.replace), bool(found.edits)) == (not rule.method, bool(rule.method)), path
         for method, request in requests(kind, fields, {}) if path != "initialNodeCount" else ():
             assert hasattr(container_v1.ClusterManagerClient, method)
             assert len(request) == 2 and len(request.get("update", "1")) == 1, path
@@ -85,6 +86,13 @@ def test_every_rule_names_an_input_and_makes_a_request_that_google_s_messages_ac
         ("labels", {"a": ""}, {}, False),
         ("taints", [], [{"key": "nvidia.com/gpu", "value": "present"}], True),
         ("taints", [{"key": "a"}], [{"key": "a", "value": ""}], True),
+        ("minCpuPlatform", "automatic", "", True),
+        ("startTime", "2030-01-01T01:00:00+01:00", "2030-01-01T00:00:00Z", True),
+        ("startTime", "2030-01-01T01:00:00Z", "2030-01-01T00:00:00Z", False),
+        ("startTime", "3:00", "03:00", True),
+        ("maxRunDuration", "1.5s", "1.500s", True),
+        ("additionalIpRangesConfigs", [{"subnetwork": "a"}], [{"subnetwork": "regions/r/subnetworks/a"}], True),
+        ("labels", {"network": "a/b"}, {"network": "b"}, False),
         ("spot", False, None, True),
         ("nodeCount", 0, UNSET, False),
     ],
@@ -116,7 +124,9 @@ def test_what_is_no_longer_given_is_cleared_or_named():
         ("set_node_pool_autoscaling", {"name": "it", "autoscaling": {}}),
         ("update_node_pool", {"name": "it", "taints": {}}),
     ]
-    assert compare(wanted("pool", {}), before, wanted("pool", before).memory(before)).released == ["config.machineType"]
+    assert compare(wanted("pool", {}), before, wanted("pool", before).digests(before)).released == [
+        "config.machineType"
+    ]
 
 
 def test_cluster_labels_keep_google_s_own():
@@ -135,13 +145,20 @@ def test_a_network_policy_never_runs_without_its_add_on(on):
     assert methods == ["update_cluster", "set_network_policy"][:: 1 if on else -1]
 
 
-def test_a_value_that_gke_respells_never_replaces_anything_until_one_side_changes():
-    one, live = wanted("cluster", {"description": "Shop "}), {"description": "Shop"}
-    memory = one.memory(live)
-    found = compare(one, live, memory)
-    assert (found.replace, found.respelled, drifted(memory, live)) == ([], ['description as "Shop"'], [])
-    assert compare(wanted("cluster", {"description": "Other"}), live, memory).replace == ["description"]
-    assert drifted(memory, {"description": "Other"}) == ["description"]
+def test_a_value_that_gke_did_not_take_replaces_nothing_until_the_program_changes():
+    declared, live = wanted("cluster", {"description": "Shop "}), {"description": "Shop"}
+    recorded = declared.digests(live)
+    found = compare(declared, live, recorded)
+    assert (found.replace, found.not_taken, drifted(recorded, live)) == ([], [("description",)], [])
+    assert compare(wanted("cluster", {"description": "Other"}), live, recorded).replace == [("description",)]
+    assert drifted(recorded, {"description": "Other"}) == ["description"]
+
+
+def test_a_stronger_encryption_is_requested_once_though_gke_may_not_report_it():
+    live = {"databaseEncryption": {"state": "ENCRYPTED"}}
+    stronger = wanted("cluster", {"databaseEncryption": {"state": "ALL_OBJECTS_ENCRYPTION_ENABLED"}})
+    assert compare(stronger, live, wanted("cluster", live).digests(live)).edits
+    assert not compare(stronger, live, stronger.digests(live)).diff
 
 
 def test_an_empty_value_leaves_the_choice_to_gke():
@@ -150,8 +167,8 @@ def test_an_empty_value_leaves_the_choice_to_gke():
 
 def test_an_alias_upgrades_once():
     one, live = wanted("pool", {"version": "latest"}), {"version": "1.34.1"}
-    assert compare(one, live, wanted("pool", {"version": "1.34"}).memory(live)).edits
-    assert not compare(one, {"version": "1.35.0"}, one.memory(live)).edits
+    assert compare(one, live, wanted("pool", {"version": "1.34"}).digests(live)).edits
+    assert not compare(one, {"version": "1.35.0"}, one.digests(live)).edits
 
 
 def test_ignored_fields_and_keys_and_replace_on_changes():
@@ -161,7 +178,7 @@ def test_ignored_fields_and_keys_and_replace_on_changes():
         wanted("pool", fields, ignored=["config.machineType", 'config.labels["team.io/x"]']), live, {}
     ).diff
     assert compare(wanted("pool", fields, replace_on=["config.machineType"]), live, {}).replace == [
-        "config.machineType"
+        ("config", "machineType")
     ]
 
 
@@ -169,7 +186,7 @@ def test_a_secret_is_not_digested():
     one = wanted("pool", {"config": {"metadata": {"key": "canary"}}}, secret=[("config", "metadata", "key")])
     live = {"config": {"metadata": {"key": "old canary"}}}
     assert [change.shape for change in compare(one, live, {}).diff] == list(one.secret)  # By this the plan masks it.
-    assert one.memory(live) == {"config.metadata": ["", ""]}
+    assert one.digests(live) == {"config.metadata": ["", ""]}
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """A stand-in for the GKE API on loopback. Requests are parsed into Google's own messages, strictly.
 
-It keeps the constraints that Google documents. It cannot show how Google behaves beyond them.
+It keeps the constraints that the API's descriptions state, and those that Terraform's Google provider works around
+(marked "Terraform"). It cannot show how Google behaves beyond them.
 """
 
 import itertools
@@ -18,7 +19,13 @@ DEFAULT_VERSION = VERSIONS[1]
 PROJECT_NUMBER = 4711
 SCOPES = "https://www.googleapis.com/auth"
 
-_CLUSTER_FIELDS = {"desired_cluster_autoscaling": "autoscaling", "desired_k8s_beta_apis": "enable_k8s_beta_apis"}
+_CLUSTER_FIELDS = {
+    "desired_cluster_autoscaling": "autoscaling",
+    "desired_enable_private_endpoint": "private_cluster_config.enable_private_endpoint",
+    "desired_node_pool_auto_config_linux_node_config": "node_pool_auto_config.linux_node_config",
+}
+_SERVICES = {"desired_logging_service", "desired_monitoring_service"}
+_POD_RANGES = {"additional_pod_ranges_config", "removed_additional_pod_ranges_config"}
 _WRAPPED = {"labels": "labels", "resource_labels": "labels", "taints": "taints", "tags": "tags"}
 _MACHINE = {"machine_type", "disk_type", "disk_size_gb", "boot_disk", "storage_pools"}
 
@@ -55,6 +62,8 @@ def put(message, name, value):
     message.ClearField(name)
     if isinstance(value, str | int | float):
         setattr(message, name, value)
+    elif isinstance(value, list):
+        getattr(message, name).extend(value)
     else:
         getattr(message, name).MergeFrom(value)
 
@@ -66,9 +75,8 @@ def numbers(version):
 def resolve(version, default):
     if version in ("", "-"):
         return default
-    found = [
-        one for one in VERSIONS if version == "latest" or numbers(one)[: len(numbers(version))] == numbers(version)
-    ]
+    prefix = numbers(version)
+    found = [known for known in VERSIONS if version == "latest" or numbers(known)[: len(prefix)] == prefix]
     require(found, f"No valid versions with the prefix {version!r} found.")
     return found[-1]
 
@@ -96,6 +104,10 @@ class Gke:
     held: set = field(default_factory=set)
     failing: dict = field(default_factory=dict)
     """The error that the next operation of a type ends with."""
+    ignored: set = field(default_factory=set)
+    """Fields of ClusterUpdate that are accepted and have no effect."""
+    drains: list = field(default_factory=list)
+    """For each deleted pool: its name, and whether PodDisruptionBudgets were respected."""
     before_deleting: object = None
     lock: threading.RLock = field(default_factory=threading.RLock)
     _ids: object = field(default_factory=lambda: itertools.count(1))
@@ -198,6 +210,8 @@ class Gke:
         policy = cluster.ip_allocation_policy
         policy.cluster_ipv4_cidr_block = re.sub("^/", "10.4.0.0/", policy.cluster_ipv4_cidr_block or "/14")
         policy.ClearField("create_subnetwork")
+        policy.use_ip_aliases = not policy.use_routes
+        self._drop_what_only_an_update_sets(cluster)
         cluster.release_channel.channel = cluster.release_channel.channel or cluster.release_channel.REGULAR
         if not cluster.locations:
             cluster.locations.extend([location] if location.count("-") == 2 else [f"{location}-{z}" for z in "abc"])
@@ -213,6 +227,21 @@ class Gke:
 
         return self.begin("CREATE_CLUSTER", name, finish, lambda: put(cluster, "status", cluster.ERROR))
 
+    def _drop_what_only_an_update_sets(self, cluster):
+        """Terraform follows a create with an update for each of these."""
+        private = cluster.private_cluster_config
+        if private.enable_private_endpoint and not (private.enable_private_nodes or private.master_ipv4_cidr_block):
+            private.enable_private_endpoint = False
+        cluster.addons_config.gce_persistent_disk_csi_driver_config.enabled = True
+        cluster.ip_allocation_policy.ClearField("additional_pod_ranges_config")
+        cluster.ip_allocation_policy.ClearField("additional_ip_ranges_configs")
+        cluster.node_pool_auto_config.ClearField("linux_node_config")
+
+    def upgrade_by_itself(self):
+        """Start an automatic upgrade of the only cluster's control plane."""
+        ((name, cluster),) = self.clusters.items()
+        return self._changing("UPGRADE_MASTER", name, cluster, cluster, "current_master_version", VERSIONS[2])
+
     def delete_cluster(self, request):
         cluster = self._idle(request.name)
         if self.before_deleting:
@@ -225,16 +254,47 @@ class Gke:
 
     def update_cluster(self, request):
         cluster = self._idle(request.name)
-        given = request.update.ListFields()
+        update, given = request.update, request.update.ListFields()
+        names = {descriptor.name for descriptor, _ in given}
+        if names <= self.ignored:
+            return self.begin("UPDATE_CLUSTER", request.name)
+        if names & _SERVICES:
+            require(names == _SERVICES, "The logging and monitoring services change together.")  # Terraform
+            cluster.logging_service = update.desired_logging_service
+            cluster.monitoring_service = update.desired_monitoring_service
+            return self.begin("UPDATE_CLUSTER", request.name)
+        if names and names <= _POD_RANGES:
+            ranges = cluster.ip_allocation_policy.additional_pod_ranges_config
+            had, added = set(ranges.pod_range_names), set(update.additional_pod_ranges_config.pod_range_names)
+            removed = set(update.removed_additional_pod_ranges_config.pod_range_names)
+            require(removed <= had and not added & had, "Only new ranges are added, and only added ones removed.")
+            kept = sorted((had | added) - removed)
+            return self._changing("UPDATE_CLUSTER", request.name, cluster, ranges, "pod_range_names", kept)
         require(len(given) == 1, "Exactly one update can be applied to a cluster with each request.")
         ((descriptor, value),) = given
+        if descriptor.name == "desired_locations":  # Terraform
+            had, zones = set(cluster.locations), set(value)
+            require(had <= zones or zones <= had, "Zones cannot be added and removed in one request.")
+        if descriptor.name == "desired_k8s_beta_apis":  # Terraform
+            apis = cluster.enable_k8s_beta_apis
+            require(not set(value.enabled_apis) & set(apis.enabled_apis), "A beta API is enabled already.")
+            enabled = [*apis.enabled_apis, *value.enabled_apis]
+            return self._changing("UPDATE_CLUSTER", request.name, cluster, apis, "enabled_apis", enabled)
+        if descriptor.name == "desired_additional_ip_ranges_config":
+            policy, name = cluster.ip_allocation_policy, "additional_ip_ranges_configs"
+            for config in value.additional_ip_ranges_configs:
+                config.subnetwork = f"projects/acme/regions/r/subnetworks/{config.subnetwork.rpartition('/')[2]}"
+            return self._changing("UPDATE_CLUSTER", request.name, cluster, policy, name, getattr(value, name))
         if descriptor.name == "desired_master_version":
             version = resolve(value, DEFAULT_VERSION)
             step = numbers(version)[1] - numbers(cluster.current_master_version)[1]
             require(step in (0, 1), "The control plane moves up by one minor version at a time.")
             return self._changing("UPGRADE_MASTER", request.name, cluster, cluster, "current_master_version", version)
         name = _CLUSTER_FIELDS.get(descriptor.name, descriptor.name.removeprefix("desired_"))
-        owner = cluster if name in cluster.DESCRIPTOR.fields_by_name else cluster.network_config
+        parent, _, name = name.rpartition(".")
+        owner = getattr(cluster, parent) if parent else cluster
+        if name not in owner.DESCRIPTOR.fields_by_name:
+            owner = cluster.network_config
         if name == "addons_config":
             require(not (cluster.network_policy.enabled and value.network_policy_config.disabled), "Policy is on.")
         return self._changing("UPDATE_CLUSTER", request.name, cluster, owner, name, value)
@@ -268,14 +328,27 @@ class Gke:
         require(not cluster.autopilot.enabled, "Autopilot node pools cannot be accessed or modified.")
         if any(pool.name == request.node_pool.name for pool in cluster.node_pools):
             raise Refusal(409, "ALREADY_EXISTS", f"Already exists: {request.node_pool.name}.")
+        self._claim_pod_range(request.node_pool.network_config, cluster)
         self._complete(request.node_pool, cluster)
         cluster.node_pools.append(request.node_pool)
         pool = cluster.node_pools[-1]
         ends = (lambda status=status: put(pool, "status", status) for status in (pool.RUNNING, pool.ERROR))
         return self.begin("CREATE_NODE_POOL", f"{request.parent}/nodePools/{pool.name}", *ends)
 
+    def _claim_pod_range(self, network, cluster):
+        """`createPodRange` makes a new secondary range, whose name and addresses no other may have."""
+        if network.create_pod_range:
+            for other in (pool.network_config for pool in cluster.node_pools):
+                require(not network.pod_range or network.pod_range != other.pod_range, "The Pod range exists.")
+                block = network.pod_ipv4_cidr_block
+                require(not block or block != other.pod_ipv4_cidr_block, "The Pod range overlaps with another.")
+            number = next(self._ids)
+            network.pod_range = network.pod_range or f"gke-pods-{number}"
+            network.pod_ipv4_cidr_block = re.sub("^/", f"10.{number}.0.0/", network.pod_ipv4_cidr_block or "/14")
+
     def delete_node_pool(self, request):
         cluster, pool = self._idle_pool(request.name)
+        self.drains.append((pool.name, pool.node_drain_config.respect_pdb_during_node_pool_deletion))
         pool.status = pool.STOPPING
         return self.begin("DELETE_NODE_POOL", request.name, lambda: cluster.node_pools.remove(pool))
 

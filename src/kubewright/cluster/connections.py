@@ -24,7 +24,7 @@ INLINE = "(given by the program)"
 """Stands in a locator for a kubeconfig's text, which holds credentials and is never stored."""
 
 
-CloudConnector = Callable[[str], Awaitable[Connection]]
+CloudConnector = Callable[[str, Callable[[str], None]], Awaitable[Connection]]
 """Connects to the cluster at an address of one cloud."""
 
 
@@ -160,7 +160,7 @@ class Connections:
     async def _connection(self, locator: Locator) -> Connection:
         for cloud, connect in self._clouds.items():
             if cloud in locator:
-                return await connect(locator[cloud])
+                return await connect(locator[cloud], self._warn)
         kubeconfig, context = locator.get("kubeconfig"), locator.get("context")
         if not kubeconfig:
             return self._connect(context)

@@ -1,6 +1,6 @@
 """What the engine asks of a provider that makes clusters. It works without the cloud's own libraries."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from kubewright.graph.identity import Key
@@ -29,4 +29,6 @@ class Cloud(Protocol):
     def address(self, key: Key) -> str:
         """The address of the cluster that this resource is, or belongs to."""
 
-    async def connect(self, address: str) -> Connection: ...
+    async def connect(self, address: str, warn: Callable[[str], None]) -> Connection:
+        """If it must wait for the cluster, it says why through `warn`."""
+        ...

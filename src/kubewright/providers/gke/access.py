@@ -2,6 +2,7 @@
 
 import asyncio
 from base64 import b64decode, b64encode
+from collections.abc import Callable
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Manifest, dig
@@ -9,9 +10,12 @@ from kubewright.kube.config import Connection
 from kubewright.manifest.serializer import to_yaml
 from kubewright.providers.gke import api
 from kubewright.providers.gke.credentials import access_token
-from kubewright.providers.gke.inputs import conformed
+from kubewright.providers.gke.inputs import normalized
+from kubewright.providers.gke.names import parse_cluster
+from kubewright.providers.gke.operations import OperationRunner
 from kubewright.providers.gke.schema import API_CLUSTER
 
+_CONTROL_PLANE_TIMEOUT = 90 * 60
 _PLUGIN = {
     "apiVersion": "client.authentication.k8s.io/v1beta1",
     "command": "gke-gcloud-auth-plugin",
@@ -21,9 +25,9 @@ _PLUGIN = {
 
 
 async def read_cluster(full_name: str) -> Manifest | None:
-    """With kubewright's outputs, and without the credentials that an old cluster may carry."""
+    """Return the cluster with kubewright's outputs, and without the credentials that an old one may carry."""
     reply = await api.get("get_cluster", full_name)
-    return reply and with_outputs(conformed(reply, API_CLUSTER), full_name)
+    return reply and with_outputs(normalized(reply, API_CLUSTER), full_name)
 
 
 def with_outputs(cluster: Manifest, full_name: str) -> Manifest:
@@ -43,7 +47,7 @@ def with_outputs(cluster: Manifest, full_name: str) -> Manifest:
 
 
 def connection_to(live: Manifest) -> Connection:
-    """By the DNS endpoint where that is open: no authorised network limits it, and its certificate is a public one."""
+    """Prefer an open DNS endpoint: authorised networks do not limit it, and a public authority signs for it."""
     dns = dig(live, "controlPlaneEndpointsConfig", "dnsEndpointConfig") or {}
     host = (dns.get("allowExternalTraffic") and dns["endpoint"]) or live["endpoint"]
     return Connection(
@@ -54,8 +58,10 @@ def connection_to(live: Manifest) -> Connection:
     )
 
 
-async def connect(full_name: str) -> Connection:
-    if live := await read_cluster(full_name):
+async def connect(full_name: str, warn: Callable[[str], None]) -> Connection:
+    if (key := parse_cluster(full_name)) and (live := await read_cluster(full_name)):
+        runner = OperationRunner(_CONTROL_PLANE_TIMEOUT, lambda reason: warn(f"waiting, as {reason}"), lambda: None)
+        await runner.await_control_plane(key, live)
         return connection_to(live)
     raise KubewrightError(
         f"GKE has no cluster {full_name}", remedy="`up` creates it again, and `destroy` forgets what was in it."

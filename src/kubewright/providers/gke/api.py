@@ -4,7 +4,8 @@ import asyncio
 import os
 import re
 from collections.abc import Callable
-from functools import cache
+from functools import lru_cache
+from time import perf_counter
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -18,7 +19,8 @@ from requests import RequestException
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Json, Manifest, dig
-from kubewright.providers.gke.credentials import credentials, refused
+from kubewright.logs import log_request
+from kubewright.providers.gke.credentials import credentials, refusal_error
 from kubewright.providers.gke.rules import Call
 
 ENDPOINT_VARIABLE = "KUBEWRIGHT_GKE_ENDPOINT"
@@ -30,11 +32,12 @@ _BUSY = re.compile(r"CLUSTER_ALREADY_HAS_OPERATION|incompatible operation|is cur
 class GkeError(KubewrightError):
     def __init__(self, message: str, code: int = 0, status: str = "", reason: str = "") -> None:
         super().__init__(message)
+        self.code = code
         self.status = status
         self.busy = code == 429 or status == "ABORTED" or (code == 400 and bool(_BUSY.search(f"{reason} {message}")))
-        """Nothing was done, and later it may be."""
+        """The request had no effect, and may succeed later."""
         self.unanswered = code == 0 or code >= 500
-        """It may or may not have been done."""
+        """The request may or may not have taken effect."""
         if code == 403:
             self.remedy = "Check the project's ID, that its Kubernetes Engine API is on, and the roles of this account."
 
@@ -49,23 +52,30 @@ def _endpoint() -> str | None:
     return url or None
 
 
-@cache
-def _client() -> container_v1.ClusterManagerClient:
-    host = _endpoint() or "container.googleapis.com"
-    return container_v1.ClusterManagerClient(
-        transport=ClusterManagerRestTransport(host=host, credentials=credentials())
-    )
+@lru_cache(maxsize=1)
+def _client(host: str, login: Any) -> container_v1.ClusterManagerClient:
+    """The client is synchronous and runs in threads, so it belongs to no event loop."""
+    return container_v1.ClusterManagerClient(transport=ClusterManagerRestTransport(host=host, credentials=login))
 
 
-def _translated(work: Callable[[], Manifest]) -> Manifest:
+async def _attempt(request: Callable[[], Manifest], description: str, retries: int = 0) -> Manifest:
+    """Make a blocking request in a thread, log it, and translate its errors."""
+    started = perf_counter()
+    status: int | str = "no answer"
     try:
-        return work()
+        reply = await asyncio.to_thread(request)
+        status = 200
+        return reply
     except GoogleAPICallError as error:
+        status = error.response.status_code
         raise _refusal(error) from None
     except RefreshError as error:
-        raise refused(error.args[0]) from None
+        status = "credentials refused"
+        raise refusal_error(error.args[0]) from None
     except (RequestException, TransportError, json_format.ParseError) as error:
         raise GkeError(f"GKE does not answer: {error}") from None
+    finally:
+        log_request("GKE", description, status, started, retries=retries)
 
 
 def _refusal(error: Any) -> KubewrightError:
@@ -75,7 +85,7 @@ def _refusal(error: Any) -> KubewrightError:
         reply = None
     message = dig(reply, "error", "message") or "the reply is not the API's"
     if error.code == 401:
-        return refused(message)
+        return refusal_error(message)
     code = error.response.status_code
     return GkeError(f"GKE answers {code}: {message}", code, dig(reply, "error", "status"), error.reason or "")
 
@@ -88,31 +98,32 @@ def build_request(call: Call) -> Any:
     return request
 
 
-async def send(call: Call) -> Manifest:
-    """Make a request once."""
+async def send(call: Call, retries: int = 0) -> Manifest:
+    """Make one attempt at a request. `retries` is for the log."""
 
     def work() -> Manifest:
         reply = getattr(client, call.method)(request, retry=None, timeout=_TIMEOUT)
         return dict(json_format.MessageToDict(type(reply).pb(reply), always_print_fields_with_no_presence=True))
 
-    client, request = _client(), build_request(call)
-    return await asyncio.to_thread(_translated, work)
+    client, request = _client(_endpoint() or "container.googleapis.com", credentials()), build_request(call)
+    target = call.layers[0].get("name") or call.layers[0]["parent"]
+    return await _attempt(work, f"{call.method} {target}", retries)
 
 
 async def read(method: str, **request: str) -> Manifest:
-    """Ask, and ask again a few times if that may help."""
-    for pause in _PAUSES:
+    """Make a request that changes nothing, and retry it a few times if that may help."""
+    for retries, pause in enumerate(_PAUSES):
         try:
-            return await send(Call(method, [request]))
+            return await send(Call(method, [request]), retries)
         except GkeError as error:
             if not (error.busy or error.unanswered):
                 raise
         await asyncio.sleep(pause)
-    return await send(Call(method, [request]))
+    return await send(Call(method, [request]), len(_PAUSES))
 
 
 async def get(method: str, name: str) -> Manifest | None:
-    """None only if the API itself says that there is no such thing."""
+    """Return None only if the API itself, and not a proxy, says that it does not exist."""
     try:
         return await read(method, name=name)
     except GkeError as error:
@@ -122,7 +133,7 @@ async def get(method: str, name: str) -> Manifest | None:
 
 
 async def group_size(url: str) -> int | None:
-    """The target size of an instance group, which only Compute Engine knows. None if it will not say."""
+    """Return the target size of an instance group, or None if Compute Engine does not tell it."""
 
     def work() -> Manifest:
         address = (_endpoint() or "https://compute.googleapis.com") + urlsplit(url).path
@@ -133,6 +144,7 @@ async def group_size(url: str) -> int | None:
         return dict(response.json())
 
     try:
-        return int((await asyncio.to_thread(_translated, work)).get("targetSize", 0))
+        group = await _attempt(work, f"get_instance_group {urlsplit(url).path}")
+        return int(group.get("targetSize", 0))
     except GkeError:
         return None

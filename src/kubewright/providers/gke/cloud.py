@@ -1,6 +1,6 @@
 """How GKE clusters tie in with the rest of a program. Nothing here imports Google's libraries."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from importlib.util import find_spec
 from typing import Final
 
@@ -62,7 +62,7 @@ class Gke:
             and nodes[named.node].type == CLUSTER
         ):
             return named.node
-        found = [index for index, other in enumerate(nodes) if other.type == CLUSTER and _names(node, other)]
+        found = [index for index, other in enumerate(nodes) if other.type == CLUSTER and _refers_to(node, other)]
         return found[0] if len(found) == 1 else None
 
     def in_cluster(self, inputs: Value, cluster: Key) -> Value:
@@ -71,18 +71,18 @@ class Gke:
     def address(self, key: Key) -> str:
         return full_name(cluster_of(key))
 
-    async def connect(self, address: str) -> Connection:
+    async def connect(self, address: str, warn: Callable[[str], None]) -> Connection:
         require_client_library()
         from kubewright.providers.gke.access import connect
 
-        return await connect(address)
+        return await connect(address, warn)
 
 
 def _paths_in_pool(paths: Iterable[str]) -> tuple[str, ...]:
     return tuple(path.replace("nodeConfig", "config", 1) for path in paths if path.startswith("nodeConfig"))
 
 
-def _names(pool: Node, cluster: Node) -> bool:
+def _refers_to(pool: Node, cluster: Node) -> bool:
     """Whether the pool's literal inputs name this cluster."""
     project, location, name = (dig(cluster.inputs, field) for field in ("project", "location", "name"))
     name = name or cluster.name

@@ -14,12 +14,21 @@ from kubewright.graph.plan import Action
 from kubewright.graph.values import Manifest, dig
 from kubewright.providers.gke import contents
 from kubewright.providers.gke.access import read_cluster
-from kubewright.providers.gke.base import GkeProvider, GkeStep, with_work
 from kubewright.providers.gke.compare import Comparison
-from kubewright.providers.gke.health import trouble
-from kubewright.providers.gke.names import API_VERSION, OWNER_LABEL, cluster_key, full_name, parent_name, pool_key
-from kubewright.providers.gke.operations import Operator
+from kubewright.providers.gke.health import describe_status
+from kubewright.providers.gke.names import (
+    API_VERSION,
+    OWNER_LABEL,
+    cluster_key,
+    full_name,
+    is_zone,
+    parent_name,
+    pool_key,
+)
+from kubewright.providers.gke.new_pools import new_pool
+from kubewright.providers.gke.operations import OperationRunner
 from kubewright.providers.gke.pool import Pools, find_pool
+from kubewright.providers.gke.provider import GkeProvider, GkeStep, with_work
 from kubewright.providers.gke.rules import CLUSTER_RULES, Call
 from kubewright.providers.gke.schema import CLUSTER
 from kubewright.state.document import Record
@@ -33,6 +42,7 @@ PLACEHOLDER = "kubewright-placeholder"
 _STABLE_OUTPUTS = ("id", "selfLink", "fullName", "network", "subnetwork", "clusterIpv4Cidr", "servicesIpv4Cidr")
 _ENDPOINT_OUTPUTS = ("endpoint", "caCertificate", "kubeconfig")
 _ENDPOINT_SETTINGS = ("controlPlaneEndpointsConfig", "privateClusterConfig")
+_ZONES_OF_REGIONAL_CLUSTER = 3
 _POOLS = Pools()
 
 
@@ -60,10 +70,10 @@ class Clusters(GkeProvider):
             raise KubewrightError(f"the names of the pools in {min(fields)} must be plain text", remedy=remedy)
         live = await self.read(resource.key)
         if live is None or live["status"] == "STOPPING":
-            return _with_residents(self.creation(resource, previous), view, "forget", "it went with its cluster")
-        step = await self.existing(resource, live, live["id"], _other_owner(live, previous, view), view)
+            return _with_residents(self.create_step(resource, previous), view, "forget", "it went with its cluster")
+        step = await self.plan_existing(resource, live, live["id"], _other_owner(live, previous, view), view)
         if live["status"] == "ERROR" and step.action != "adopt":
-            step = step.with_own(replace(step.own, action="replace", notes=(trouble(live),)))
+            step = step.with_own(replace(step.own, action="replace", notes=(describe_status(live),)))
         if step.action == "replace":
             return await _with_contents(step, live, view)
         if live["resourceLabels"].get(OWNER_LABEL) != _label(view):
@@ -90,54 +100,56 @@ class Clusters(GkeProvider):
         return await gather_all(map(removal, records))
 
     async def apply(self, step: GkeStep, io: ApplyIO) -> Result:
-        async with self.turn(step, io) as operator:
+        async with self.exclusively(step, io) as runner:
             if step.action == "replace":
-                await self._delete(operator, step, io)
+                await self._delete(runner, step, io)
             if step.action in ("create", "replace"):
-                await self._create(operator, step, io)
-            await self._set_owner_label(operator, step.key, _label(io))
-            live = await self.update(operator, step, io)
+                await self._create(runner, step, io)
+            await self._set_owner_label(runner, step.key, _label(io))
+            live = await self.update(runner, step, io)
             if find_pool(live, PLACEHOLDER):
-                await _POOLS.delete_pool(operator, pool_key(step.key, PLACEHOLDER))
-                live = await self.usable(operator, step.key)
-        return self.result(step, live, live["id"], io)
+                await _POOLS.delete_pool(runner, pool_key(step.key, PLACEHOLDER), respect_budgets=None)
+                live = await self.await_usable(runner, step.key)
+            await runner.await_control_plane(step.key, live)
+        return await self.verified_result(step, live, live["id"], io)
 
     async def delete(self, step: Step[Comparison | None], io: ApplyIO, *, wait: bool) -> None:
-        """It always waits, because the stack may forget what was in the cluster only once GKE says that it is gone."""
-        async with self.turn(step, io) as operator:
-            await self._delete(operator, step, io)
+        """Always wait, because the cluster's objects may be forgotten only once GKE says that it is gone."""
+        async with self.exclusively(step, io) as runner:
+            await self._delete(runner, step, io)
 
     def forget(self, step: Step[Comparison | None], io: ApplyIO) -> None:
         is_retained = step.action == "forget" and step.live and len(step.operations) == 1
         if not is_retained:
             io.forget_cluster(step.record)
 
-    async def _set_owner_label(self, operator: Operator, key: Key, label: str) -> None:
+    async def _set_owner_label(self, runner: OperationRunner, key: Key, label: str) -> None:
         async def prepare() -> Call | None:
-            live = await self.usable(operator, key)
+            live = await self.await_usable(runner, key)
             labels = live["resourceLabels"] | {OWNER_LABEL: label}
             request = {"name": live["fullName"], "labelFingerprint": live["labelFingerprint"], "resourceLabels": labels}
             return None if labels == live["resourceLabels"] else Call("set_labels", [request])
 
-        await operator.perform(key, prepare)
+        await runner.perform(key, prepare)
 
-    async def _delete(self, operator: Operator, step: Step[Comparison | None], io: ApplyIO) -> None:
+    async def _delete(self, runner: OperationRunner, step: Step[Comparison | None], io: ApplyIO) -> None:
         uid = dig(step.live, "id")
-        if (live := await self.settled(operator, step.key)) and live["id"] == uid:
-            await contents.delete_balancers(io, operator, live)
-        await self.delete_if(operator, step.key, "delete_cluster", lambda live: live["id"] == uid)
+        if (live := await self.await_settled(runner, step.key)) and live["id"] == uid:
+            await runner.await_control_plane(step.key, live)
+            await contents.delete_load_balancers(io, runner, live)
+        await self.delete_if(runner, step.key, "delete_cluster", lambda live: live["id"] == uid)
 
-    async def _create(self, operator: Operator, step: GkeStep, io: ApplyIO) -> None:
+    async def _create(self, runner: OperationRunner, step: GkeStep, io: ApplyIO) -> None:
         assert step.resource
         key, cluster = step.key, self.settings(step.resource)
-        if await self.settled(operator, key) is None:
+        if await self.await_settled(runner, key) is None:
             io.forget_cluster(step.record)
             await io.save()
         cluster["resourceLabels"] = cluster.get("resourceLabels", {}) | {OWNER_LABEL: _label(io)}
         if not dig(cluster, "autopilot", "enabled"):
             cluster["nodePools"] = _first_pools(step.resource, io) or [{"name": PLACEHOLDER, "initialNodeCount": 0}]
         call = Call("create_cluster", [{"parent": parent_name(key), "cluster": cluster | {"name": key.name}}])
-        if owner := _other_owner(await self.create(operator, key, call), None, io):
+        if owner := _other_owner(await self.create(runner, key, call), None, io):
             raise KubewrightError(f"{owner} created it in the meantime", remedy="Plan again.")
 
 
@@ -167,10 +179,12 @@ async def _with_contents(step: Step[P], live: Manifest, view: PlanView) -> Step[
 
 def _first_pools(cluster: Resource, io: ApplyIO) -> list[Manifest]:
     """The pools whose intent is recorded and that wait for nothing else, which are created with the cluster."""
-    gates, pools = {cluster.node, *cluster.options.depends_on}, []
+    done, pools = {cluster.node, *cluster.options.depends_on}, []
+    default_zone_count = 1 if is_zone(cluster.body["location"]) else _ZONES_OF_REGIONAL_CLUSTER
+    zone_count = len(cluster.body.get("locations") or ()) or default_zone_count
     for key in io.steps:
         pool = io.desired[key]
-        if key in io.started and pool.waits_for == (cluster.key,) and gates.issuperset(pool.options.depends_on):
+        if key in io.started and pool.waits_for == (cluster.key,) and done.issuperset(pool.options.depends_on):
             io.touched.add(key)
-            pools.append(_POOLS.new_pool(pool, key))
+            pools.append(new_pool(_POOLS.settings(pool), key.name, zone_count))
     return pools

@@ -13,10 +13,10 @@ from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.providers.gke.access import connection_to
-from kubewright.providers.gke.operations import Operator
+from kubewright.providers.gke.operations import OperationRunner
 
-_PATIENCE = 30.0
-_BALANCERS = (
+_LIST_TIMEOUT = 30.0
+_LOAD_BALANCER_APIS = (
     Api("gateway.networking.k8s.io", "v1", "Gateway", "gateways", True, ()),
     Api("networking.k8s.io", "v1", "Ingress", "ingresses", True, ()),
     SERVICES,
@@ -29,9 +29,9 @@ async def _client(live: Manifest, before_write: Callable[[], None] | None = None
         yield client
 
 
-async def _listed(client: Client, api: Api) -> list[Manifest]:
+async def _list_all(client: Client, api: Api) -> list[Manifest]:
     try:
-        async with asyncio.timeout(_PATIENCE):
+        async with asyncio.timeout(_LIST_TIMEOUT):
             return (await client.list(api, "")).items
     except TimeoutError:
         raise KubewrightError(f"{client.connection.server} does not answer") from None
@@ -46,23 +46,23 @@ async def pvcs(live: Manifest) -> list[str]:
         return []
     try:
         async with _client(live) as client:
-            return [str(key_of(claim)) for claim in await _listed(client, CLAIMS)]
+            return [str(key_of(claim)) for claim in await _list_all(client, CLAIMS)]
     except KubewrightError as error:
         return [f"any claims, which cannot be listed: {error.message}"]
 
 
-async def _balancers(client: Client) -> list[tuple[Api, Manifest]]:
-    found = [(api, item) for api in _BALANCERS for item in await _listed(client, api)]
+async def _load_balancers(client: Client) -> list[tuple[Api, Manifest]]:
+    found = [(api, item) for api in _LOAD_BALANCER_APIS for item in await _list_all(client, api)]
     return [(api, item) for api, item in found if api is not SERVICES or dig(item, "spec", "type") == "LoadBalancer"]
 
 
-async def delete_balancers(io: ApplyIO, operator: Operator, live: Manifest) -> None:
-    """Whoever made them: only while the cluster runs can their controllers remove what they made in Google Cloud."""
+async def delete_load_balancers(io: ApplyIO, runner: OperationRunner, live: Manifest) -> None:
+    """Delete them whoever owns them. Their controllers can clean up in Google Cloud only while the cluster runs."""
     if not live["endpoint"]:
         return
     async with _client(live, io.check_lock) as client:
         try:
-            found = await _balancers(client)
+            found = await _load_balancers(client)
         except KubewrightError as error:
             text = f"{live['fullName']} may leave load balancers behind, as they cannot be listed: {error.message}"
             io.warn(text)
@@ -71,5 +71,5 @@ async def delete_balancers(io: ApplyIO, operator: Operator, live: Manifest) -> N
             key = key_of(item)
             await client.delete(api, key.namespace, key.name, uid=item["metadata"]["uid"])
         uids = {item["metadata"]["uid"] for _, item in found}
-        while uids and (left := [item for _, item in await _balancers(client) if item["metadata"]["uid"] in uids]):
-            await operator.wait(f"waiting for load balancers to go: {', '.join(str(key_of(item)) for item in left)}")
+        while uids and (left := [item for _, item in await _load_balancers(client) if item["metadata"]["uid"] in uids]):
+            await runner.wait(f"waiting for load balancers to go: {', '.join(str(key_of(item)) for item in left)}")

@@ -4,7 +4,7 @@ import os
 import re
 import threading
 import warnings
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import google.auth
@@ -17,6 +17,7 @@ from kubewright.graph.errors import KubewrightError
 TOKEN_VARIABLE = "GOOGLE_OAUTH_ACCESS_TOKEN"
 _SCOPES = ("https://www.googleapis.com/auth/cloud-platform", "https://www.googleapis.com/auth/userinfo.email")
 _LOG_IN = f"Run `gcloud auth application-default login`, or set GOOGLE_APPLICATION_CREDENTIALS or {TOKEN_VARIABLE}."
+_SEARCH_VARIABLES = ("GOOGLE_APPLICATION_CREDENTIALS", "CLOUDSDK_CONFIG", "HOME")
 _renewing = threading.Lock()
 
 
@@ -24,9 +25,15 @@ def _given_token() -> str:
     return os.environ.get(TOKEN_VARIABLE, "").strip()
 
 
-@cache
 def credentials() -> Any:
-    if token := _given_token():
+    """Return the credentials that the environment names now. It may differ from that of an earlier run."""
+    return _load(_given_token(), *map(os.environ.get, _SEARCH_VARIABLES))
+
+
+@lru_cache(maxsize=1)
+def _load(token: str, *search_variables: str | None) -> Any:
+    """The search variables are only the cache's key: Google's library reads them itself."""
+    if token:
         if not re.fullmatch(r"[!-~]+", token):
             raise KubewrightError(
                 f"{TOKEN_VARIABLE} holds more than a token",
@@ -34,13 +41,15 @@ def credentials() -> Any:
             )
         return Credentials(token)  # type: ignore[no-untyped-call]
     try:
-        with warnings.catch_warnings(action="ignore"):  # Of quota projects, which this API does not need.
+        with warnings.catch_warnings(action="ignore"):  # It warns about quota projects, which GKE needs none of.
             return google.auth.default(scopes=_SCOPES)[0]
     except DefaultCredentialsError as error:
         raise KubewrightError(f"there are no Google credentials: {error.args[0]}", remedy=_LOG_IN) from None
 
 
-def refused(reason: object) -> KubewrightError:
+def refusal_error(reason: object) -> KubewrightError:
+    """Also forget the credentials, so that a later run in this process sees a new login."""
+    _load.cache_clear()
     if _given_token():
         return KubewrightError(
             f"the token in {TOKEN_VARIABLE} was refused, and a token that is given cannot be renewed",
@@ -50,12 +59,12 @@ def refused(reason: object) -> KubewrightError:
 
 
 def access_token(fresh: bool) -> str:
-    """Blocks while it renews."""
+    """Return a valid token. This blocks while it renews one."""
     with _renewing:
         current = credentials()
         try:
             if fresh or not current.valid:
                 current.refresh(Request())
         except GoogleAuthError as error:
-            raise refused(error.args[0]) from None
+            raise refusal_error(error.args[0]) from None
         return str(current.token)

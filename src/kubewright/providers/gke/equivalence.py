@@ -1,7 +1,12 @@
-"""Whether a live value is what the program asks for, in the form that GKE gives it back."""
+"""Whether a live value is what the program asks for, in the form in which GKE returns it.
+
+Only another spelling of the same value belongs here. Any other difference is a change or an error.
+"""
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
 
 from msgspec import UNSET
 
@@ -10,7 +15,7 @@ from kubewright.providers.gke.inputs import Leaf
 from kubewright.providers.gke.names import OWNER_LABEL
 
 VERSIONS = {("initialClusterVersion",), ("version",)}
-_START_ONLY = {
+_INITIAL_ONLY = {
     "initialNodeCount",
     "createSubnetwork",
     "subnetworkName",
@@ -18,29 +23,66 @@ _START_ONLY = {
     "issueClientCertificate",
     "password",
 }
+_ENCRYPTED_STATES = ("ENCRYPTED", "ALL_OBJECTS_ENCRYPTION_ENABLED")
 _ADDED_KEYS = (OWNER_LABEL, "goog-", "disable-legacy-endpoints", "serial-port-logging-enable", "sandbox.gke.io/")
 _ADDED_TAINTS = ("nvidia.com/gpu", "google.com/tpu", "kubernetes.io/arch", "sandbox.gke.io/runtime")
 _ADDED_SCOPES = ("/logging.write", "/monitoring", "/monitoring.write")
 
-_SPELLINGS: dict[str, Callable[[str], str]] = {
+
+def _last_segment(path: str) -> str:
+    return path.rpartition("/")[2]
+
+
+def _alias(alias: str, meaning: str) -> Callable[[str], str]:
+    return lambda text: meaning if text.lower() == alias.lower() else text
+
+
+def _time(text: str) -> Json:
+    """A timestamp comes back in UTC, and a time of day with two digits for the hour."""
+    with suppress(ValueError):
+        return datetime.fromisoformat(text)
+    return text.zfill(5) if ":" in text else text
+
+
+def _duration(text: str) -> Json:
+    return float(text[:-1]) if re.fullmatch(r"\d+(\.\d+)?s", text) else text
+
+
+# By the name of a field, or by how its name ends: what makes two spellings of its value equal.
+_CANONICAL: dict[str, Callable[[str], Json]] = {
     "imageType": str.upper,
-    "datapathProvider": lambda name: name.replace("LEGACY_DATAPATH", "DATAPATH_PROVIDER_UNSPECIFIED"),
-    **dict.fromkeys(("network", "subnetwork", "privateEndpointSubnetwork"), lambda path: path.rpartition("/")[2]),
+    "gpuDirectStrategy": str.upper,
+    "datapathProvider": _alias("LEGACY_DATAPATH", ""),
+    "minCpuPlatform": _alias("automatic", ""),
+    "performanceMonitoringUnit": _alias("STANDARD", ""),
+    "recurrence": _alias("FREQ=DAILY", "FREQ=WEEKLY;BYDAY=MO,TU,WE,TH,FR,SA,SU"),
+    **dict.fromkeys(("network", "subnetwork", "privateEndpointSubnetwork", "acceleratorType"), _last_segment),
+    "Time": _time,
+    **dict.fromkeys(("Duration", "Delay", "Interval"), _duration),
 }
 
 
 def is_unset(value: Json) -> bool:
-    """To protobuf a zero is the same as nothing."""
+    """Protobuf does not tell a zero value from a missing one."""
     return not value or (isinstance(value, str) and value.endswith("UNSPECIFIED"))
 
 
-def is_start_only(leaf: Leaf, wanted: Json) -> bool:
-    """Whether GKE acts on it once and need not give it back, so that only an edit of the program is a change."""
-    return leaf[-1] in _START_ONLY or (leaf in VERSIONS and not _numbers(wanted))
+def is_initial_only(leaf: Leaf, wanted: Json) -> bool:
+    """Whether GKE acts on the value once and need not return it."""
+    return leaf[-1] in _INITIAL_ONLY or (leaf in VERSIONS and not _version_numbers(wanted))
 
 
-def is_added(item: Json) -> bool:
-    """Whether this key of a map, or item of a list, comes without the program giving it."""
+def is_inconclusive(leaf: Leaf, wanted: Json, live: Json) -> bool:
+    """Whether the live value cannot show that the wanted one took effect. Only an edit of the program is then a change.
+
+    Depending on the cluster's version, GKE reports either encrypted state for the other.
+    """
+    is_encrypted = leaf == ("databaseEncryption", "state") and wanted in _ENCRYPTED_STATES and live in _ENCRYPTED_STATES
+    return live is UNSET or is_initial_only(leaf, wanted) or is_encrypted
+
+
+def is_added_by_gke(item: Json) -> bool:
+    """Whether this key of a map, or item of a list, appears without the program declaring it."""
     if isinstance(item, dict):
         return item.get("key") in _ADDED_TAINTS
     return isinstance(item, str) and (item.startswith(_ADDED_KEYS) or item.endswith(_ADDED_SCOPES))
@@ -51,31 +93,33 @@ def matches(leaf: Leaf, wanted: Json, live: Json) -> bool:
     if live is UNSET:
         return False
     if leaf in VERSIONS:
-        return bool(_numbers(wanted)) and _numbers(live) >= _numbers(wanted)
+        return bool(_version_numbers(wanted)) and _version_numbers(live) >= _version_numbers(wanted)
     if isinstance(wanted, dict) or isinstance(live, dict):
         wanted = wanted or {}
-        live = {key: item for key, item in (live or {}).items() if key in wanted or not is_added(key)}
-        return live.keys() == wanted.keys() and _holds(live, wanted)
-    if isinstance(wanted, str) and isinstance(live, str):
-        if "Cidr" in leaf[-1] and wanted.startswith("/"):  # Only a size: GKE chooses the range.
-            return live.endswith(wanted)
-        spelling = _SPELLINGS.get(leaf[-1], str)
-        wanted, live = spelling(wanted), spelling(live)
-    return _holds(live, wanted)
+        live = {key: item for key, item in (live or {}).items() if key in wanted or not is_added_by_gke(key)}
+        # A map's keys are the user's, so they name no field.
+        return live.keys() == wanted.keys() and all(_satisfies("", live[key], item) for key, item in wanted.items())
+    return _satisfies(leaf[-1], live, wanted)
 
 
-def _holds(live: Json, wanted: Json) -> bool:
-    """Lists in any order; their items may have further fields."""
+def _satisfies(field: str, live: Json, wanted: Json) -> bool:
+    """Lists may be in any order, and their live items may have further fields."""
     if isinstance(wanted, list) or isinstance(live, list):
         wanted, live = wanted or [], live or []
-        return all(any(_holds(item, one) for item in live) for one in wanted) and all(
-            is_added(item) or any(_holds(item, one) for one in wanted) for item in live
+        has_all = all(any(_satisfies(field, item, declared) for item in live) for declared in wanted)
+        return has_all and all(
+            is_added_by_gke(item) or any(_satisfies(field, item, declared) for declared in wanted) for item in live
         )
     if isinstance(wanted, dict):
-        return all(_holds((live or {}).get(name), item) for name, item in wanted.items())
+        return all(_satisfies(name, (live or {}).get(name), item) for name, item in wanted.items())
+    if isinstance(wanted, str) and isinstance(live, str | None):
+        if "Cidr" in field and wanted.startswith("/"):  # Only a size is given, and GKE chooses the range.
+            return (live or "").endswith(wanted)
+        canonical = next((rule for name, rule in _CANONICAL.items() if field.endswith(name)), str)
+        wanted, live = canonical(wanted), canonical(live or "")
     return bool(live == wanted) or (is_unset(live) and is_unset(wanted))
 
 
-def _numbers(version: Json) -> tuple[int, ...]:
-    """Of `1.34.1-gke.200`. The aliases `latest` and `-` have none."""
+def _version_numbers(version: Json) -> tuple[int, ...]:
+    """Return the numbers in a version such as `1.34.1-gke.200`. The aliases `latest` and `-` have none."""
     return tuple(map(int, re.findall(r"\d{1,12}", version or "")))

@@ -3,10 +3,11 @@
 from kubewright.graph.values import Manifest
 from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
 
-UNDER_WAY = ("PROVISIONING", "STOPPING")
+TRANSITIONAL = ("PROVISIONING", "STOPPING")
+FAILED = ("ERROR", "RUNNING_WITH_ERROR")
 
 
-def trouble(live: Manifest | None) -> str:
+def describe_status(live: Manifest | None) -> str:
     if live is None:
         return "it does not exist"
     reasons = [condition["message"] for condition in live["conditions"]] or [live["statusMessage"]]
@@ -14,9 +15,9 @@ def trouble(live: Manifest | None) -> str:
 
 
 def assess(live: Manifest | None) -> Verdict:
-    """One that is degraded, or that GKE is working on, still serves."""
+    """A cluster or pool that is degraded, or that GKE is working on, still counts as ready."""
     if live is None or live["status"] == "ERROR":
-        return Broken(trouble(live))
-    if live["status"] in UNDER_WAY:
-        return Pending(trouble(live))
-    return Ready(None if live["status"] == "RUNNING" else trouble(live))
+        return Broken(describe_status(live))
+    if live["status"] in TRANSITIONAL:
+        return Pending(describe_status(live))
+    return Ready(None if live["status"] == "RUNNING" else describe_status(live))

@@ -23,7 +23,7 @@ def check(resource: Resource, schema: Message) -> None:
         source = resource.source_of(path)
         return KubewrightError(f"{spell(path)} {text}", remedy=remedy, source=source, subject=resource.key)
 
-    def fields(value: Manifest, message: Message, path: Path) -> Iterator[KubewrightError]:
+    def check_fields(value: Manifest, message: Message, path: Path) -> Iterator[KubewrightError]:
         for name, item in value.items():
             at, member = (*path, name), message.members.get(name)
             if member is None:
@@ -33,24 +33,27 @@ def check(resource: Resource, schema: Message) -> None:
             elif item is None:
                 continue
             elif member.many is None:
-                yield from one(item, member, at)
+                yield from check_value(item, member, at)
             elif not isinstance(item, list if member.many == "list" else dict):
                 yield problem(at, f"must be a {member.many}")
             else:
                 for place, part in item.items() if isinstance(item, dict) else enumerate(item):
-                    yield from one(part, member, (*at, place))
+                    yield from check_value(part, member, (*at, place))
 
-    def one(value: Json, member: Member, path: Path) -> Iterator[KubewrightError]:
+    def check_value(value: Json, member: Member, path: Path) -> Iterator[KubewrightError]:
         if isinstance(member.type, Message):
-            yield from fields(value, member.type, path) if isinstance(value, dict) else [problem(path, "must be a map")]
+            if isinstance(value, dict):
+                yield from check_fields(value, member.type, path)
+            else:
+                yield problem(path, "must be a map")
         elif type(value) not in _TYPES[member.type]:
             remedy = "Put it in quotes." if member.type == "string" and not isinstance(value, dict | list) else None
             yield problem(path, f"must be {_WORDS[member.type]}", remedy)
         elif member.choices and value not in member.choices:
             yield problem(path, f"must be one of {', '.join(member.choices)}")
 
-    raise_all(list(fields(resource.body, schema, ())))
-    # Left to protobuf: the ranges of numbers, the forms of times and durations, and fields that exclude each other.
+    raise_all(list(check_fields(resource.body, schema, ())))
+    # Protobuf checks the ranges of numbers, the formats of times and durations, and exclusive fields.
     try:
         json_format.ParseDict(resource.body, schema.proto(), ignore_unknown_fields=True)
     except json_format.ParseError as error:
@@ -58,18 +61,18 @@ def check(resource: Resource, schema: Message) -> None:
         raise KubewrightError(reason, source=resource.source, subject=resource.key) from None
 
 
-def conformed(value: Manifest, schema: Message, *, writable: bool = False) -> Manifest:
-    """Without nulls and, if `writable`, outputs. The JSON of protobuf gives long integers as text: they get numbers."""
+def normalized(value: Manifest, schema: Message, *, writable: bool = False) -> Manifest:
+    """Drop nulls and, if `writable`, outputs. Convert the long integers that protobuf's JSON gives as text."""
 
-    def one(item: Json, member: Member) -> Json:
+    def single(item: Json, member: Member) -> Json:
         if isinstance(member.type, Message):
-            return conformed(item, member.type, writable=writable)
+            return normalized(item, member.type, writable=writable)
         return int(item) if member.type == "integer" else item
 
     def field(item: Json, member: Member) -> Json:
         if member.many == "map":
-            return {name: one(part, member) for name, part in item.items()}
-        return [one(part, member) for part in item] if member.many else one(item, member)
+            return {name: single(part, member) for name, part in item.items()}
+        return [single(part, member) for part in item] if member.many else single(item, member)
 
     members = ((name, item, schema.members[name]) for name, item in value.items() if item is not None)
     return {name: field(item, member) for name, item, member in members if not (writable and member.read_only)}

@@ -10,7 +10,7 @@ GROUP = "container.googleapis.com"
 API_VERSION = f"{GROUP}/v1"
 OWNER_LABEL = "kubewright-stack"
 
-_FORMS = {
+_FORMATS = {
     "name": (r"[a-z]([-a-z0-9]{0,38}[a-z0-9])?", "up to 40 lower-case letters, digits and hyphens, from a letter"),
     "project": (r"([a-z0-9][-a-z0-9.]*:)?[a-z0-9][-a-z0-9]*", "the ID of a Google Cloud project, such as shop-prod"),
     "location": (r"[a-z][-a-z0-9]*", "a zone or a region, such as europe-west1-b or europe-west1"),
@@ -18,8 +18,8 @@ _FORMS = {
 _FULL_NAME = re.compile(r"projects/([^/]+)/locations/([^/]+)/clusters/([^/]+)")
 
 
-def _checked(field: str, value: Json, form: str = "") -> str:
-    pattern, words = _FORMS[form or field]
+def _checked(field: str, value: Json, format_name: str = "") -> str:
+    pattern, words = _FORMATS[format_name or field]
     if not (isinstance(value, str) and re.fullmatch(pattern, value)):
         problem = "is missing" if value is None else f"cannot be {value!r}"
         raise KubewrightError(f"`{field}` {problem}", remedy=f"Give {words}.")
@@ -42,7 +42,7 @@ def pool_key(cluster: Key, name: Json) -> Key:
 
 
 def cluster_of(key: Key) -> Key:
-    """Of a pool; a cluster's is itself."""
+    """Return the key of a pool's cluster. A cluster's own key is returned as it is."""
     project, location, name, *_ = *key.namespace.split("/"), key.name
     return Key(GROUP, "GkeCluster", f"{project}/{location}", name)
 
@@ -54,3 +54,8 @@ def full_name(key: Key) -> str:
 
 def parent_name(key: Key) -> str:
     return full_name(key).rsplit("/", 2)[0]
+
+
+def is_zone(location: str) -> bool:
+    """A zone's name is its region's and a suffix, as in europe-west1-b."""
+    return location.count("-") > 1

@@ -13,21 +13,22 @@ from kubewright.graph.kinds import Phase
 from kubewright.graph.values import Manifest, dig
 from kubewright.providers.gke import api
 from kubewright.providers.gke.access import read_cluster
-from kubewright.providers.gke.base import GkeData, GkeProvider, GkeStep, with_work
-from kubewright.providers.gke.compare import Comparison, Wanted, compare
-from kubewright.providers.gke.health import trouble
+from kubewright.providers.gke.compare import Comparison, compare
+from kubewright.providers.gke.edits import Edit
+from kubewright.providers.gke.health import FAILED, describe_status
 from kubewright.providers.gke.names import API_VERSION, cluster_key, cluster_of, full_name, parse_cluster, pool_key
-from kubewright.providers.gke.operations import Operator
+from kubewright.providers.gke.new_pools import RESPECT_BUDGETS, interim_settings, new_pool, respects_budgets
+from kubewright.providers.gke.operations import OperationRunner
+from kubewright.providers.gke.provider import GkeData, GkeProvider, GkeStep, with_work
 from kubewright.providers.gke.rules import POOL_RULES, Call
 from kubewright.providers.gke.schema import POOL
+from kubewright.providers.gke.wanted import Wanted
 from kubewright.state.document import Record
 from kubewright.tools.tasks import gather_all
 
-_FAILED = ("ERROR", "RUNNING_WITH_ERROR")
-
 
 def interim_of(key: Key) -> Key:
-    """The pool that holds the Pods while this one is replaced, as two cannot have one name."""
+    """Return the key of the pool that runs the Pods while this one is replaced. Two pools cannot share a name."""
     return key._replace(name=f"{key.name[:29]}-tmp-{sha256(key.name.encode()).hexdigest()[:6]}")
 
 
@@ -66,9 +67,9 @@ class Pools(GkeProvider):
         return Phase.NODE_POOL
 
     async def read(self, key: Key) -> Manifest | None:
-        return await self._in(await read_cluster(full_name(cluster_of(key))), key)
+        return await self._pool_in(await read_cluster(full_name(cluster_of(key))), key)
 
-    async def _in(self, cluster: Manifest | None, key: Key) -> Manifest | None:
+    async def _pool_in(self, cluster: Manifest | None, key: Key) -> Manifest | None:
         if cluster is None or (pool := find_pool(cluster, key.name)) is None:
             return None
         sizes = await gather_all(map(api.group_size, pool["instanceGroupUrls"]))
@@ -90,38 +91,24 @@ class Pools(GkeProvider):
             wanted.ignored = (*wanted.ignored, "initialNodeCount")
         return wanted
 
-    def new_pool(self, resource: Resource, key: Key, predecessor: Manifest | None = None) -> Manifest:
-        """Unless the program fixes its size, it starts with room for its predecessor's Pods."""
-        pool = self.settings(resource)
-        limits: Manifest = pool["autoscaling"] if dig(pool, "autoscaling", "enabled") else {}
-        is_fixed = "nodeCount" in pool and not limits
-        size = pool.pop("nodeCount", pool.get("initialNodeCount", limits.get("minNodeCount", 0) if limits else 1))
-        if predecessor and not is_fixed:
-            had = predecessor["nodeCount" if "nodeCount" in predecessor else "initialNodeCount"]
-            most = limits.get("maxNodeCount") or limits.get("totalMaxNodeCount", 0) // (
-                len(predecessor["locations"]) or 1
-            )
-            size = max(size, min(had, most or had))
-        return pool | {"name": key.name, "initialNodeCount": size}
-
     async def decide(self, resource: Resource, previous: Record | None, view: PlanView) -> GkeStep:
         key, parent = resource.key, cluster_of(resource.key)
         pending = view.steps[parent] if view.is_pending(parent) else None
         if pending and (pending.action == "replace" or (pending.action == "create" and not pending.live)):
-            return self.creation(resource, previous, "in the new cluster")
+            return self.create_step(resource, previous, "in the new cluster")
         known = pending or view.results.get(parent)
         cluster = (known.live if known else None) or await read_cluster(full_name(parent))
         if cluster is None:
             raise KubewrightError(f"GKE has no cluster {full_name(parent)}")
         if dig(cluster, "autopilot", "enabled"):
             raise KubewrightError("an Autopilot cluster manages its own nodes", remedy="Remove the pool.")
-        live = await self._in(cluster, key)
+        live = await self._pool_in(cluster, key)
         if live is None or live["status"] == "STOPPING":
-            return self.creation(resource, previous)
+            return self.create_step(resource, previous)
         other_owner = None if _is_ours(previous, cluster) else "someone else"
-        step = await self.existing(resource, live, cluster["id"], other_owner, view)
-        if previous and not previous.uid and live["status"] in _FAILED:
-            step = step.with_own(replace(step.own, action="replace", notes=(trouble(live),)))
+        step = await self.plan_existing(resource, live, cluster["id"], other_owner, view)
+        if previous and not previous.uid and live["status"] in FAILED:
+            step = step.with_own(replace(step.own, action="replace", notes=(describe_status(live),)))
             step = replace(step, record=replace(step.record, uid=""))
         if step.action == "replace" and live["status"] != "ERROR":
             return with_work(step, f"its Pods move to {interim_of(key).name} first, and then back")
@@ -142,43 +129,59 @@ class Pools(GkeProvider):
     async def apply(self, step: GkeStep, io: ApplyIO) -> Result:
         assert step.resource
         key, resource, status = step.key, step.resource, dig(step.live, "status")
-        async with self.turn(step, io) as operator:
+        settings = self.settings(resource)
+        respect_budgets = respects_budgets(settings)
+        async with self.exclusively(step, io) as runner:
             if step.action == "replace":
                 if status != "ERROR":
-                    await self._create_interim(operator, resource, io, must_match=status not in _FAILED)
-                await self.delete_pool(operator, key)
+                    await self._create_interim(runner, resource, io, must_match=status not in FAILED)
+                await self.delete_pool(runner, key, respect_budgets)
                 await io.save(replace(step.record, uid=""))
             if step.action in ("create", "replace"):
-                await self._create(operator, resource, key, interim_of(key))
-            live = await self.update(operator, step, io)
-            await self.delete_pool(operator, interim_of(key))
-        cluster = await read_cluster(full_name(cluster_of(key)))
-        result = self.result(step, live, dig(cluster, "id") or "", io)
+                await self._create(runner, settings, key, interim_of(key))
+            live = await self.update(runner, step, io)
+            await self.delete_pool(runner, interim_of(key), respect_budgets)
+            if cluster := await read_cluster(full_name(cluster_of(key))):
+                await runner.await_control_plane(cluster_of(key), cluster)  # GKE may resize it for the new nodes.
+        result = await self.verified_result(step, live, dig(cluster, "id") or "", io)
         return replace(result, refreshed={cluster_of(key): cluster} if cluster else {})
 
     async def delete(self, step: Step[Comparison | None], io: ApplyIO, *, wait: bool) -> None:
-        async with self.turn(step, io) as operator:
+        was_declared = ".".join(RESPECT_BUDGETS) in (GkeData.of(step.record).fields or {})
+        async with self.exclusively(step, io) as runner:
             for key in (step.key, interim_of(step.key)):
-                await self.delete_pool(operator, key)
+                await self.delete_pool(runner, key, None if was_declared else True)
 
-    async def delete_pool(self, operator: Operator, key: Key) -> None:
-        await self.delete_if(operator, key, "delete_node_pool", lambda _: True)
+    async def delete_pool(self, runner: OperationRunner, key: Key, respect_budgets: bool | None) -> None:
+        """First set whether its drain respects PodDisruptionBudgets. None leaves that as it is."""
+        live = await self.read(key)
+        if live is None:
+            return
+        if respect_budgets is not None and live["status"] != "STOPPING":
+            wanted = Wanted({RESPECT_BUDGETS: respect_budgets}, self.rules)
+            await self.edit(runner, key, Edit(["nodeDrainConfig"], [RESPECT_BUDGETS]), lambda _: wanted)
+        await self.delete_if(runner, key, "delete_node_pool", lambda _: True)
 
-    async def _create_interim(self, operator: Operator, resource: Resource, io: ApplyIO, *, must_match: bool) -> None:
-        """A running pool that an earlier run left is reused. If no other pool runs, its settings need not match."""
-        key = interim_of(resource.key)
-        if left := await self.settled(operator, key):
-            found = compare(self.wanted(resource, left, io), self.comparable(left), None)
-            if left["status"] in _FAILED or (must_match and found.diff):
-                await self.delete_pool(operator, key)
-        await self._create(operator, resource, key, resource.key)
+    async def _create_interim(
+        self, runner: OperationRunner, resource: Resource, io: ApplyIO, *, must_match: bool
+    ) -> None:
+        """Reuse a running interim pool that an earlier run left. If no other pool runs, its settings need not match."""
+        key, resource = interim_of(resource.key), replace(resource, body=interim_settings(resource.body))
+        settings = self.settings(resource)
+        if leftover := await self.await_settled(runner, key):
+            found = compare(self.wanted(resource, leftover, io), self.comparable(leftover), None)
+            if leftover["status"] in FAILED or (must_match and found.diff):
+                await self.delete_pool(runner, key, respects_budgets(settings))
+        await self._create(runner, settings, key, resource.key)
 
-    async def _create(self, operator: Operator, resource: Resource, key: Key, predecessor: Key) -> None:
-        pool = self.new_pool(resource, key, await self.read(predecessor))
+    async def _create(self, runner: OperationRunner, settings: Manifest, key: Key, predecessor: Key) -> None:
+        cluster = await read_cluster(full_name(cluster_of(key)))
+        zone_count = len(dig(cluster, "locations") or ())
+        pool = new_pool(settings, key.name, zone_count, await self._pool_in(cluster, predecessor))
         request = {"parent": full_name(cluster_of(key)), "nodePool": pool}
-        live = await self.create(operator, key, Call("create_node_pool", [request]))
-        if live["status"] in _FAILED:
-            raise KubewrightError(f"{key.name} does not run: {trouble(live)}")
+        live = await self.create(runner, key, Call("create_node_pool", [request]))
+        if live["status"] in FAILED:
+            raise KubewrightError(f"{key.name} does not run: {describe_status(live)}")
 
 
 def _is_ours(record: Record | None, cluster: Manifest) -> bool:

@@ -1,37 +1,58 @@
 """How GKE changes each field. Changes are made in the order of these tables; a field that is in none cannot change."""
 
+from enum import Enum, auto
+
 from msgspec import Struct
+from msgspec.structs import replace
 
 from kubewright.graph.values import Manifest
 
 
 class Call(Struct):
     method: str
-    """Of Google's client."""
+    """The name of a method of Google's client."""
     layers: list[Manifest]
     """The request. Each layer overwrites the scalars, lists and maps that it has."""
 
 
+class ListUpdate(Enum):
+    """How a request takes a new list."""
+
+    WHOLE = auto()
+    ADD_THEN_REMOVE = auto()
+    """It takes the whole list, but one request may not both add and remove items."""
+    DIFFERENCE = auto()
+    """It takes only the new items, and the removed ones in another field."""
+
+
 class Rule(Struct, frozen=True):
     method: str | None
-    """None: the cluster or pool is replaced."""
+    """None means that the cluster or pool is replaced."""
     field: str = ""
     """Where the request takes the value."""
     resets: bool = False
-    """What the program stops giving is cleared. Elsewhere it stays, as only GKE knows the defaults."""
-    together: bool = False
-    """Shares one call with the others so marked: some machine types need certain disks."""
+    """A value that the program no longer declares is cleared. Otherwise it stays, as only GKE knows the default."""
+    group: str = ""
+    """Changes in one group share a call. For example, some machine types need certain disks."""
+    repeats: dict[str, str] = {}
+    """Other fields that the request must have, each with the live field that fills it."""
+    one_way: bool = False
+    """What is turned on cannot be turned off."""
+    list_update: ListUpdate = ListUpdate.WHOLE
+    removal_field: str = ""
 
 
 REPLACE = Rule(None)
 _REPLACE_IF_REMOVED = Rule(None, resets=True)
 
-CARRIED = {
+REPEATED = {
     "set_labels": {"labelFingerprint": "labelFingerprint"},
     "set_maintenance_policy": {"maintenancePolicy.resourceVersion": "maintenancePolicy.resourceVersion"},
     "update_node_pool": {"nodeVersion": "version", "imageType": "config.imageType"},
 }
-"""What a request must repeat: its field, and the live one that fills it."""
+"""The `repeats` of every rule with that method."""
+
+_SERVICES = {"update.desiredLoggingService": "loggingService", "update.desiredMonitoringService": "monitoringService"}
 
 
 def _update(field: str, *, resets: bool = False) -> Rule:
@@ -43,24 +64,32 @@ def _desired(parent: str, names: str) -> dict[str, Rule]:
     return {f"{parent}{name}": _update(f"desired{name[0].upper()}{name[1:]}") for name in names.split()}
 
 
-def _same(parent: str, names: str, *, resets: bool = False, together: bool = False) -> dict[str, Rule]:
+def _pool_fields(parent: str, names: str, *, resets: bool = False, group: str = "") -> dict[str, Rule]:
     """Fields that UpdateNodePoolRequest takes under their own name."""
-    return {f"{parent}{name}": Rule("update_node_pool", name, resets, together) for name in names.split()}
+    return {f"{parent}{name}": Rule("update_node_pool", name, resets, group) for name in names.split()}
 
 
-def _all(parent: str, names: str, rule: Rule = REPLACE) -> dict[str, Rule]:
+def _each(parent: str, names: str, rule: Rule = REPLACE) -> dict[str, Rule]:
     return {f"{parent}{name}": rule for name in names.split()}
 
 
 CLUSTER_RULES = {
     "resourceLabels": Rule("set_labels", "resourceLabels", resets=True),
-    "maintenancePolicy": Rule("set_maintenance_policy", "maintenancePolicy", resets=True),
     "releaseChannel": _update("desiredReleaseChannel"),
-    "rollbackSafeUpgrade": _update("desiredRollbackSafeUpgrade"),
-    "initialClusterVersion": _update("desiredMasterVersion"),
+    "initialClusterVersion": replace(
+        _update("desiredMasterVersion"),
+        group="upgrade",
+        repeats={"update.desiredRollbackSafeUpgrade": "rollbackSafeUpgrade"},
+    ),
+    "rollbackSafeUpgrade": replace(_update("desiredRollbackSafeUpgrade"), group="upgrade"),
+    # It follows the upgrade, because GKE checks a maintenance exclusion against the cluster's version.
+    "maintenancePolicy": Rule("set_maintenance_policy", "maintenancePolicy", resets=True),
+    "locations": replace(_update("desiredLocations"), list_update=ListUpdate.ADD_THEN_REMOVE),
+    "loggingService": replace(_update("desiredLoggingService"), group="services", repeats=_SERVICES),
+    "monitoringService": replace(_update("desiredMonitoringService"), group="services", repeats=_SERVICES),
     **_desired(
         "",
-        """locations addonsConfig loggingService monitoringService loggingConfig monitoringConfig workloadIdentityConfig
+        """addonsConfig loggingConfig monitoringConfig workloadIdentityConfig
         controlPlaneEndpointsConfig masterAuthorizedNetworksConfig binaryAuthorization resourceUsageExportConfig
         authenticatorGroupsConfig databaseEncryption verticalPodAutoscaling shieldedNodes meshCertificates
         costManagementConfig notificationConfig identityServiceConfig podAutoscaling fleet securityPostureConfig
@@ -71,16 +100,27 @@ CLUSTER_RULES = {
     "networkPolicy": Rule("set_network_policy", "networkPolicy", resets=True),
     "legacyAbac.enabled": Rule("set_legacy_abac", "enabled", resets=True),
     "autoscaling": _update("desiredClusterAutoscaling"),
-    "enableK8sBetaApis": _update("desiredK8sBetaApis"),
+    "enableK8sBetaApis.enabledApis": replace(
+        _update("desiredK8sBetaApis.enabledApis"), one_way=True, list_update=ListUpdate.DIFFERENCE
+    ),
     "gkeAutoUpgradeConfig": _update("gkeAutoUpgradeConfig"),
     **_desired(
         "networkConfig.",
         """defaultSnatStatus privateIpv6GoogleAccess dnsConfig serviceExternalIpsConfig gatewayApiConfig
-        enableMultiNetworking networkPerformanceConfig enableFqdnNetworkPolicy inTransitEncryptionConfig
+        enableMultiNetworking networkPerformanceConfig inTransitEncryptionConfig
         enableCiliumClusterwideNetworkPolicy defaultEnablePrivateNodes disableL4LbFirewallReconciliation""",
     ),
     "networkConfig.enableIntraNodeVisibility": _update("desiredIntraNodeVisibilityConfig.enabled"),
-    "networkConfig.enableL4ilbSubsetting": _update("desiredL4ilbSubsettingConfig.enabled"),
+    "networkConfig.enableL4ilbSubsetting": replace(_update("desiredL4ilbSubsettingConfig.enabled"), one_way=True),
+    "networkConfig.enableFqdnNetworkPolicy": replace(_update("desiredEnableFqdnNetworkPolicy"), one_way=True),
+    "ipAllocationPolicy.additionalPodRangesConfig.podRangeNames": replace(
+        _update("additionalPodRangesConfig.podRangeNames", resets=True),
+        list_update=ListUpdate.DIFFERENCE,
+        removal_field="update.removedAdditionalPodRangesConfig.podRangeNames",
+    ),
+    "ipAllocationPolicy.additionalIpRangesConfigs": _update(
+        "desiredAdditionalIpRangesConfig.additionalIpRangesConfigs", resets=True
+    ),
     **_desired("ipAllocationPolicy.", "stackType autoIpamConfig networkTierConfig"),
     "privateClusterConfig.enablePrivateEndpoint": _update("desiredEnablePrivateEndpoint"),
     "privateClusterConfig.enablePrivateNodes": _update("desiredDefaultEnablePrivateNodes"),
@@ -93,14 +133,15 @@ CLUSTER_RULES = {
     "nodePoolAutoConfig.networkTags": _update("desiredNodePoolAutoConfigNetworkTags", resets=True),
     "nodePoolAutoConfig.resourceManagerTags": _update("desiredNodePoolAutoConfigResourceManagerTags", resets=True),
     "nodePoolAutoConfig.nodeKubeletConfig": _update("desiredNodePoolAutoConfigKubeletConfig"),
-    **_all(
+    "nodePoolAutoConfig.linuxNodeConfig": _update("desiredNodePoolAutoConfigLinuxNodeConfig"),
+    **_each(
         "",
         """description network subnetwork clusterIpv4Cidr autopilot.enabled enableKubernetesAlpha
         alphaClusterFeatureGates defaultMaxPodsConstraint networkConfig.datapathProvider confidentialNodes
         masterAuth.clientCertificateConfig privateClusterConfig.masterIpv4CidrBlock
         privateClusterConfig.privateEndpointSubnetwork""",
     ),
-    **_all(
+    **_each(
         "ipAllocationPolicy.",
         """useIpAliases useRoutes createSubnetwork subnetworkName clusterIpv4Cidr nodeIpv4Cidr servicesIpv4Cidr
         clusterSecondaryRangeName servicesSecondaryRangeName clusterIpv4CidrBlock nodeIpv4CidrBlock
@@ -112,33 +153,35 @@ POOL_RULES = {
     "upgradeSettings": Rule("update_node_pool", "upgradeSettings"),
     "management": Rule("set_node_pool_management", "management"),
     "autoscaling": Rule("set_node_pool_autoscaling", "autoscaling", resets=True),
-    **_all("", "nodeCount initialNodeCount", Rule("set_node_pool_size", "nodeCount")),
-    **_same("", "locations nodeDrainConfig maintenancePolicy queuedProvisioning"),
+    **_each("", "nodeCount initialNodeCount", Rule("set_node_pool_size", "nodeCount")),
+    **_pool_fields("", "locations nodeDrainConfig maintenancePolicy queuedProvisioning"),
     "version": Rule("update_node_pool", "nodeVersion"),
-    **_same("config.", "machineType diskType diskSizeGb bootDisk storagePools", together=True),
-    **_same(
+    **_pool_fields("config.", "machineType diskType diskSizeGb bootDisk storagePools", group="machine"),
+    **_pool_fields("config.", "imageType", group="image"),
+    **_pool_fields("config.nodeImageConfig.", "image imageProject", group="image"),
+    **_pool_fields(
         "config.",
-        """imageType workloadMetadataConfig linuxNodeConfig kubeletConfig gcfsConfig confidentialNodes gvnic fastSocket
+        """workloadMetadataConfig linuxNodeConfig kubeletConfig gcfsConfig confidentialNodes gvnic fastSocket
         loggingConfig windowsNodeConfig containerdConfig maxRunDuration flexStart consolidationDelay taintConfig""",
     ),
-    **_same("config.", "resourceManagerTags", resets=True),
+    **_pool_fields("config.", "resourceManagerTags", resets=True),
     "config.labels": Rule("update_node_pool", "labels.labels", resets=True),
     "config.resourceLabels": Rule("update_node_pool", "resourceLabels.labels", resets=True),
     "config.taints": Rule("update_node_pool", "taints.taints", resets=True),
     "config.tags": Rule("update_node_pool", "tags.tags", resets=True),
     "networkConfig.enablePrivateNodes": Rule("update_node_pool", "nodeNetworkConfig.enablePrivateNodes"),
     "networkConfig.networkPerformanceConfig": Rule("update_node_pool", "nodeNetworkConfig.networkPerformanceConfig"),
-    **_all("", "maxPodsConstraint placementPolicy"),
-    **_all(
+    **_each("", "maxPodsConstraint placementPolicy"),
+    **_each(
         "networkConfig.",
         """createPodRange podRange podIpv4CidrBlock podCidrOverprovisionConfig additionalNodeNetworkConfigs
         additionalPodNetworkConfigs subnetwork""",
     ),
-    **_all(
+    **_each(
         "config.",
         """serviceAccount oauthScopes minCpuPlatform shieldedInstanceConfig bootDiskKmsKey sandboxConfig nodeGroup
         reservationAffinity advancedMachineFeatures localNvmeSsdBlockConfig ephemeralStorageLocalSsdConfig
         soleTenantConfig enableConfidentialStorage secondaryBootDisks localSsdEncryptionMode""",
     ),
-    **_all("config.", "metadata spot preemptible localSsdCount accelerators", _REPLACE_IF_REMOVED),
+    **_each("config.", "metadata spot preemptible localSsdCount accelerators", _REPLACE_IF_REMOVED),
 }

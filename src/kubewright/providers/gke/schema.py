@@ -14,7 +14,7 @@ Plain: TypeAlias = Literal["string", "integer", "number", "boolean"]
 
 _API = "google.container.v1."
 _PLAIN: dict[int, Plain] = {1: "number", 2: "number", 8: "boolean", 9: "string", 12: "string", 14: "string"}
-"""By protobuf's type numbers; all others are integers."""
+"""The types by protobuf's numbers for them. All others are integers."""
 _WELL_KNOWN: dict[str, Plain] = {
     "Duration": "string",
     "Timestamp": "string",
@@ -24,6 +24,12 @@ _WELL_KNOWN: dict[str, Plain] = {
 }
 _ATTRIBUTE = re.compile(r"^    (\w+) \(.*\):\n((?:(?:        .*)?\n)*)", re.MULTILINE)
 _OUTPUT_ONLY = re.compile(r"\[?Output only", re.IGNORECASE)
+_SET_BY_UPDATE = {
+    "IPAllocationPolicy.additional_pod_ranges_config",
+    "IPAllocationPolicy.additional_ip_ranges_configs",
+    "NodePoolAutoConfig.linux_node_config",
+}
+"""The API calls these outputs because a create ignores them. An update sets them, so here they are inputs."""
 
 
 class Member(Struct, frozen=True):
@@ -40,7 +46,7 @@ class Message(Struct, frozen=True, eq=False):
     """Such as `NodePool.UpgradeSettings`."""
     doc: str
     members: dict[str, Member]
-    """By wire name."""
+    """The fields by their JSON names."""
     proto: Any
     """Its protobuf class."""
 
@@ -56,6 +62,8 @@ def _message(descriptor: Any) -> Message:
 
 
 def _member(field: Any, doc: str) -> Member:
+    if field.full_name.removeprefix(_API) in _SET_BY_UPDATE:
+        doc = doc.removeprefix("Output only. ")
     many: Literal["list", "map"] | None = "list" if field.is_repeated else None
     if field.message_type and field.message_type.GetOptions().map_entry:
         many, field = "map", field.message_type.fields_by_name["value"]
