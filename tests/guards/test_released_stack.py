@@ -1,20 +1,15 @@
 """A stack that the first release deployed is taken up with no change, and the JSON output keeps its fields."""
 
 import json
-import subprocess
-import sys
 from base64 import b64decode
 from copy import copy
-from pathlib import Path
 
 import pytest
 from guards.shop import hook, patch, plain, planned
-from support.commands import run
+from support.released import released_environment
 from support.stacks import config_map, deployment, events_of, job, service, thing, widgets
 from support.waiting import eventually
 
-RELEASE = "cc4620a"
-REPOSITORY = Path(__file__).parents[2]
 # Whether these come depends on how fast the cluster is.
 TRANSIENT_EVENTS = ("waiting", "notice")
 
@@ -22,15 +17,8 @@ TRANSIENT_EVENTS = ("waiting", "notice")
 @pytest.fixture
 def released(shop, tmp_path):
     """The same stack, run by the released code."""
-    git = ["git", "-C", REPOSITORY]
-    if subprocess.run([*git, "cat-file", "-e", f"{RELEASE}^{{commit}}"], capture_output=True).returncode:
-        pytest.skip(f"this checkout lacks commit {RELEASE}, as a shallow clone or an archive does")
-    subprocess.run([*git, "archive", "--output", tmp_path / "released.tar", RELEASE, "src", "sdk"], check=True)
-    subprocess.run(["tar", "-xf", "released.tar"], cwd=tmp_path, check=True)
     older = copy(shop)
-    older.env = shop.env | {"PYTHONPATH": tmp_path / "src", "PYTHONDONTWRITEBYTECODE": None}
-    where = [sys.executable, "-P", "-c", "import kubewright; print(kubewright.__file__)"]
-    assert run(where, shop.kubeconfig, env=older.env).stdout.startswith(str(tmp_path / "src"))
+    older.env = shop.env | released_environment(tmp_path, shop.kubeconfig)
     return older
 
 

@@ -187,7 +187,7 @@ def test_render_needs_no_cluster_and_masks_secrets(site):
         ("chart: chart, name: '--debug'", "not a valid release name"),
         ("chart: chart, valeus: {}", "Did you mean values?"),
         ("chart: chart, values: [1]", "`values`"),
-        ("chart: chart, valueYamlFiles: [list.yaml]", "list.yaml: a values file must hold a mapping"),
+        ("chart: chart, valueYamlFiles: [list.yaml]", "list.yaml:1: Chart app: a values file must hold a mapping"),
         ("chart: chart", "templates/a.yaml:6:13): give me a value"),
         ("chart: chart, values: {v: x}, postRenderer: {command: ./absent}", "cannot run absent"),
     ],

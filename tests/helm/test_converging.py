@@ -41,10 +41,10 @@ GUARDED = {
         data: {password: {{ dig "data" "password" (randAlphaNum 16 | b64enc) $old }} }
         """,
     "once.yaml": """\
-        {{- if and .Release.IsInstall (not (lookup "v1" "Secret" .Release.Namespace "once")) }}
+        {{- if not (lookup "v1" "Secret" .Release.Namespace "once") }}
         apiVersion: v1
         kind: Secret
-        metadata: {name: once, annotations: {helm.sh/resource-policy: keep}}
+        metadata: {name: once}
         stringData: {key: {{ randAlphaNum 16 }} }
         {{- end }}
         """,
@@ -92,7 +92,7 @@ def test_the_cluster_has_the_last_word_on_a_generated_value_and_a_deleted_one_co
     site.kubectl("delete", "secret", "tls")
     edited = {"id": "by-hand", "app.conf": config["app.conf"].replace("info", "drifted")}
     site.kubectl("patch", "cm", "config", "--patch-file=/dev/stdin", input={"data": edited})
-    assert sorted(site.plan()) == ["create Secret tls", "update ConfigMap config"]
+    assert sorted(site.plan()) == ["create Secret tls", "update ConfigMap config", "update Deployment web"]
     site.up("--no-wait")
     assert site.secret("tls") == tls
     assert site.get("cm", "config")["data"] == config | {"id": "by-hand"}

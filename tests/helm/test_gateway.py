@@ -10,7 +10,8 @@ from support.clients import in_loop
 
 from kubewright.helm.charts import Chart
 from kubewright.helm.gateway import Reply, gateway
-from kubewright.helm.rendering import Job, parse, render
+from kubewright.helm.objects import parse
+from kubewright.helm.template import Job, render
 from kubewright.helm.view import View
 from kubewright.kube.client import Client
 from kubewright.kube.config import Connection, load_connection

@@ -25,6 +25,11 @@ def config_map(name, data="{}", annotations="{}"):
     return f"apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {name}\n  annotations: {annotations}\ndata: {data}\n"
 
 
+def secret(name, /, **texts):
+    data = "".join(f'  {key}: "{text}"\n' for key, text in texts.items())
+    return f"apiVersion: v1\nkind: Secret\nmetadata:\n  name: {name}\nstringData:\n{data}"
+
+
 def deployment(name="web", annotations="{}", container="", image="web:1"):
     return dedent(f"""\
         apiVersion: apps/v1
@@ -103,7 +108,7 @@ class Site:
         proxy.reset()
 
     def arguments(self, command, *args):
-        from_state = command in ("destroy", "status", "state export")
+        from_state = command in ("destroy", "status") or command.startswith("state ")
         project = ["--project", "app"] if self.source or from_state else []
         return [*command.split(), *project, *([] if from_state else self.source), "-n", self.namespace, *args]
 

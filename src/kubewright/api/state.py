@@ -63,6 +63,11 @@ class StateCommands:
         with self._start_run(Settings(writing=True, timeout=timeout)) as run:
             return shown(run.in_session(lambda session: state_edits.forget(session, tuple(names), cluster, confirm)))
 
+    def rebind(self, cluster: str = ".", *, force: bool = False, timeout: float | None = None) -> None:
+        """Say that the cluster which is reached now is the recorded one, restored from a backup."""
+        with self._start_run(Settings(writing=True, timeout=timeout)) as run:
+            run.in_session(lambda session: state_edits.rebind(session, cluster, force=force))
+
     def unlock(self) -> str | None:
         """Free the lock by force, and return who held it."""
         with self._start_run(Settings()) as run:

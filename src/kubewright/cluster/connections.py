@@ -219,7 +219,8 @@ class Connections:
                 raise KubewrightError(
                     f"{server} is not the cluster that the state in {location} records"
                     + (f" as {alias}" if alias else ""),
-                    remedy="Check the kubeconfig and --context. If that cluster is gone for good, run "
+                    remedy="Check the kubeconfig and --context. If this is that cluster, restored from a backup, run "
+                    f"`kubewright state rebind --cluster {name or '.'}`. If that cluster is gone for good, run "
                     f"`kubewright state forget --cluster {name or '.'}`. Nothing was changed.",
                 )
             del recorded[name]

@@ -1,25 +1,23 @@
-"""Chart: a chart's objects as ordinary children, between two children that run its hooks."""
+"""Chart: a chart's objects as ordinary children, between two markers that run its hooks."""
 
-from contextlib import suppress
+from collections import defaultdict
 
-import msgspec
+from msgspec.structs import replace
 
-from kubewright.cluster.cluster import Cluster
 from kubewright.contracts.component import Child, Contents, Request
-from kubewright.contracts.view import PlanView
 from kubewright.graph.errors import Source
+from kubewright.graph.identity import key_of
 from kubewright.graph.inputs import typed
+from kubewright.graph.kinds import pod_template
 from kubewright.graph.nodes import Options
-from kubewright.helm import records
+from kubewright.graph.values import dig
 from kubewright.helm.charts import locate
 from kubewright.helm.hooks import is_kept
-from kubewright.helm.inputs import ChartInputs
-from kubewright.helm.rendering import Job, Rendered, post_render, render
-from kubewright.helm.settling import Memory, Settling
-from kubewright.helm.view import apis_defined_by
-from kubewright.kube.errors import ApiError
-from kubewright.providers.helm.chart.markers import Adoption, ChartData, Marker, memory_entry
-from kubewright.providers.helm.templates import template_view
+from kubewright.helm.inputs import ChartInputs, secret_parts
+from kubewright.helm.objects import Rendered, is_configuration
+from kubewright.helm.renderer import preview
+from kubewright.helm.template import Job, post_render
+from kubewright.providers.helm.chart.revision import ChartRevision, next_revision
 
 SCOPES, PRE_HOOKS, RESOURCES, POST_HOOKS = range(4)
 
@@ -29,61 +27,50 @@ async def expand(request: Request) -> Contents:
     inputs.guard_secrets(request.secrets)
     name, namespace = inputs.release_name(request.name), inputs.namespace or request.namespace or "default"
     chart = await locate(inputs, request.directory, plan.warn if plan else lambda _: None)
-    job = Job(chart, name, namespace, inputs.merged_values(request.directory), inputs.set, inputs.skip_crds)
+    values = inputs.merged_values(request.directory)
+    job = Job(chart, name, namespace, values, inputs.set, inputs.skip_crds, secret_parts(values, request.secret))
     if request.cluster and plan:
-        objects, phases = await _in_cluster(job, inputs, request.cluster, plan)
-        pre, post = phases.bodies()
-        hooks = [
-            Child(pre, type="hooks", stage=PRE_HOOKS, embedded="hooks"),
-            Child(post, type="hooks", stage=POST_HOOKS, embedded="hooks"),
-        ]
-    else:
-        objects, hooks = await post_render(await render(job), inputs.post_renderer, request.directory), []
-    objects = [one for one in objects if one.role != "hook" or (inputs.include_hooks and not hooks)]
-    # The hook children alone must not make an empty program look like one with objects.
-    has_work = objects or any(child.body["hooks"] for child in hooks)
-    return Contents([*(_child(one, inputs) for one in objects), *hooks] if has_work else [])
+        return _contents(await next_revision(job, inputs.post_renderer, request.cluster, plan), inputs)
+    objects = await post_render((await preview(job)).objects, inputs.post_renderer, request.directory)
+    return Contents([_child(found, inputs) for found in objects if found.role != "hook" or inputs.include_hooks])
 
 
-def _child(one: Rendered, inputs: ChartInputs) -> Child:
-    options = Options(retain_on_delete=is_kept(one.manifest) or None, skip_await=inputs.skip_await)
-    stage = SCOPES if one.role == "crd" or one.manifest["kind"] == "Namespace" else RESOURCES
-    return Child(one.manifest, Source(one.source), namespace=inputs.namespace or None, options=options, stage=stage)
+def _contents(revision: ChartRevision, inputs: ChartInputs) -> Contents:
+    objects = [rendered for rendered in revision.objects if rendered.role != "hook"]
+    pre, post = revision.marker.bodies()
+    if not (objects or pre["hooks"] or post["hooks"]):
+        return Contents([])  # The markers alone must not make an empty program look like one with objects.
+    pre_hooks = [(pre["kind"], pre["metadata"]["name"])] if revision.runs_pre_hooks else []
+    configuration = [_kind_and_name(rendered) for rendered in objects if is_configuration(rendered.manifest)]
+    news = defaultdict(list)
+    for new in revision.marker.news:
+        news[new.kind, new.name].append(new)
+    children = []
+    for rendered in objects:
+        # Pods that got a new checksum ahead of their configuration would not restart once that follows.
+        has_checksums = dig(pod_template(key_of(rendered.manifest), rendered.manifest), "metadata", "annotations")
+        own_news = news[_kind_and_name(rendered)]
+        child = replace(
+            _child(rendered, inputs),
+            notes=tuple(new.note for new in own_news),
+            losses=tuple(new.loss for new in own_news if new.loss),
+            goes_with=(*pre_hooks, *(configuration if has_checksums else ())),
+        )
+        children.append(child)
+    stages = ((pre, PRE_HOOKS), (post, POST_HOOKS))
+    return Contents([*children, *(Child(body, type="hooks", stage=stage, embedded="hooks") for body, stage in stages)])
 
 
-async def _in_cluster(job: Job, inputs: ChartInputs, cluster: Cluster, plan: PlanView) -> tuple[list[Rendered], Marker]:
-    record = plan.records.get(records.hooks_key(job.name, job.namespace, cluster.name, "post"))
-    progress, stored = ChartData.of(record), None
-    if not progress.installed:
-        with suppress(ApiError):  # One who may not list Secrets has no release to adopt.
-            stored = await records.latest(cluster.client, job.namespace, job.name)
-    view = template_view(plan, cluster)
-    entry = memory_entry(job.name, job.namespace)
-    remembered = cluster.vault.get(entry)
-    memory = msgspec.json.decode(remembered, type=Memory) if remembered else None
-    upgrade = stored.number > 1 if stored else progress.installed
-    objects, latest = await Settling(job, view, cluster.vault.digest).run(memory, upgrade=upgrade)
-    if latest is not memory:
-        cluster.vault.put(entry, msgspec.json.encode(latest).decode())
-    hooks = [one.manifest for one in objects if one.role == "hook"]
-    plan.secrets.learn([*view.found, *(one.manifest for one in objects)])
-    cluster.promised |= {(api.api_version, api.kind): api for api in apis_defined_by(hooks)}
-    revision = latest.revision
-    if inputs.post_renderer:
-        objects = await post_render(objects, inputs.post_renderer, plan.directory)
-        revision = cluster.vault.digest(msgspec.json.encode(objects))
-    adoption = _adoption(stored, objects, job.namespace) if stored else None
-    return objects, Marker(job.name, job.namespace, revision, hooks, adoption)
-
-
-def _adoption(stored: records.Revision, objects: list[Rendered], namespace: str) -> Adoption:
-    theirs, ours = (
-        {one.key(namespace): one.manifest for one in side if one.role == "resource"}
-        for side in (stored.objects(), objects)
+def _child(rendered: Rendered, inputs: ChartInputs) -> Child:
+    return Child(
+        rendered.manifest,
+        Source(rendered.source),
+        namespace=inputs.namespace or None,
+        options=Options(retain_on_delete=is_kept(rendered.manifest) or None, skip_await=inputs.skip_await),
+        stage=SCOPES if rendered.role == "crd" or rendered.manifest["kind"] == "Namespace" else RESOURCES,
+        secret=tuple(rendered.secret),
     )
-    deployed = stored.status == "deployed"
-    return Adoption(
-        deployed or stored.number > 1,
-        deployed and theirs == ours,
-        [f"{key.kind} {key.name}" for key in theirs if key not in ours],
-    )
+
+
+def _kind_and_name(rendered: Rendered) -> tuple[str, str]:
+    return rendered.manifest["kind"], rendered.manifest["metadata"]["name"]

@@ -9,7 +9,7 @@ from kubewright.cluster.cluster import Cluster
 from kubewright.contracts.view import PlanView
 from kubewright.graph.errors import Source
 from kubewright.graph.nodes import NO_OPTIONS, Options
-from kubewright.graph.secrets import Redactor
+from kubewright.graph.secrets import Redactor, Shape
 from kubewright.graph.values import Manifest, Path
 from kubewright.state.document import Origin
 
@@ -27,6 +27,8 @@ class Request(Struct, frozen=True):
     cluster: Cluster | None = None
     """None when rendering, as is `view`."""
     view: PlanView | None = None
+    secret: frozenset[Shape] = frozenset()
+    """The parts of `inputs` that are secret."""
 
 
 class Child(Struct):
@@ -44,6 +46,11 @@ class Child(Struct):
     """As in `Record.pattern`."""
     embedded: str | None = None
     """The field of `body` that lists further manifests, which transforms must reach too."""
+    secret: tuple[Shape, ...] = ()
+    notes: tuple[str, ...] = ()
+    """As in `Resource`, and so are `losses` and `goes_with`."""
+    losses: tuple[str, ...] = ()
+    goes_with: tuple[tuple[str, str], ...] = ()
 
 
 class Contents(Struct, frozen=True):

@@ -38,6 +38,12 @@ class Resource(Struct, frozen=True, eq=False):
     line_of: Callable[[Path], int | None] | None = None
     waits_for: tuple[Key, ...] = ()
     """Objects that must be ready first, beside those of `options.depends_on`."""
+    notes: tuple[str, ...] = ()
+    """Its component's remarks for the plan, should it be written."""
+    losses: tuple[str, ...] = ()
+    """What its component knows to be lost if a live object is overwritten with it."""
+    goes_with: tuple[tuple[str, str], ...] = ()
+    """By kind and name, resources of the same component whose changes `--target` must not leave behind."""
 
     @property
     def key(self) -> Key:

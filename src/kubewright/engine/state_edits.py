@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from kubewright.cluster.connections import INLINE
 from kubewright.contracts.registry import Registry
 from kubewright.contracts.view import Session
 from kubewright.engine import targets
@@ -14,7 +15,7 @@ from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.manifest.parser import decode_text
 from kubewright.state import document
 from kubewright.state.cluster import ClusterStore
-from kubewright.state.document import Record, State
+from kubewright.state.document import ClusterRecord, Record, State
 from kubewright.state.store import Damaged, Store, Stored
 
 
@@ -38,6 +39,26 @@ async def forget(
             journal.records = {key: record for key, record in (journal.records | outside).items() if key not in going}
             run.result = "succeeded"
     return list(going.values())
+
+
+async def rebind(session: Session, cluster: str, *, force: bool) -> None:
+    """Take the cluster that is reached now for the recorded one, as is right after a restore from a backup."""
+    await require_state(session)
+    async with locked(session):
+        clusters = session.journal.state.clusters
+        name = _cluster_named(session.journal.state, cluster)
+        old = clusters[name]
+        clusters[name] = ClusterRecord(locator=old.locator, known_as=old.known_as, namespaces=old.namespaces)
+        # Only the program can reach a cluster whose kubeconfig it holds, so its next run records that one.
+        if old.locator.get("kubeconfig") != INLINE:
+            found = await session.connections.recorded(name)
+            if found.vault.is_new and not force:
+                raise KubewrightError(
+                    f"{found.client.connection.server} lacks the stack's vault, so it may not be a restored copy",
+                    remedy="Check the kubeconfig and --context, or pass --force. Nothing was changed.",
+                )
+        async with recording(session, "state rebind", {}) as run:
+            run.result = "succeeded"
 
 
 def _cluster_named(state: State, wanted: str) -> str:

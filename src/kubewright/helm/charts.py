@@ -16,9 +16,9 @@ import msgspec
 from msgspec import Struct, structs
 
 from kubewright.graph.errors import KubewrightError, Source
+from kubewright.helm.download import EXACT_VERSION, Remote, archive_of
 from kubewright.helm.inputs import ChartInputs, Repository
 from kubewright.helm.program import helm
-from kubewright.helm.pulling import EXACT_VERSION, Remote, archive_of
 from kubewright.manifest.documents import read_yaml
 from kubewright.manifest.limits import MIB
 from kubewright.manifest.sources import is_url
@@ -26,6 +26,7 @@ from kubewright.manifest.sources import is_url
 MAX_CHART_BYTES = 100 * MIB
 """Helm's own limit on an unpacked chart."""
 _DEEPEST_DEPENDENCY = 16
+_GZIP, _TAR_BLOCK = b"\x1f\x8b\x08", 512
 
 Warn = Callable[[str], None]
 
@@ -47,7 +48,7 @@ class Chart:
             files |= {f"charts/{entry}/{name}".rstrip("/"): data for name, data in chart.files.items()}
         return files
 
-    @property
+    @cached_property
     def digest(self) -> str:
         return sha256(msgspec.msgpack.encode(self.files, order="sorted")).hexdigest()
 
@@ -56,19 +57,23 @@ class Chart:
 
     @cached_property
     def _unpacked(self) -> list[bytes]:
-        return [_gunzipped(data) for data in self.files.values()]
+        return [part for data in self.files.values() for part in _with_archives_opened(data)]
 
     @contextmanager
     def assembled(self) -> Iterator[Path]:
-        """Where Helm can read the whole of it."""
+        """Yield a path where Helm finds the chart with all its dependencies."""
         if not self._fetched:
             yield self.path
             return
         with TemporaryDirectory() as folder:
-            for name, data in self.files.items():
-                Path(folder, name).parent.mkdir(parents=True, exist_ok=True)
-                Path(folder, name).write_bytes(data)
+            write_files(Path(folder), self.files)
             yield Path(folder)
+
+
+def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    for name, data in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(data)
 
 
 class _Dependency(Struct):
@@ -116,7 +121,7 @@ async def _locate(inputs: ChartInputs, directory: Path, warn: Warn) -> Chart:
 
 
 async def _with_dependencies(path: Path, parent: Remote, update: bool, warn: Warn, depth: int = 0) -> Chart:
-    """Those that `charts/` lacks come at the versions of Chart.lock; with `update`, all come anew."""
+    """Fetch the dependencies that `charts/` lacks, at the versions of Chart.lock. With `update`, fetch them all."""
     if not path.is_dir():
         return Chart(path)
     if not (path / "Chart.yaml").exists():
@@ -124,12 +129,13 @@ async def _with_dependencies(path: Path, parent: Remote, update: bool, warn: War
     if depth == _DEEPEST_DEPENDENCY:
         raise KubewrightError("its file:// dependencies go round in a circle", source=Source(str(path)))
     present = os.listdir(path / "charts") if (path / "charts").is_dir() else []
-    locked = {} if update else {one.name: str(one.version) for one in _listed(path, "Chart.lock", "requirements.lock")}
+    locked = {} if update else {pin.name: str(pin.version) for pin in _listed(path, "Chart.lock", "requirements.lock")}
 
     def copies(name: str) -> list[str]:
         return [entry for entry in present if re.fullmatch(rf"{re.escape(name)}(-v?\d.*\.tgz)?", entry)]
 
-    async def fetch(wanted: _Dependency, source: str) -> Chart:
+    async def fetch(wanted: _Dependency) -> Chart:
+        source = wanted.repository or ""
         if source.startswith("file://"):
             return await _with_dependencies(path / source.removeprefix("file://"), parent, update, warn, depth + 1)
         version = str(wanted.version)
@@ -143,10 +149,10 @@ async def _with_dependencies(path: Path, parent: Remote, update: bool, warn: War
         return Chart(await archive_of(Remote(wanted.name, version, repository, parent.plain_http), warn))
 
     declared = _listed(path, "Chart.yaml", "requirements.yaml")
-    lacking = [(one, one.repository) for one in declared if one.repository and (update or not copies(one.name))]
-    charts = await asyncio.gather(*(fetch(*one) for one in lacking))
-    fetched = {f"fetched-{index}{'' if one.path.is_dir() else '.tgz'}": one for index, one in enumerate(charts)}
-    replaced = [entry for one, _ in lacking for entry in copies(one.name)]
+    lacking = [wanted for wanted in declared if wanted.repository and (update or not copies(wanted.name))]
+    charts = await asyncio.gather(*map(fetch, lacking))
+    fetched = {f"fetched-{index}{'' if chart.path.is_dir() else '.tgz'}": chart for index, chart in enumerate(charts)}
+    replaced = [entry for wanted in lacking for entry in copies(wanted.name)]
     return Chart(path, fetched, tuple(f"charts/{entry}{'' if entry.endswith('.tgz') else '/'}" for entry in replaced))
 
 
@@ -163,8 +169,8 @@ def _listed(folder: Path, *names: str) -> list[_Dependency]:
 def _read_folder(root: Path) -> Iterator[tuple[str, bytes]]:
     ignored, total = _ignored_names(root), 0
     for folder, folders, names in os.walk(root, followlinks=True):
-        folders[:] = [name for name in folders if not any(fnmatchcase(name, one.rstrip("/")) for one in ignored)]
-        for path in (Path(folder, name) for name in names if not any(fnmatchcase(name, one) for one in ignored)):
+        folders[:] = [name for name in folders if not any(fnmatchcase(name, rule.rstrip("/")) for rule in ignored)]
+        for path in (Path(folder, name) for name in names if not any(fnmatchcase(name, rule) for rule in ignored)):
             if path.is_file():
                 if (total := total + path.stat().st_size) > MAX_CHART_BYTES:
                     raise KubewrightError(
@@ -185,7 +191,14 @@ def _ignored_names(root: Path) -> list[str]:
     return [".git/", *([] if any(rule.startswith("!") for rule in rules) else plain)]
 
 
-def _gunzipped(data: bytes) -> bytes:
-    with suppress(zlib.error):
-        return zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(data, MAX_CHART_BYTES)
-    return data
+def _with_archives_opened(data: bytes, depth: int = 0) -> Iterator[bytes]:
+    """The text of a file or an archive, and of the subcharts that are packed in it."""
+    if not data.startswith(_GZIP):
+        yield data
+    elif depth < _DEEPEST_DEPENDENCY:
+        with suppress(zlib.error):
+            tar = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(data, MAX_CHART_BYTES)
+            yield tar
+            for start in range(_TAR_BLOCK, len(tar), _TAR_BLOCK):
+                if tar.startswith(_GZIP, start):
+                    yield from _with_archives_opened(tar[start:], depth + 1)

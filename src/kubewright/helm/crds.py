@@ -5,13 +5,13 @@ from pathlib import Path
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.helm.charts import Warn, locate
 from kubewright.helm.inputs import ChartInputs
-from kubewright.helm.rendering import Job, crds_folder, render
+from kubewright.helm.template import Job, crds_folder, render
 from kubewright.manifest.documents import Document
 from kubewright.tools.loop import run_to_end
 
 
 def chart_crds(inputs: ChartInputs, directory: Path, warn: Warn) -> list[Document]:
-    """Those in `crds/`, and those that the templates give for these values. It needs no cluster."""
+    """Return the CRDs in `crds/`, and those that the templates render for these values. It needs no cluster."""
     return run_to_end(_crds(inputs, directory, warn))
 
 
@@ -24,5 +24,5 @@ async def _crds(inputs: ChartInputs, directory: Path, warn: Warn) -> list[Docume
             if not (objects := await crds_folder(path)):
                 raise
         warn(f"only crds/ was read, as the templates do not render: {error.message}")
-    crds = (one for one in objects if one.manifest["kind"] == "CustomResourceDefinition")
-    return [Document(one.manifest, Source(one.source)) for one in crds]
+    crds = (rendered for rendered in objects if rendered.manifest["kind"] == "CustomResourceDefinition")
+    return [Document(crd.manifest, Source(crd.source)) for crd in crds]

@@ -1,6 +1,6 @@
 """A server on loopback that Helm takes for the cluster.
 
-Helm so needs no credentials, reaches only the run's cluster, and is cut off the moment that the run ends or dies.
+This way Helm needs no credentials, reaches only the run's cluster, and is cut off as soon as the run ends or dies.
 """
 
 import asyncio
@@ -16,7 +16,11 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError
 from kubewright.kube.errors import ApiError
 from kubewright.kube.requests import Request
+from kubewright.manifest.limits import MIB
 from kubewright.manifest.serializer import to_json
+
+_LONGEST_HEAD = 16 * MIB
+"""A template sends its messages, which may hold a whole file, as the name in a `lookup`."""
 
 
 class Reply(Struct):
@@ -38,7 +42,7 @@ async def gateway(answer: Answer) -> AsyncIterator[dict[str, str]]:
         tasks.add(task := asyncio.create_task(_serve(reader, writer, prefix, answer)))
         task.add_done_callback(tasks.discard)
 
-    server = await asyncio.start_server(accept, "127.0.0.1", 0, backlog=1024)
+    server = await asyncio.start_server(accept, "127.0.0.1", 0, backlog=1024, limit=_LONGEST_HEAD)
     address = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}{prefix}"
     kubeconfig = {
         "clusters": [{"name": "run", "cluster": {"server": address}}],
@@ -61,7 +65,7 @@ async def gateway(answer: Answer) -> AsyncIterator[dict[str, str]]:
 
 
 async def _serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, prefix: str, answer: Answer) -> None:
-    """One request for each connection, whose end is that of the reply."""
+    """Answer one request, then close the connection, which marks the end of the reply."""
     try:
         with suppress(OSError, ValueError, EOFError, asyncio.LimitOverrunError, KubewrightError):
             reply = await _reply(await _read(reader, prefix), answer)

@@ -1,15 +1,18 @@
 """What a Chart or a Release is given. The names are Pulumi's."""
 
 import re
+from collections.abc import Collection, Iterator
 from functools import reduce
 from pathlib import Path
 
 from msgspec import Struct, field
 
 from kubewright.graph.errors import KubewrightError, Source
-from kubewright.graph.secrets import Redactor
+from kubewright.graph.secrets import Redactor, Shape, secret_paths
 from kubewright.graph.values import Json, Manifest
-from kubewright.manifest.documents import read_yaml
+from kubewright.graph.values import Path as FieldPath
+from kubewright.manifest.parser import Parser
+from kubewright.manifest.scalars import KUBERNETES
 from kubewright.manifest.sources import describe_location, read_location
 
 _RELEASE_NAME = re.compile(r"[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*")
@@ -76,7 +79,7 @@ class ChartInputs(Struct, rename="camel"):
 
     def merged_values(self, directory: Path, reused: Manifest | None = None) -> Manifest:
         """The files in order, then `values`. A null stays, since it tells Helm to drop the chart's default."""
-        layers = [_read_values(location, directory) for location in self.value_yaml_files]
+        layers = [layer for location in self.value_yaml_files for layer in _read_values(location, directory)]
         merged: Manifest = reduce(_merged, [*layers, self.values], reused or {})
         return merged
 
@@ -109,12 +112,19 @@ class ReleaseInputs(ChartInputs, rename="camel"):
         return self.post_renderer or (PostRenderer(self.postrender) if self.postrender else None)
 
 
-def _read_values(location: str, directory: Path) -> Manifest:
-    shown = describe_location(location)
-    values = read_yaml(read_location(location, directory), shown)
-    if not isinstance(values, dict | None):
-        raise KubewrightError("a values file must hold a mapping", source=Source(shown))
-    return values or {}
+def secret_parts(values: Manifest, secret_inputs: Collection[Shape]) -> list[FieldPath]:
+    """The paths in the merged values that came from secret parts of the input `values`."""
+    return list(secret_paths(values, secret_inputs, ("values",)))
+
+
+def _read_values(location: str, directory: Path) -> Iterator[Manifest]:
+    """Helm merges the documents of a values file, in order."""
+    parser = Parser(describe_location(location), KUBERNETES)
+    for chunk in parser.split(read_location(location, directory)):
+        values = parser.parse(chunk)
+        if not isinstance(values, dict | None):
+            raise KubewrightError("a values file must hold a mapping", source=Source(parser.origin, chunk.content_line))
+        yield values or {}
 
 
 def _merged(base: Json, over: Json) -> Json:

@@ -11,7 +11,7 @@ from kubewright.helm.gateway import Reply, gateway
 from kubewright.helm.inputs import ReleaseInputs
 from kubewright.helm.program import helm, is_helm_3
 from kubewright.helm.records import Revision
-from kubewright.helm.rendering import Job
+from kubewright.helm.template import Job
 from kubewright.kube.requests import Request
 from kubewright.manifest.serializer import to_json
 

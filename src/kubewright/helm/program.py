@@ -7,6 +7,8 @@ from pathlib import Path
 from kubewright.tools import programs
 from kubewright.tools.running import run
 
+_versions: dict[Path, bytes] = {}
+
 
 async def helm(
     verb: str,
@@ -20,9 +22,9 @@ async def helm(
     """A flag that is None, False or empty is left out, and a list repeats its flag."""
     words = []
     for name, value in (flags or {}).items():
-        for one in value if isinstance(value, list) else [value]:
-            if one is not None and one is not False and one != "":
-                words.append(f"--{name}" if one is True else f"--{name}={one}")
+        for item in value if isinstance(value, list) else [value]:
+            if item is not None and item is not False and item != "":
+                words.append(f"--{name}" if item is True else f"--{name}={item}")
     program = await asyncio.to_thread(programs.find, "helm")
     return await run(
         [program, *verb.split(), *words, "--", *arguments], stdin=stdin, variables=variables, directory=directory
@@ -30,4 +32,7 @@ async def helm(
 
 
 async def is_helm_3() -> bool:
-    return (await helm("version", flags={"short": True})).lstrip(b"v").startswith(b"3.")
+    program = await asyncio.to_thread(programs.find, "helm")
+    if program not in _versions:
+        _versions[program] = await helm("version", flags={"short": True})
+    return _versions[program].lstrip(b"v").startswith(b"3.")

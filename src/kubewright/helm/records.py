@@ -11,7 +11,7 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
 from kubewright.graph.values import Json, Manifest, dig
-from kubewright.helm.rendering import Rendered, parse, unparse
+from kubewright.helm.objects import Rendered, parse, unparse
 from kubewright.kube.apis import SECRETS
 from kubewright.kube.client import Client
 

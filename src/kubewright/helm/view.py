@@ -1,12 +1,15 @@
 """The cluster as a chart's templates see it: its version, its kinds, and what `lookup` finds. It is never written."""
 
+import asyncio
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from kubewright.graph.secrets import strings_in
+import msgspec
+
 from kubewright.graph.values import Json, Manifest, dig
+from kubewright.helm.decoys import decoy_secret
 from kubewright.helm.gateway import Reply
-from kubewright.helm.generated.spots import encoded
+from kubewright.helm.objects import stored_data
 from kubewright.kube.client import Client
 from kubewright.kube.definitions import apis_of
 from kubewright.kube.discovery import AGGREGATED, Api
@@ -22,98 +25,155 @@ class View:
         """Those that are served, and those that will be by the time that the chart's objects are written."""
         self.stand_ins: dict[str, Manifest] = {}
         """By path: what `lookup` finds in place of an object that is missing."""
-        self.looked_up: set[str] = set()
         self.declared: dict[str, Manifest] = {}
         self._read: dict[str, Json] = {}
-        self._uses_lookup = False
+        self._subresources: dict[tuple[str, str, str], list[Manifest]] | None = None
 
     @property
     def found(self) -> list[Manifest]:
-        return [one for one in self._read.values() if one and "name" in one.get("metadata", ())]
+        """The objects that have been read."""
+        return [found for found in self._read.values() if found and "name" in found.get("metadata", ())]
 
     def learn(self, apis: Iterable[Api]) -> bool:
-        """Whether any of them was new."""
+        """Add these kinds, and return whether any of them was new."""
         known = len(self.apis)
         self.apis = self.apis | {(api.api_version, api.kind): api for api in apis} | self.apis
         return len(self.apis) > known
 
     def declare(self, configuration: Iterable[Manifest]) -> None:
-        """Secrets and ConfigMaps that are about to be written, and are found as they will then be."""
-        self.declared |= {path: one for one in configuration if (path := self.path_of(one, ""))}
+        """Let `lookup` find these Secrets and ConfigMaps as they will be once this run has written them."""
+        self.declared |= {path: manifest for manifest in configuration if (path := self.path_of(manifest, ""))}
 
     def path_of(self, manifest: Manifest, namespace: str) -> str | None:
         api, metadata = self.apis.get((manifest["apiVersion"], manifest["kind"])), manifest["metadata"]
         return api.path(metadata.get("namespace", namespace), metadata["name"]) if api else None
 
     async def read(self, path: str) -> Manifest | None:
-        """Each path is read once, so that two renders see the same cluster."""
+        """The first answer for a path stays, so that all renders see the same cluster."""
         if path not in self._read:
             try:
-                self._read[path] = await self._client.get_json(path)
+                self._read.setdefault(path, await self._client.get_json(path))
             except ApiError as error:
                 if error.status != 404:
                     raise
-                self._read[path] = None
+                self._read.setdefault(path, None)
         found: Manifest | None = self._read[path]
         return as_stored(self.declared[path], found) if path in self.declared else found
 
-    async def read_if_allowed(self, path: str) -> Manifest | None:
+    async def live(self, manifest: Manifest, namespace: str) -> Manifest | None:
+        """Read the object in the cluster. One that the user may not read counts as missing."""
         try:
-            return await self.read(path)
+            return await self.read(path) if (path := self.path_of(manifest, namespace)) else None
         except ApiError as error:
             if error.status == 403:
                 return None
             raise
+
+    async def read_subresources(self) -> None:
+        """Helm also lists their kinds, such as `v1/Eviction`, in `.Capabilities.APIVersions`."""
+        if self._subresources is not None:
+            return
+        requests = (Request("GET", path, accept=AGGREGATED) for path in ("/api", "/apis"))
+        bodies = await asyncio.gather(*map(self._client.relay, requests))
+        indexes = [msgspec.json.decode(body) for body in bodies if isinstance(body, bytes)]
+        self._subresources = {
+            (dig(group, "metadata", "name") or "", version["version"], resource["resource"]): resource["subresources"]
+            for index in indexes
+            for group in index.get("items") or ()
+            for version in group.get("versions") or ()
+            for resource in version.get("resources") or ()
+            if resource.get("subresources")
+        }
+
+    def discovery(self, apis: Iterable[Api]) -> Manifest:
+        """These kinds as an answer to /api or /apis."""
+        groups: dict[str, dict[str, list[Manifest]]] = defaultdict(lambda: defaultdict(list))
+        for api in apis:
+            groups[api.group][api.version].append(
+                {
+                    "resource": api.plural,
+                    "singularResource": api.kind.lower(),
+                    "responseKind": {"group": api.group, "version": api.version, "kind": api.kind},
+                    "scope": "Namespaced" if api.namespaced else "Cluster",
+                    "verbs": ["get", "list"],
+                    "subresources": (self._subresources or {}).get((api.group, api.version, api.plural), []),
+                }
+            )
+        items = [
+            {
+                "metadata": {"name": group},
+                "versions": [{"version": version, "resources": resources} for version, resources in versions.items()],
+            }
+            for group, versions in groups.items()
+        ]
+        return {"apiVersion": "apidiscovery.k8s.io/v2", "kind": "APIGroupDiscoveryList", "items": items}
+
+
+class Visit:
+    """Answers one run of Helm from a view."""
+
+    def __init__(self, view: View, *, hidden: Collection[Manifest] = (), namespace: str = "", decoys: bool = False):
+        """The `hidden` objects, and the kinds that they define, seem absent. With `decoys`, Secrets hold other data."""
+        self._view, self._decoys = view, decoys
+        self._hidden_paths = {view.path_of(manifest, namespace) for manifest in hidden}
+        self._hidden_kinds = {(api.group, api.kind) for api in apis_defined_by(hidden)}
+        self._hidden_versions = {
+            (dig(manifest, "spec", "group"), dig(manifest, "spec", "version"))
+            for manifest in hidden
+            if manifest["kind"] == "APIService"
+        }
+        self._expects_lookup = False
+        self.looked_up: set[str] = set()
+        self.saw_secret = False
 
     async def answer(self, request: Request) -> Reply:
         path = request.path
         if request.method != "GET":
             raise ApiError(403, "Forbidden", "rendering a chart changes nothing")
         if path == "/version":
-            return Reply(to_json(await self.read(path)))
+            return Reply(to_json(await self._view.read(path)))
         if path in ("/api", "/apis"):
-            return Reply(to_json(self._groups(core=path == "/api")), AGGREGATED.partition(",")[0])
-        if apis := [api for api in self.apis.values() if api.collection("").rpartition("/")[0] == path]:
-            # Only `lookup` asks this. Until it has, a read is Helm's ownership check, which is the engine's job.
-            self._uses_lookup = True
-            resources = [{"name": api.plural, "kind": api.kind, "namespaced": api.namespaced} for api in apis]
-            return Reply(to_json({"groupVersion": apis[0].api_version, "resources": resources}))
-        if self._uses_lookup:
+            apis = (api for api in self._view.apis.values() if self._shows(api) and (path == "/api") == (not api.group))
+            return Reply(to_json(self._view.discovery(apis)), AGGREGATED.partition(",")[0])
+        # A `lookup` asks for its API and then for its object. Other reads are Helm's check of who owns an object,
+        # which is the engine's job.
+        is_lookup, self._expects_lookup = self._expects_lookup, False
+        if is_lookup:
             self.looked_up.add(path)
-            if found := await self.read(path) or self.stand_ins.get(path):
+            if found := await self._look_up(path):
                 return Reply(to_json(found))
+        elif served := [api for api in self._view.apis.values() if api.collection("").rpartition("/")[0] == path]:
+            self._expects_lookup = True
+            resources = [{"name": api.plural, "kind": api.kind, "namespaced": api.namespaced} for api in served]
+            return Reply(to_json({"groupVersion": served[0].api_version, "resources": resources}))
         raise ApiError(404, "NotFound", f"the cluster has no {path}")
 
-    def _groups(self, core: bool) -> Manifest:
-        groups: dict[str, dict[str, list[Manifest]]] = defaultdict(lambda: defaultdict(list))
-        for api in self.apis.values():
-            if core == (not api.group):
-                groups[api.group][api.version].append(
-                    {
-                        "resource": api.plural,
-                        "singularResource": api.kind.lower(),
-                        "responseKind": {"group": api.group, "version": api.version, "kind": api.kind},
-                        "scope": "Namespaced" if api.namespaced else "Cluster",
-                        "verbs": ["get", "list"],
-                    }
-                )
-        items = [
-            {"metadata": {"name": group}, "versions": [{"version": v, "resources": rs} for v, rs in versions.items()]}
-            for group, versions in groups.items()
-        ]
-        return {"apiVersion": "apidiscovery.k8s.io/v2", "kind": "APIGroupDiscoveryList", "items": items}
+    def _shows(self, api: Api) -> bool:
+        return (api.group, api.kind) not in self._hidden_kinds and (api.group, api.version) not in self._hidden_versions
+
+    async def _look_up(self, path: str) -> Manifest | None:
+        found = await self._view.read(path) or self._view.stand_ins.get(path)
+        if not found or path in self._hidden_paths:
+            return None
+        if not found["kind"].endswith("List") or "items" not in found:
+            return self._shown(found)
+        of_items = {"apiVersion": found["apiVersion"], "kind": found["kind"].removesuffix("List")}
+        items = (of_items | item for item in found["items"] or ())
+        shown = [self._shown(item) for item in items if self._view.path_of(item, "") not in self._hidden_paths - {None}]
+        return found | {"items": shown}
+
+    def _shown(self, found: Manifest) -> Manifest:
+        if (found["apiVersion"], found["kind"]) != ("v1", "Secret"):
+            return found
+        self.saw_secret = True
+        return decoy_secret(found) if self._decoys else found
 
 
 def as_stored(manifest: Manifest, live: Manifest | None = None) -> Manifest:
     """A Secret or ConfigMap once it is applied."""
-    texts = {shape[0]: encoded(text) for shape, text in strings_in(manifest.get("stringData")) if shape}
-    data = (
-        (dig(live, "data") or {})
-        | {shape[0]: text for shape, text in strings_in(manifest.get("data")) if shape}
-        | texts
-    )
+    data = (dig(live, "data") or {}) | stored_data(manifest)
     return manifest | {"metadata": manifest["metadata"] | (dig(live, "metadata") or {}), "data": data}
 
 
 def apis_defined_by(manifests: Iterable[Manifest]) -> list[Api]:
-    return [api for one in manifests if one["kind"] == "CustomResourceDefinition" for api in apis_of(one)]
+    return [api for crd in manifests if crd["kind"] == "CustomResourceDefinition" for api in apis_of(crd)]

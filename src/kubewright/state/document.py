@@ -16,6 +16,11 @@ Origin = tuple[str, ...]
 """A node's place in the program, such as `("chart:db", "Service:web")`. It is no part of any identity."""
 
 
+def installed_object(key: Key) -> Shape:
+    """Where `Record.secret` has the fields of an object that the resource installs by itself, as a Release does."""
+    return "(installed)", key.kind, key.namespace, key.name
+
+
 class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """One thing that the stack owns or, while it has no `uid`, is about to create."""
 
@@ -48,6 +53,13 @@ class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
     resource_version: str = ""
     data: dict[str, Json] = {}
     """The provider's own, which it reads into a struct."""
+
+    def secret_fields_of(self, key: Key) -> list[Shape]:
+        """The secret fields of this record's own object, or of one that its resource installs."""
+        if key == self.key:
+            return list(self.secret)
+        prefix = installed_object(key)
+        return [shape[len(prefix) :] for shape in self.secret if shape[: len(prefix)] == prefix]
 
     def with_secrets(self, shapes: Iterable[Shape]) -> "Record":
         merged = tuple(sorted({*self.secret, *shapes}))

@@ -77,6 +77,18 @@ def forget(names: tuple[str, ...], cluster: str | None, **given: Any) -> None:
 
 
 @command.command()
+@click.option("--cluster", metavar="NAME", default=".", help='Its name in the program. "." is the stack\'s own.')
+@_stack
+@_patience
+@options.flag("--force", "Even if the cluster lacks the stack's vault.")
+def rebind(cluster: str, force: bool, **given: Any) -> None:
+    """Say that this cluster is the one that state records, restored from a backup."""
+    with open_console(**given) as console:
+        console.stack.state.rebind(cluster, force=force, timeout=console.arguments.timeout)
+    _say("The state now records this cluster.")
+
+
+@command.command()
 @_stack
 def unlock(**given: Any) -> None:
     """Free the stack's lock by force. A run that still holds it stops writing."""

@@ -123,7 +123,7 @@ class Planner:
             )
             steps, failures = split_errors(outcome for outcomes in await gather_all(plans) for outcome in outcomes)
             for step in steps:
-                self._add(step)
+                self._add(_with_remarks(step))
             if errors := failures:
                 break
         await self._observe_untargeted(others)
@@ -201,3 +201,12 @@ class Planner:
         """What the waiting nodes are known to yield."""
         kept = deferred.kept_records(self.catalog, self._view.records.values())
         return [*deferred.expected(self.catalog, self._namespace), *((node, key) for key, node in kept.items())]
+
+
+def _with_remarks(step: Step[Any]) -> Step[Any]:
+    """Add what the resource's component has to say about writing it."""
+    resource, own = step.resource, step.own
+    if not (resource and (resource.notes or resource.losses) and own.writes):
+        return step
+    losses = resource.losses if own.live else ()
+    return step.with_own(replace(own.with_notes(*resource.notes), losses=(*own.losses, *losses)))

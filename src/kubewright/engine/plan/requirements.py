@@ -62,8 +62,31 @@ def left_out(
     # Pods that restart before the change would not restart after it.
     watched = {key for step in steps for node in step.options.restart_on for key in catalog.keys_under(node)}
     for key in untargeted & watched:
-        if (record := view.records.get(key)) and record.type == "object":
-            vault = view.cluster(key).vault
-            if not vault.is_new and record.desired != digests.of_desired(vault, view.desired[key].body, record):
-                why[key] = "it has changed, and a target restarts on it"
-    return [KubewrightError(why[key], subject=key, remedy="Add it to --target.") for key in sorted(why)]
+        if _has_changed(view, key):
+            why[key] = "it has changed, and a target restarts on it"
+    errors = [KubewrightError(why[key], subject=key, remedy="Add it to --target.") for key in sorted(why)]
+    return errors + [error for step in steps if (error := _left_behind(catalog, view, untargeted, step))]
+
+
+def _has_changed(view: PlanView, key: Key) -> bool:
+    if (record := view.records.get(key)) is None or record.type != "object":
+        return False
+    vault = view.cluster(key).vault
+    return not vault.is_new and record.desired != digests.of_desired(vault, view.desired[key].body, record)
+
+
+def _left_behind(catalog: Catalog, view: PlanView, untargeted: set[Key], step: Step[Any]) -> KubewrightError | None:
+    """Refuse to write a part of a component ahead of the changes that go with it."""
+    if step.resource is None or not step.resource.goes_with or step.action == "unchanged":
+        return None
+    for key in catalog.keys[step.resource.node]:
+        if key in untargeted and (key.kind, key.name) in step.resource.goes_with:
+            is_marker = catalog.registry.is_marker(view.desired[key].record.type)
+            if is_marker or key not in view.records or _has_changed(view, key):
+                what = "hooks that must run before it" if is_marker else f"a change to {key}"
+                name = catalog.tree.nodes[step.resource.node].name
+                remedy = f"Give --target {name} instead" + ("." if is_marker else ", or target that too.")
+                return KubewrightError(
+                    f"it goes with {what}, which --target leaves out", subject=step.key, remedy=remedy
+                )
+    return None

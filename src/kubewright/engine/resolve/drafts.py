@@ -99,7 +99,18 @@ def resource_of(
         secret=tuple(sorted(secret)),
         pattern=child.pattern,
     )
-    return Resource(child.body, record, options, draft.node, child.source, child.line_of, (*annotated, *waits_for))
+    return Resource(
+        child.body,
+        record,
+        options,
+        draft.node,
+        child.source,
+        child.line_of,
+        waits_for=(*annotated, *waits_for),
+        notes=child.notes,
+        losses=child.losses,
+        goes_with=child.goes_with,
+    )
 
 
 def _annotated_options(annotations: dict[str, Json]) -> Options:

@@ -129,6 +129,7 @@ class Expansion:
             self._secrets,
             placement.cluster,
             self._view,
+            frozenset(shape_of(inputs.value, path) for path in inputs.secret),
         )
         contents = await self._registry.components[node.type].expand(request)
         self.catalog.unmatched_patterns[index] = contents.unmatched_patterns
@@ -142,7 +143,7 @@ class Expansion:
         node, inherited = self._tree.nodes[index], self._tree.options[index]
         made = []
         for child in children:
-            draft = Draft(child, index, placement, inherit(inherited, child.options), set(secret), reads)
+            draft = Draft(child, index, placement, inherit(inherited, child.options), {*secret, *child.secret}, reads)
             needs: list[Need] | None = []
             if inherited.transforms and child.type == "object":
                 # A transform sees, and may change, the options that the object itself was given.
@@ -212,6 +213,12 @@ class Expansion:
             raise KubewrightError("it does not exist", subject=key, remedy="Create it first, or depend on what does.")
         if key.group_kind == SECRET:
             self._secrets.add(secret_texts(live))
-        record = Record(key, api.api_version)
+        record = Record(key, api.api_version, secret=self._secret_fields_of(key))
         self.catalog.read[index] = references.take(record, references.without_bookkeeping(live), ())
         return []
+
+    def _secret_fields_of(self, key: Key) -> tuple[Shape, ...]:
+        """An object that is read may be one that the stack writes, as its own or through another resource."""
+        records = [step.record for step in self.catalog.progress.steps.values()]
+        records += self._view.records.values() if self._view else ()
+        return tuple({shape for record in records for shape in record.secret_fields_of(key)})

@@ -1,1 +1,1 @@
-"""Values that a chart makes up anew in each render, and how they keep what they were."""
+"""The values that a chart generates: recorded where a template asks for them, and replayed to the same owner."""

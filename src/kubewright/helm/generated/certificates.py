@@ -1,96 +1,91 @@
-"""Generated keys and certificates belong together: they are all kept, or all made anew."""
+"""Checks on generated certificates and keys. A certificate is a dict of `Cert` and `Key`, as templates see it."""
 
-import re
-from base64 import b64decode
-from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from datetime import UTC, datetime, timedelta
+from functools import cache
+from ipaddress import ip_address
 
 from cryptography import x509
 from cryptography.exceptions import InvalidSignature, UnsupportedAlgorithm
-from cryptography.hazmat.primitives.asymmetric.types import PublicKeyTypes
-from cryptography.hazmat.primitives.serialization import load_der_private_key
+from cryptography.hazmat.primitives import hashes, serialization
+from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
+from cryptography.hazmat.primitives.asymmetric.types import PrivateKeyTypes
 
-from kubewright.helm.generated.spots import decoded
-from kubewright.helm.generated.texts import ENCODED_PEM, PEM
+from kubewright.graph.values import Json
 
-_RENEWED_AT = 0.9
-"""Of its life."""
-
-
-class _Item(NamedTuple):
-    """A certificate or a private key."""
-
-    public_key: PublicKeyTypes
-    certificate: x509.Certificate | None = None
-
-    def belongs_with(self, other: "_Item") -> bool:
-        return self.public_key == other.public_key or _issued(self, other) or _issued(other, self)
-
-    def purpose(self) -> object:
-        """What the chart asked for, as opposed to what it drew by chance."""
-        if not (certificate := self.certificate):
-            return type(self.public_key)
-        names = (one.value for one in certificate.extensions if isinstance(one.value, x509.SubjectAlternativeName))
-        life = certificate.not_valid_after_utc - certificate.not_valid_before_utc
-        return certificate.subject, {name for one in names for name in one}, round(life.total_seconds() / 3600)
-
-    def renewal(self) -> float:
-        if not self.certificate:
-            return float("inf")
-        start, end = self.certificate.not_valid_before_utc.timestamp(), self.certificate.not_valid_after_utc.timestamp()
-        return start + (end - start) * _RENEWED_AT
+_RENEWED_AFTER = 0.9
+"""The share of its lifetime after which a certificate is issued again."""
+_KEY_TYPES: dict[str, type] = {
+    "": rsa.RSAPrivateKey,
+    "rsa": rsa.RSAPrivateKey,
+    "ecdsa": ec.EllipticCurvePrivateKey,
+    "ed25519": ed25519.Ed25519PrivateKey,
+}
+_UNUSABLE = (ValueError, TypeError, KeyError, InvalidSignature, UnsupportedAlgorithm)
 
 
-def _issued(issuer: _Item, subject: _Item) -> bool:
-    with suppress(ValueError, TypeError, InvalidSignature):
-        if issuer.certificate and subject.certificate:
-            subject.certificate.verify_directly_issued_by(issuer.certificate)
-            return True
+def could_return(function: str, arguments: list[Json], value: Json) -> bool:
+    """Whether this key or certificate is what the call asks for. An authority of None stands for any."""
+    with suppress(*_UNUSABLE):
+        if function == "genPrivateKey":
+            return isinstance(_private_key(value), _KEY_TYPES[arguments[0]])
+        certificate = _certificate(value["Cert"])
+        if function.endswith("WithKey"):
+            *arguments, key = arguments
+            if value["Key"] and _private_key(key).public_key() != certificate.public_key():
+                return False
+        if function.startswith("genSignedCert"):
+            *arguments, authority = arguments
+            if authority is not None:
+                certificate.verify_directly_issued_by(_certificate(authority["Cert"]))
+        name, *addresses_and_hosts, days = arguments
+        addresses, hosts = addresses_and_hosts or ([], [])
+        wanted_names = {*map(ip_address, addresses or ()), *(hosts or ())}
+        return _purpose(certificate) == (name, wanted_names, days)
     return False
 
 
-def _items(text: str) -> Iterator[_Item]:
-    for block in re.findall(PEM, re.sub(ENCODED_PEM, lambda match: decoded(match[0]), text)):
-        with suppress(ValueError, TypeError, UnsupportedAlgorithm):
-            data = b64decode(block.split("-----")[2].replace("\\n", ""))
-            if "CERTIFICATE" in block.split("-----")[1]:
-                certificate = x509.load_der_x509_certificate(data)
-                yield _Item(certificate.public_key(), certificate)
-            else:
-                yield _Item(load_der_private_key(data, None, unsafe_skip_rsa_key_validation=True).public_key())
+def _purpose(certificate: x509.Certificate) -> tuple[str, set[object], int]:
+    """The common name, the alternative names, and the days that it is valid."""
+    common_names = certificate.subject.get_attributes_for_oid(x509.NameOID.COMMON_NAME)
+    extensions = (extension.value for extension in certificate.extensions)
+    names = {name.value for names in extensions if isinstance(names, x509.SubjectAlternativeName) for name in names}
+    lifetime = certificate.not_valid_after_utc - certificate.not_valid_before_utc
+    return str(common_names[0].value) if common_names else "", names, round(lifetime / timedelta(days=1))
 
 
-def first_renewal(texts: Iterable[str]) -> float | None:
-    """When the first certificate in these is due, in seconds since the epoch."""
-    return min((item.renewal() for text in texts for item in _items(text) if item.certificate), default=None)
+def belong_together(certificate: str, key: str) -> bool:
+    with suppress(*_UNUSABLE):
+        return _private_key(key).public_key() == _certificate(certificate).public_key()
+    return False
 
 
-def to_renew(earlier: dict[str, str | None], given: Iterable[str], now: float) -> set[str]:
-    """Of the generated texts, each with what it was, those that cannot stay as they were.
+def renewal_time(pem: str) -> float | None:
+    """When the certificate is due, in seconds since the epoch."""
+    with suppress(*_UNUSABLE):
+        certificate = _certificate(pem)
+        start, end = certificate.not_valid_before_utc.timestamp(), certificate.not_valid_after_utc.timestamp()
+        return start + (end - start) * _RENEWED_AFTER if end > start else None
+    return None
 
-    That is so where one is new, due or for other names, or no longer fits another, and then for all that belong with
-    it. `given` are the texts that are the same in every render, such as a user's own authority.
-    """
-    renewed: set[str] = set()
-    members: list[tuple[str, _Item, _Item]] = []
-    for text, was in earlier.items():
-        fresh, old = list(_items(text)), list(_items(was or ""))
-        if fresh and (
-            [one.purpose() for one in fresh] != [one.purpose() for one in old]
-            or any(one.renewal() < now for one in old)
-        ):
-            renewed.add(text)
-            old = fresh
-        members += [(text, *pair) for pair in zip(fresh, old, strict=False)]
-    fixed = [("", item, item) for text in given for item in _items(text)]
-    links = []
-    for text, item, old_item in members:
-        for other_text, other, old_other in (*members, *fixed):
-            if item.belongs_with(other):
-                links.append((text, other_text))
-                if not old_item.belongs_with(old_other):
-                    renewed.add(text)
-    while more := {text for text, other in links if other in renewed} - renewed:
-        renewed |= more
-    return renewed
+
+@cache
+def decoy() -> dict[str, str]:
+    """An authority that takes the place of every real one in a render that is never applied."""
+    key, name = ec.generate_private_key(ec.SECP256R1()), x509.Name.from_rfc4514_string("CN=decoy")
+    start = datetime.now(UTC)
+    builder = x509.CertificateBuilder(name, name, key.public_key(), 1, start, start + timedelta(days=1))
+    builder = builder.add_extension(x509.BasicConstraints(ca=True, path_length=None), critical=True)
+    pem = serialization.Encoding.PEM
+    return {
+        "Cert": builder.sign(key, hashes.SHA256()).public_bytes(pem).decode(),
+        "Key": key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()).decode(),
+    }
+
+
+def _certificate(pem: str) -> x509.Certificate:
+    return x509.load_pem_x509_certificate(pem.encode())
+
+
+def _private_key(pem: str) -> PrivateKeyTypes:
+    return serialization.load_pem_private_key(pem.encode(), None, unsafe_skip_rsa_key_validation=True)

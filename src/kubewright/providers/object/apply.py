@@ -103,7 +103,7 @@ async def _prepare_update(step: Step[ObjectWrite], live: Manifest, cluster: Clus
             manifest = step.payload.work.manifest(target, current)
     if _obstacle(step) is Obstacle.REMOVED_VERSION:
         await managed_fields.leave_removed_versions(cluster, api, key, manager)
-    if target.other_owner and live["metadata"].get("managedFields"):
+    if (target.other_owner or target.former) and live["metadata"].get("managedFields"):
         declared = (managers.owned_by(step.preview, manager) if step.preview else None) or {}
 
         def adopted(current: Manifest) -> list[Manifest]:

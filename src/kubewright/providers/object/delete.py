@@ -38,9 +38,16 @@ def removal(view: PlanView, record: Record, live: Manifest | None) -> Operation:
         why = f"it now belongs to {ownership.owner_of(live)}"
     elif is_from_chart(record) and is_kept(live):
         why = KEPT
+    elif is_from_chart(record) and _runs_as_hook(view, record):
+        why = "it is now a hook"
     else:
         return own_operation("delete", record, live)
     return own_operation("forget", record, live, why)
+
+
+def _runs_as_hook(view: PlanView, record: Record) -> bool:
+    markers = (step for step in view.steps.values() if step.record.type == "hooks")
+    return any(operation.object_key == record.key for step in markers for operation in step.operations)
 
 
 async def dry_run_deletes(view: PlanView, operations: list[Operation]) -> list[Operation]:

@@ -16,6 +16,12 @@ def is_ours(live: Manifest, record: Record | None, stack: StackId) -> bool:
     return bool(record and record.uid == live["metadata"]["uid"]) or managers.owned_by(live, stack.manager) is not None
 
 
+def is_our_hook(live: Manifest, stack: StackId) -> bool:
+    """Whether a hook of one of the stack's charts made the object, and no other stack has adopted it since."""
+    is_unclaimed = managers.stack_label(live) in (None, stack.applyset_id)
+    return is_unclaimed and stack.manager_for("hooks") in managers.appliers(live)
+
+
 def helm_release_of(live: Manifest) -> tuple[str, str] | None:
     """The namespace and name of the Helm release that claims the object."""
     annotations = dig(live, "metadata", "annotations") or {}

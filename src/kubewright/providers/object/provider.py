@@ -140,7 +140,10 @@ def _target(view: PlanView, resource: Resource, live: Manifest | None) -> Target
     existing = None if is_terminating(live) else live
     borrowed = key.group_kind == NAMESPACE and _is_borrowed(view, key, existing, previous)
     target = Target(resource, api, live, previous, stack.manager, None if borrowed else stack.applyset_id)
-    if existing and not (borrowed or ownership.is_ours(existing, previous, stack)):
+    if existing and not borrowed and ownership.is_our_hook(existing, stack):
+        record = replace(record, uid=existing["metadata"]["uid"])
+        target = replace(target, former=frozenset([stack.manager_for("hooks")]))
+    elif existing and not (borrowed or ownership.is_ours(existing, previous, stack)):
         former = ownership.former_managers(existing, stack.manager)
         target = replace(target, other_owner=ownership.owner_of(existing), former=former)
     elif existing:

@@ -5,9 +5,12 @@ from typing import Literal, TypeAlias
 import msgspec
 from msgspec import Struct
 
+from kubewright.cluster.cluster import Cluster
 from kubewright.graph.identity import Key
 from kubewright.graph.values import Manifest
+from kubewright.helm.generated.values import NewValue
 from kubewright.helm.hooks import hooks_for
+from kubewright.helm.memory import Memory, decode_memory
 from kubewright.helm.records import hooks_key
 from kubewright.state.document import Record
 
@@ -29,6 +32,11 @@ def marker_key(marker: Key, time: str) -> Key:
 def memory_entry(release: str, namespace: str) -> str:
     """The vault entry with the chart's last render."""
     return f"chart {namespace}/{release}"
+
+
+def read_memory(cluster: Cluster, release: str, namespace: str) -> Memory | None:
+    text = cluster.vault.get(memory_entry(release, namespace))
+    return decode_memory(text) if text else None
 
 
 def hooks_entry(release: str, namespace: str, event: str) -> str:
@@ -55,6 +63,13 @@ class Marker(Struct, frozen=True):
     """Changes when the chart's objects or hooks do."""
     hooks: list[Manifest]
     adoption: Adoption | None = None
+    inherited: "ChartData | None" = None
+    """For a chart that state does not know: the progress of the earlier install that its objects came from."""
+    notes: str = ""
+    """NOTES.txt, masked."""
+    news: list[NewValue] = []
+    number: int = 1
+    """`.Release.Revision`."""
 
     def bodies(self) -> tuple[Manifest, Manifest]:
         """Split all of a chart's hooks between its two markers. The first also carries the delete hooks."""
@@ -83,6 +98,8 @@ class ChartData(Struct, frozen=True, omit_defaults=True):
     """Helm's record of the release is yet to be deleted."""
     left: tuple[Place, ...] = ()
     """The hooks' objects that may exist."""
+    number: int = 1
+    """`.Release.Revision`, for one who cannot read the vault."""
 
     @staticmethod
     def of(record: Record | None) -> "ChartData":

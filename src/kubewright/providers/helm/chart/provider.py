@@ -15,7 +15,7 @@ from kubewright.contracts.provider import Outcomes, Provider
 from kubewright.contracts.steps import Observed, Operation, Resource, Result, Step, Undo
 from kubewright.contracts.view import ApplyIO, PlanView
 from kubewright.graph.errors import KubewrightError
-from kubewright.graph.events import Done
+from kubewright.graph.events import Done, Notice
 from kubewright.graph.identity import Key, group_of
 from kubewright.graph.kinds import CLAIM, VOLUME, Phase
 from kubewright.graph.plan import Action
@@ -23,6 +23,7 @@ from kubewright.graph.values import Manifest
 from kubewright.graph.words import first_few
 from kubewright.helm import records as helm_records
 from kubewright.helm.hooks import hooks_for, is_kept
+from kubewright.providers.helm.chart.lineage import staying_objects
 from kubewright.providers.helm.chart.markers import (
     ChartData,
     Marker,
@@ -30,11 +31,13 @@ from kubewright.providers.helm.chart.markers import (
     hooks_entry,
     marker_key,
     memory_entry,
+    read_memory,
     release_and_time,
 )
 from kubewright.providers.helm.chart.run import NEVER_DELETED, HookRun
 from kubewright.providers.helm.hook import Hook, placed, plan_hook
 from kubewright.providers.object.apply import delete
+from kubewright.providers.object.ownership import is_ours
 from kubewright.readiness.verdict import Broken
 from kubewright.ssa import managers
 from kubewright.state.document import Record
@@ -68,7 +71,9 @@ class ChartHooks(Provider[Hooks]):
                 if release not in io.records:  # A Release of this stack is retired when it is pruned.
                     await helm_records.retire(cluster.client, namespace, marker.release)
                 io.emit(Done(release, "adopt"))
-            data = ChartData(installed=True, revision=marker.revision, left=data.left)
+            if marker.notes.strip() and data.revision != marker.revision:
+                io.emit(Notice(f"from the chart {marker.release}:\n{marker.notes.strip()}"))
+            data = ChartData(installed=True, revision=marker.revision, left=data.left, number=marker.number)
         record = data.stored_in(step.record)
         if step.payload or any(hooks_for(event, marker.hooks) for event in _DELETE_EVENTS.values()):
             await io.save(record)
@@ -94,7 +99,17 @@ class ChartHooks(Provider[Hooks]):
             await gather_all(delete(step, leftover, io, wait=io.settings.wait) for leftover in leftovers)
             for operation in step.shown[len(hooks) :]:
                 io.emit(Done(operation.key, "delete"))
-            cluster.vault.drop(memory_entry(release, step.key.namespace))
+
+    def forget(self, step: Step[Hooks | None], io: ApplyIO) -> None:
+        """The generated values stay until the stack is destroyed, since a volume may outlive the chart."""
+        if step.record.retain:
+            return
+        (release, time), cluster, namespace = release_and_time(step.key), io.cluster(step.key), step.key.namespace
+        cluster.vault.drop(hooks_entry(release, namespace, _DELETE_EVENTS[time]))
+        if time == "pre" and (memory := read_memory(cluster, release, namespace)):
+            cluster.vault.drop(memory_entry(release, namespace))
+            if memory.values:
+                cluster.vault.put(memory_entry(release, namespace), memory.only_values().encode())
 
     def undo(self, step: Step[Hooks | None], before: Record | None, view: PlanView) -> Undo:
         """The chart no longer counts as installed or upgraded, so its hooks run on the next try. An adoption stands."""
@@ -114,15 +129,17 @@ class ChartHooks(Provider[Hooks]):
 
 async def _plan(view: PlanView, resource: Resource) -> Step[Hooks]:
     key, marker, time = resource.key, msgspec.convert(resource.body, Marker), release_and_time(resource.key)[1]
-    chart = ChartData.of(view.records.get(marker_key(key, "post")))
+    chart = marker.inherited or ChartData.of(view.records.get(marker_key(key, "post")))
     if adoption := marker.adoption:
         chart = ChartData(adoption.installed, marker.revision if adoption.same else "", retiring=True)
     has_changed = chart.revision != marker.revision
     event = f"{time}-{'upgrade' if chart.installed else 'install'}"
     hooks, operations = await _plan_hooks(view, key, hooks_for(event, marker.hooks) if has_changed else [], event)
-    data = ChartData(left=_unique(ChartData.of(view.records.get(key)).left, _places(hooks)))
+    operations = [_with_news(operation, marker) for operation in operations]
+    left = (marker.inherited or ChartData.of(view.records.get(key))).left
+    data = ChartData(left=_unique(left, _places(hooks)))
     if time == "post":
-        data = replace(chart, revision="" if has_changed else chart.revision, left=data.left)
+        data = replace(chart, revision="" if has_changed else chart.revision, left=data.left, number=marker.number)
         if chart.retiring:
             operations.append(_retirement(view, key, marker))
     action: Action = "run" if has_changed or chart.retiring or key not in view.records else "unchanged"
@@ -130,10 +147,22 @@ async def _plan(view: PlanView, resource: Resource) -> Step[Hooks]:
     return Step(data.stored_in(resource.record), (own, *operations), hooks, resource, follows_ready=time == "post")
 
 
+def _with_news(hook: Operation, marker: Marker) -> Operation:
+    news = [new for new in marker.news if (new.kind, new.name) == (hook.key.kind, hook.key.name)]
+    losses = tuple(new.loss for new in news if new.loss and hook.live)
+    return replace(hook.with_notes(*(new.note for new in news)), losses=losses)
+
+
 async def _plan_removal(view: PlanView, record: Record) -> Step[Hooks]:
     cluster, (release, time) = await view.connect(record.key.cluster), release_and_time(record.key)
     event = _DELETE_EVENTS[time]
     manifests = cluster.vault.get(hooks_entry(release, record.key.namespace, event)) or []
+    markers = (view.records.get(marker_key(record.key, either)) for either in _DELETE_EVENTS)
+    has_work = manifests or any(ChartData.of(marker).left for marker in markers)
+    if has_work and (staying := await staying_objects(view, cluster, record)):
+        if manifests:
+            view.warn(f"the {event} hooks of {release} do not run, since these objects stay: {first_few(staying)}")
+        return Step(record, (Operation("forget", record.key, record.api_version, hidden=True),), ())
     view.secrets.learn(manifests)
     hooks, operations = await _plan_hooks(view, record.key, manifests, event)
     if time == "pre":
@@ -159,6 +188,8 @@ async def _plan_hooks(
         operation = await plan_hook(view, hook)
         if hook.key in view.desired:  # It is an ordinary object too, whose own step answers for it.
             return replace(operation, live=None, deletes_live=False)
+        if operation.live and is_ours(operation.live, view.records.get(hook.key), view.stack):
+            operation = replace(operation, other_owner=None)  # It was an ordinary object until now.
         return replace(operation, deletes_live=False) if hook.key.group_kind in NEVER_DELETED else operation
 
     return tuple(hooks), await gather_all(map(plan, hooks))

@@ -15,7 +15,7 @@ from kubewright.graph.plan import Action
 from kubewright.graph.values import Manifest, dig
 from kubewright.helm import records
 from kubewright.helm.hooks import hooks_for, is_kept
-from kubewright.helm.rendering import Rendered
+from kubewright.helm.objects import Rendered
 from kubewright.helm.view import apis_defined_by
 from kubewright.kube.discovery import Api
 from kubewright.providers.helm.hook import Hook, placed, plan_hook

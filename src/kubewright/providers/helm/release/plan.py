@@ -13,14 +13,17 @@ from kubewright.graph.identity import Key
 from kubewright.graph.inputs import typed
 from kubewright.graph.kinds import namespace_key
 from kubewright.graph.plan import Action
-from kubewright.graph.secrets import strings_in
+from kubewright.graph.secrets import Shape, strings_in
 from kubewright.graph.values import Manifest, dig
 from kubewright.helm import operations as helm
 from kubewright.helm import records
 from kubewright.helm.charts import locate
-from kubewright.helm.inputs import ReleaseInputs
+from kubewright.helm.inputs import ReleaseInputs, secret_parts
+from kubewright.helm.objects import Rendered
 from kubewright.helm.records import INPUTS_LABEL, STACK_LABEL, Revision
-from kubewright.helm.rendering import Job, Rendered, post_render, render
+from kubewright.helm.renderer import Render, preview
+from kubewright.helm.taint import secret_field_values
+from kubewright.helm.template import Job, post_render
 from kubewright.kube.apis import NAMESPACES
 from kubewright.kube.errors import ApiError
 from kubewright.manifest.serializer import to_json
@@ -29,7 +32,7 @@ from kubewright.providers.helm.release.post_renderer import Sample, output_diges
 from kubewright.providers.helm.templates import template_view
 from kubewright.providers.object.inconclusive import namespace_requirement
 from kubewright.providers.object.target import ObjectWrite
-from kubewright.state.document import Record
+from kubewright.state.document import Record, installed_object
 from kubewright.state.store import StackId
 
 
@@ -59,6 +62,8 @@ class Upgrade(Struct, frozen=True):
     hook_keys: frozenset[Key] = frozenset()
     """The objects of all its hooks. Helm runs those of a rollback or an uninstall to undo a failure."""
     sample: Sample | None = None
+    notes: str = ""
+    """NOTES.txt, masked."""
 
 
 def is_ours(revision: Revision, record: Record | None, stack: StackId) -> bool:
@@ -96,10 +101,10 @@ async def _read_inputs(view: PlanView, resource: Resource) -> Upgrade:
     )
     last_values = last.config if last else {}
     reused = last_values if inputs.reuse_values and not inputs.reset_values else {}
-    job = Job(
-        chart, key.name, key.namespace, inputs.merged_values(view.directory, reused), inputs.set, inputs.skip_crds
-    )
-    if previous := view.records.get(key):  # The values that were secret stay so, whatever they are now.
+    values, previous = inputs.merged_values(view.directory, reused), view.records.get(key)
+    secret = secret_parts(values, {*resource.record.secret, *(previous.secret if previous and reused else ())})
+    job = Job(chart, key.name, key.namespace, values, inputs.set, inputs.skip_crds, secret)
+    if previous:  # The values that were secret stay so, whatever they are now.
         for shape, text in strings_in({"values": last_values}):
             if any(shape[: len(secret)] == secret for secret in previous.secret):
                 view.secrets.add(text)
@@ -114,6 +119,10 @@ class ReleasePlanner:
         self._cluster, self._previous = view.cluster(resource.key), view.records.get(resource.key)
         self._objects = ReleaseObjects(view, resource.key, resource.options)
         self._old = self._objects.keyed(self._last.objects()) if self._last else {}
+        self._secret: dict[Key, set[Shape]] = {
+            key: set(self._previous.secret_fields_of(key)) for key in self._old if self._previous
+        }
+        """The secret fields of its objects. One that was secret stays so, as it still holds its old value."""
 
     async def plan(self) -> Step[Upgrade]:
         last = self._last
@@ -138,7 +147,11 @@ class ReleasePlanner:
         old, objects = self._old, self._objects
         steps, unfinished = await asyncio.gather(objects.writes(old, old, helm_runs=False), objects.unfinished())
         removals = await objects.removals({}, _without(unfinished, old))
-        if removals.operations or any(step.own.writes for step in steps):
+        has_drifted = removals.operations or any(step.own.writes for step in steps)
+        if not any(self._secret.values()) and (has_drifted or self._upgrade.job.secret):
+            # State may be from before it recorded the secret fields of a release's objects.
+            await self._post_render(await self._preview(last.number, upgrade=last.number > 1))
+        if has_drifted:
             steps = await objects.writes(old, old, helm_runs=True)
             upgrade = replace(self._upgrade, repairs_drift=True, object_steps=tuple(steps))
             return self._step(self._own("update"), upgrade, *removals.operations)
@@ -147,17 +160,31 @@ class ReleasePlanner:
         return replace(step, record=at_revision(step.record, last, self._inputs))
 
     async def _render(self, *, upgrade: bool) -> list[Rendered]:
+        """Render the last revision again."""
+        return (await self._preview(self._last.number if self._last else 1, upgrade=upgrade)).objects
+
+    async def _preview(self, revision: int, *, upgrade: bool) -> Render:
         seen = template_view(self._view, self._cluster)
-        objects = await render(self._upgrade.job, seen, upgrade=upgrade)
+        result = await preview(self._upgrade.job, seen, revision=revision, upgrade=upgrade)
         self._view.secrets.learn(seen.found)
+        return result
+
+    async def _post_render(self, render: Render) -> list[Rendered]:
+        """Also note the secret fields of the result."""
+        objects = await post_render(render.objects, self._inputs.renderer, self._view.directory)
+        self._view.secrets.add(secret_field_values(objects))
+        for rendered in objects:
+            if rendered.secret:
+                for key in self._objects.keyed([rendered]):
+                    self._secret.setdefault(key, set()).update(rendered.secret)
         return objects
 
     async def _plan_upgrade(self, own: Operation) -> Step[Upgrade]:
         inputs, objects, old, view = self._inputs, self._objects, self._old, self._view
         if inputs.lint:
             await helm.lint(self._upgrade.job)
-        unprocessed = await self._render(upgrade=self._last is not None)
-        rendered = await post_render(unprocessed, inputs.renderer, view.directory)
+        render = await self._preview(self._last.number + 1 if self._last else 1, upgrade=self._last is not None)
+        rendered = await self._post_render(render)
         new = objects.keyed(rendered)
         verb = "upgrade" if self._last else "install"
         events = (f"pre-{verb}", f"post-{verb}") if view.settings.hooks and not inputs.disable_webhooks else ()
@@ -168,9 +195,14 @@ class ReleasePlanner:
         hooks = objects.keyed(rendered, "hook") | objects.keyed(self._last.hooks() if self._last else [], "hook")
         sample = None
         if inputs.renderer:
-            sample = Sample(self._upgrade.fingerprint, unprocessed, output_digest(self._cluster.vault, rendered))
+            sample = Sample(self._upgrade.fingerprint, render.objects, output_digest(self._cluster.vault, rendered))
         upgrade = replace(
-            self._upgrade, spared=removals.spared, object_steps=tuple(steps), hook_keys=frozenset(hooks), sample=sample
+            self._upgrade,
+            spared=removals.spared,
+            object_steps=tuple(steps),
+            hook_keys=frozenset(hooks),
+            sample=sample,
+            notes=render.notes,
         )
         namespace, requires = await self._plan_namespace(steps, new)
         step = self._step(own, upgrade, *namespace, *removals.operations, *await objects.hook_runs(rendered, events))
@@ -209,7 +241,12 @@ class ReleasePlanner:
         record = self._resource.record
         record = replace(record, skip_await=record.skip_await or bool(self._inputs.skip_await))
         writes = (operation for step in upgrade.object_steps for operation in step.operations)
-        return Step(record, (own, *writes, *more), upgrade, self._resource)
+        masked = (
+            replace(operation, secret=operation.secret | self._secret.get(operation.key, set()))
+            for operation in (*writes, *more)
+        )
+        inner = ((*installed_object(key), *shape) for key, shapes in self._secret.items() for shape in shapes)
+        return Step(record.with_secrets(inner), (own, *masked), upgrade, self._resource)
 
 
 def _without(manifests: Manifests, others: Manifests) -> Manifests:

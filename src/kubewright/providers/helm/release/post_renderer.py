@@ -15,8 +15,9 @@ from kubewright.contracts.view import PlanView
 from kubewright.graph.diff import differences
 from kubewright.graph.identity import Key
 from kubewright.graph.values import Manifest
+from kubewright.helm.objects import Rendered
 from kubewright.helm.records import POST_RENDERED_LABEL
-from kubewright.helm.rendering import Rendered, post_render
+from kubewright.helm.template import post_render
 from kubewright.state import digests
 from kubewright.state.vault import Vault
 

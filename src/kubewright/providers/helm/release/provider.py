@@ -9,6 +9,7 @@ from kubewright.contracts.provider import Outcomes, Provider
 from kubewright.contracts.steps import Observed, Operation, Resource, Result, Step, Undo, own_operation, plain_step
 from kubewright.contracts.view import ApplyIO, PlanView
 from kubewright.graph.errors import KubewrightError
+from kubewright.graph.events import Notice
 from kubewright.graph.identity import Key
 from kubewright.graph.inputs import typed
 from kubewright.graph.kinds import NAMESPACE, Phase
@@ -68,6 +69,8 @@ class Releases(Provider[Payload]):
         cluster.discovery = await cluster.client.discover(refresh=True)
         if revision is None:
             raise KubewrightError("Helm succeeded, but has no record of the release", remedy="Run the command again.")
+        if upgrade.notes.strip():
+            io.emit(Notice(f"from the chart {key.name}:\n{upgrade.notes.strip()}"))
         return Result(at_revision(step.record, revision, upgrade.inputs), live_values(step.resource, revision))
 
     async def ready(self, step: Step[Payload | None], result: Result, io: ApplyIO) -> Result:

@@ -105,7 +105,7 @@ async def _pull(remote: Remote, folder: Path) -> Path:
         login = b64encode(f"{repository.username}:{repository.password}".encode()).decode()
         host = urlsplit(chart).netloc
         hosts = [host, "https://index.docker.io/v1/"] if host.endswith("docker.io") else [host]
-        (folder / "logins").write_bytes(to_json({"auths": {one: {"auth": login} for one in hosts}}))
+        (folder / "logins").write_bytes(to_json({"auths": {name: {"auth": login} for name in hosts}}))
         variables = {"HELM_REGISTRY_CONFIG": str(folder / "logins")}
     elif repository.repo:
         variables = {"HELM_REPOSITORY_CONFIG": str(folder / "repositories"), "HELM_REPOSITORY_CACHE": str(folder)}
