@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-node record-node lint faults bench types
+.PHONY: demo test test-node record-node lint faults bench charts types
 
 $(BIN)/kubewright: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -27,6 +27,9 @@ faults: $(BIN)/kubewright
 
 bench: $(BIN)/kubewright
 	$(BIN)/python -m bench $(ARGS)
+
+charts: $(BIN)/kubewright
+	$(BIN)/python scripts/compare_with_helm.py $(CHARTS) $(ARGS)
 
 types: $(BIN)/kubewright
 	$(BIN)/python scripts/regenerate_types.py
