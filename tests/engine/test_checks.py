@@ -29,7 +29,7 @@ def test_all_problems_come_together_each_at_its_line(stack):
     error = stack.plan(code=1).stderr
     assert f"{line_with(stack, '123456')}: Service" in error and "must be between 1 and 65535" in error
     assert f"{line_with(stack, '8080')}: ConfigMap" in error and "Quote the value" in error
-    assert "duplicate entries" in error and "no-such-namespace does not exist" in error
+    assert "hides previous definition" in error and "no-such-namespace does not exist" in error
 
 
 @pytest.mark.parametrize(

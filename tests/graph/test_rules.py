@@ -14,7 +14,7 @@ from kubewright.graph.fieldpath import Item
 from kubewright.graph.identity import Key, key_of
 from kubewright.graph.kinds import phase_of
 from kubewright.graph.secrets import Redactor, mask
-from kubewright.ssa import fields, normalize
+from kubewright.ssa import fields, ignored
 from kubewright.state.document import Record
 
 JSON = st.recursive(
@@ -92,7 +92,7 @@ def test_owned_fields_are_projected_and_taken_away():
 
 def test_an_ignored_field_takes_its_live_value_by_key():
     form = {"metadata": {}, "list": [{"name": "new", "image": "1"}, {"name": "old", "image": "1"}]}
-    normalize.keep_live_values(form, {"metadata": {}, "list": [{"name": "old", "image": "9"}]}, ["list[*].image"], "us")
+    ignored.keep_live_values(form, {"metadata": {}, "list": [{"name": "old", "image": "9"}]}, ["list[*].image"], "us")
     assert form["list"] == [{"name": "new", "image": "1"}, {"name": "old", "image": "9"}]
 
 

@@ -87,7 +87,7 @@ def write_export(origin, *resources):
     (origin.folder / "stack.json").write_text(json.dumps(export))
 
 
-def test_from_pulumi(origin):
+def test_from_pulumi(origin, monkeypatch):
     def web(token):
         return deployment("web-5f8a1c2d", env=[{"name": "MODE", "value": "fast"}, {"name": "TOKEN", "value": token}])
 
@@ -103,6 +103,7 @@ def test_from_pulumi(origin):
         pulumi_resource("kubernetes:core/v1:Service", "front", f"{place}/front-0c9d8e7f", front, protect=True),
         pulumi_resource("kubernetes:helm.sh/v3:Release", "shop", f"{place}/shop", {"values": {"word": sealed}}),
     )
+    monkeypatch.setenv("KUBEWRIGHT_SECRET_WEB_5F8A1C2D_TOKEN", CANARY)
     follow(origin, "From Pulumi")
     text = written(origin.folder / "shop")
     assert "fast" in text and CANARY not in text and "pulumi" not in text

@@ -122,13 +122,15 @@ def test_a_custom_resource_loses_its_defaults_and_status(origin, kubectl):
         kubectl("delete", "crd", crd["metadata"]["name"], "--wait=false")
 
 
-def test_secrets_are_never_written_and_need_no_step_before_the_plan(origin):
+def test_secrets_are_never_written(origin, monkeypatch):
     data = {"stringData": {"password": f"{CANARY}\n", "empty": "", "pin": "7"}, "data": {"key.der": BLOB}}
     url = [{"name": "URL", "value": f"postgres://app:{CANARY}@db"}]
     origin.by_kubectl([thing("v1", "Secret", "db", **data), deployment("web", env=url)])
     project = origin.imported("-n", origin.namespace, lang="python")
     text = written(project) + origin.last.stdout + origin.last.stderr
     assert not any(secret in text for secret in (CANARY, BLOB, base64.b64encode(CANARY.encode()).decode()[:18]))
+    assert "set KUBEWRIGHT_SECRET_WEB_URL" in origin.last.stderr
+    monkeypatch.setenv("KUBEWRIGHT_SECRET_WEB_URL", url[0]["value"])
     assert origin.adoptions(project) == {"Secret/db": [], "Deployment/web": []}
     assert "Secret/db" in rendered(lambda *args: origin.kw(*args, env={"KUBECONFIG": "none"}), project)
     before = origin.live("secret/db")["data"]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from kubewright.cluster.admission import Admission
 from kubewright.cluster.reads import get_if_allowed, read_many
+from kubewright.cluster.schemas import Schemas
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
 from kubewright.graph.values import Manifest, dig
@@ -51,6 +52,10 @@ class Cluster:
     @cached_property
     def admission(self) -> Admission:
         return Admission(self.client, self.discovery)
+
+    @cached_property
+    def schemas(self) -> Schemas:
+        return Schemas(self.client)
 
     def api(self, api_version: str, kind: str) -> Api | None:
         """Where an object of this form is written."""

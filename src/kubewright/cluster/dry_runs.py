@@ -4,14 +4,13 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
-from kubewright.graph.values import Json, Manifest
+from kubewright.cluster import writes
+from kubewright.graph.values import Manifest
 from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.ssa import errors, managers
 from kubewright.ssa.errors import Conflict
-
-_DECLARED_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
 
 
 class Conflicts(Struct, frozen=True):
@@ -32,7 +31,7 @@ async def find_conflicts(
     if not rivals:
         return Conflicts((), force=True)
     try:
-        await client.apply(api, manifest, manager=manager, dry_run=True)
+        await writes.update(client, api, manifest, live, manager, dry_run=True)
     except ApiError as error:
         # Any other error comes again in the forced dry-run, which the caller makes next.
         found = errors.conflicts(error)
@@ -51,12 +50,7 @@ async def dry_run_create(client: Client, api: Api, manifest: Manifest, manager: 
 
 async def dry_run_update(client: Client, api: Api, before: Manifest, after: Manifest, manager: str) -> Manifest:
     """Sent as a JSON Patch, because an update names a resourceVersion, which a busy object would outrun."""
-    metadata = before["metadata"]
-    parts = {name: after.get(name) for name in {**before, **after} if name not in ("metadata", "status")}
-    values = {name.replace("~", "~0").replace("/", "~1"): value for name, value in parts.items()}
-    values |= {f"metadata/{name}": after["metadata"].get(name) for name in _DECLARED_METADATA}
-    patch: list[Json] = [{"op": "add", "path": f"/{path}", "value": value} for path, value in values.items()]
-    patch += [{"op": "remove", "path": f"/{path}"} for path, value in values.items() if value is None]
+    metadata, patch = before["metadata"], writes.replacement_patch(before, after)
     namespace, name = metadata.get("namespace", ""), metadata["name"]
     result = await client.patch(api, namespace, name, patch, manager=manager, dry_run=True)
     result["metadata"]["managedFields"] = metadata.get("managedFields", [])

@@ -136,6 +136,8 @@ class Step(Struct, Generic[P], frozen=True, eq=False):
     """For an update: values that are sure to hold afterwards. References may read those that `live` has too."""
     after: tuple[Key, ...] = ()
     """It is written after these, if the run writes them."""
+    displaces: tuple[Key, ...] = ()
+    """Resources that leave the stack, and that must be gone before it is written. All others are pruned last."""
     requires: tuple[Requirement, ...] = ()
     content: Json = None
     """What else, beside the resource's body, decides what is written. A saved plan is bound to it."""

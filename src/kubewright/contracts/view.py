@@ -2,7 +2,7 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping
+from collections.abc import Awaitable, Callable, Hashable, Iterable, Mapping, Set
 from pathlib import Path
 from typing import Any
 
@@ -63,6 +63,8 @@ class Progress(Struct):
     results: dict[Key, Result] = {}
     """Of the steps that are applied or unchanged."""
     ready: set[Key] = set()
+    leaving: set[Key] = set()
+    """The recorded resources that the run removes, as far as that is known."""
 
 
 class PlanView:
@@ -90,6 +92,11 @@ class PlanView:
     @property
     def results(self) -> Mapping[Key, Result]:
         return self._progress.results
+
+    @property
+    def leaving(self) -> Set[Key]:
+        """What the program no longer has, and the run is going to delete."""
+        return self._progress.leaving
 
     def is_pending(self, key: Key) -> bool:
         """Whether the run is still going to write this resource."""

@@ -36,13 +36,24 @@ def _key(item: Json, names: tuple[str, ...]) -> Item:
     return Item(tuple((name, str(filled[name])) for name in names))
 
 
+def same(first: Json, second: Json) -> bool:
+    """Equality as JSON has it. In Python, `0` equals `False` and `1` equals `True`."""
+    if first != second:
+        return False
+    if isinstance(first, dict):
+        return all(same(item, second[name]) for name, item in first.items())
+    if isinstance(first, list):
+        return all(map(same, first, second))
+    return isinstance(first, bool) == isinstance(second, bool)
+
+
 def differences(before: Json, after: Json, path: FieldPath = (), shape: Shape = ()) -> Iterator[Difference]:
     if isinstance(before, dict) and isinstance(after, dict):
         for name in before | after:
             yield from differences(before.get(name, UNSET), after.get(name, UNSET), (*path, name), (*shape, name))
     elif isinstance(before, list) and isinstance(after, list):
         yield from _list_differences(before, after, path, shape)
-    elif before != after or isinstance(before, bool) != isinstance(after, bool):
+    elif not same(before, after):
         yield Difference(path, shape, before, after)
 
 
@@ -58,5 +69,5 @@ def _list_differences(before: list[Json], after: list[Json], path: FieldPath, sh
     elif len(before) == len(after) and all(isinstance(item, dict) for item in after):
         for index, (old_item, new_item) in enumerate(zip(before, after, strict=True)):
             yield from differences(old_item, new_item, (*path, index), (*shape, shape_step(new_item)))
-    elif before != after:
+    elif not same(before, after):
         yield Difference(path, shape, before, after)

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError
+from kubewright.graph.secrets import Shape
 from kubewright.graph.values import Json, Manifest
 from kubewright.manifest.documents import read_manifests
 from kubewright.manifest.serializer import to_json
@@ -13,8 +14,12 @@ class FoundObject(Struct):
     """The live object, or the manifest as it was written."""
     secrets: set[str] = set()
     """Texts that the source marks as secret."""
+    secret_parts: set[Shape] = set()
+    """Lists and maps that the source marks as secret as a whole, without saying which of their texts is."""
     protect: bool = False
     retain: bool = False
+    ignore_changes: list[str] = []
+    replace_on_changes: list[str] = []
     schema: Manifest | None = None
     """The CRD schema of a live custom resource, which gives its defaults."""
 

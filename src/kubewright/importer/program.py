@@ -12,13 +12,14 @@ from kubewright.graph.kinds import Phase, is_namespaced, phase_of
 from kubewright.graph.values import Manifest, dig
 from kubewright.importer import cleanup
 from kubewright.importer.found_object import FoundObject
-from kubewright.importer.secrets import SecretExtractor
+from kubewright.importer.secrets import SecretExtractor, Setting
 from kubewright.importer.typed_values import CUSTOM_RESOURCE, TypedValue, TypeMatcher
 from kubewright.manifest.serializer import to_inline_yaml, to_yaml
+from kubewright.project.secrets import variable_for
 
 _IDENTITY = ("name", "namespace")
 _SECRETS_HEADING = """\
-# These values are read from the cluster, and go with their objects. To keep one elsewhere:
+# A value that is read from an `object` goes with that object. To keep one elsewhere:
 #   kubewright config set NAME --env VARIABLE | --file PATH | --sops PATH
 secrets:
 """
@@ -29,8 +30,8 @@ class Declaration(Struct):
     api_version: str
     fields: TypedValue
     """The object's fields, without metadata.name, and without the namespace if it is the project's."""
-    enabled_options: list[str]
-    """The options that are set to true, by their YAML names."""
+    options: dict[str, bool | list[str]]
+    """The options that are set, by their YAML names."""
 
     def to_manifest(self) -> Manifest:
         """Return the whole manifest, with its apiVersion, kind and name."""
@@ -43,7 +44,7 @@ class Declaration(Struct):
 class ImportedProgram(Struct):
     namespace: str | None
     declarations: list[Declaration]
-    secrets: dict[str, tuple[Key, str]]
+    secrets: dict[str, Setting]
     types: TypeMatcher
 
     def aliases(self, versioned: Callable[[str, str], str]) -> dict[str, str]:
@@ -67,12 +68,12 @@ def assemble(found: list[FoundObject], namespace: str | None, warn: Callable[[st
             key = key._replace(namespace=(key.namespace or namespace or "") if namespaced else "")
         if by_key.setdefault(key, found_object).manifest != found_object.manifest:
             warn(f"{key} was found twice, in different forms; the first is used")
-    types, extractor, declarations = TypeMatcher(), SecretExtractor(by_key.values()), []
+    types, extractor, declarations = TypeMatcher(), SecretExtractor(by_key), []
     keep_managed_by_label = cleanup.selects_by_managed_by_label([found_object.manifest for found_object in found])
     for key in sorted(by_key, key=_reading_order):
         found_object = by_key[key]
         manifest = extractor.replace_secrets(
-            key, cleanup.clean_manifest(found_object, keep_managed_by_label), found_object.secrets
+            key, cleanup.clean_manifest(found_object, keep_managed_by_label), found_object
         )
         retain = found_object.retain or dig(manifest, "metadata", "annotations", "helm.sh/resource-policy") == "keep"
         metadata = {field: value for field, value in manifest.pop("metadata").items() if field not in _IDENTITY}
@@ -80,10 +81,19 @@ def assemble(found: list[FoundObject], namespace: str | None, warn: Callable[[st
             metadata = {"namespace": key.namespace} | metadata
         type_fields = {field: manifest.pop(field) for field in ("apiVersion", "kind")}
         fields = types.match_object(type_fields | ({"metadata": metadata} if metadata else {}) | manifest)
-        options = {"protect": found_object.protect, "retainOnDelete": retain}
-        enabled_options = [name for name, is_enabled in options.items() if is_enabled]
-        declarations.append(Declaration(key, type_fields["apiVersion"], fields, enabled_options))
-    return ImportedProgram(namespace, declarations, extractor.locations, types)
+        options: dict[str, bool | list[str]] = {
+            "protect": found_object.protect,
+            "retainOnDelete": retain,
+            "ignoreChanges": found_object.ignore_changes,
+            "replaceOnChanges": found_object.replace_on_changes,
+        }
+        options = {name: value for name, value in options.items() if value}
+        declarations.append(Declaration(key, type_fields["apiVersion"], fields, options))
+    for name, setting in extractor.settings.items():
+        if not setting.is_readable:
+            where = f"{setting.path} of {setting.key}"
+            warn(f"{where} may be secret, so it is left out: set {variable_for(name)} to its value")
+    return ImportedProgram(namespace, declarations, extractor.settings, types)
 
 
 def _most_common_namespace(found: list[FoundObject]) -> str | None:
@@ -121,9 +131,11 @@ def project_files(program: ImportedProgram, language: str, name: str, context: s
 
 def _secrets_section(program: ImportedProgram) -> str:
     rows = []
-    for name, (key, path) in program.secrets.items():
+    for name, setting in program.secrets.items():
+        key = setting.key
         kind = f"{key.kind.lower()}.{key.group}".rstrip(".")
-        reference = {"object": f"{kind}/{key.name}", "namespace": key.namespace, "key": path}
+        reference = {"object": f"{kind}/{key.name}", "namespace": key.namespace, "key": setting.path}
+        reference = reference if setting.is_readable else {"env": variable_for(name)}
         rows.append(f"  {to_inline_yaml(name)}:\n")
         rows += [f"    {field}: {to_inline_yaml(text)}\n" for field, text in reference.items() if text]
     return _SECRETS_HEADING + "".join(rows) if rows else ""

@@ -6,13 +6,14 @@ from itertools import chain
 import msgspec
 from msgspec import Struct
 
+from kubewright.graph import fieldpath
 from kubewright.graph.errors import KubewrightError
+from kubewright.graph.fieldpath import Item
 from kubewright.graph.identity import key_of
-from kubewright.graph.secrets import Shape, shape_step
+from kubewright.graph.secrets import Shape, shape_step, strings_in
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.importer.cluster import ClusterReader
 from kubewright.importer.found_object import FoundObject, from_manifest
-from kubewright.importer.secrets import texts_at
 from kubewright.tools.tasks import gather_all
 
 _SIGNATURE = "4dabf18193072939515e22adb298388d"
@@ -30,6 +31,9 @@ class PulumiResource(Struct, rename="camel"):
     delete: bool = False
     protect: bool = False
     retain_on_delete: bool = False
+    ignore_changes: list[str] = []
+    replace_on_changes: list[str] = []
+    custom_timeouts: dict[str, Json] | None = None
     inputs: Manifest = {}
 
 
@@ -68,7 +72,32 @@ async def _objects(resource: PulumiResource, cluster: ClusterReader) -> list[Fou
         found = await _object(resource, namespace, name, secret_paths, cluster)
     for found_object in found:
         found_object.protect, found_object.retain = resource.protect, resource.retain_on_delete
+        if resource.type != _RELEASE:
+            found_object.ignore_changes = list(filter(_is_field_path, resource.ignore_changes))
+            found_object.replace_on_changes = list(filter(_is_field_path, resource.replace_on_changes))
+    if options := _options_left_out(resource):
+        cluster.warn(f"{resource.urn.rpartition('::')[2]} is imported without {', '.join(options)}")
     return found
+
+
+def _is_field_path(text: str) -> bool:
+    """Pulumi writes a path as kubewright does. A lone `*` would also cover the object's name and kind."""
+    try:
+        return not isinstance(fieldpath.parse(text)[0], Item)
+    except KubewrightError:
+        return False
+
+
+def _options_left_out(resource: PulumiResource) -> list[str]:
+    """The paths of a Release name its inputs, and no field of its objects."""
+    paths = {"ignoreChanges": resource.ignore_changes, "replaceOnChanges": resource.replace_on_changes}
+    left_out = [
+        f"{option} {text}"
+        for option, texts in paths.items()
+        for text in texts
+        if resource.type == _RELEASE or not _is_field_path(text)
+    ]
+    return left_out + (["customTimeouts"] if any((resource.custom_timeouts or {}).values()) else [])
 
 
 async def _object(
@@ -91,7 +120,9 @@ async def _object(
             inputs | type_fields | {"metadata": isinstance(metadata, dict) and metadata | identity}, resource.urn
         )
     for found_object in found:
-        found_object.secrets = texts_at(found_object.manifest, secret_paths)
+        texts = strings_in(found_object.manifest)
+        found_object.secrets = {text for shape, text in texts if shape in secret_paths}
+        found_object.secret_parts = secret_paths
     return found
 
 

@@ -67,8 +67,9 @@ class Client(Reader):
         manager: str,
         dry_run: bool = False,
         subresource: str = "",
+        strict: bool = False,
     ) -> Manifest:
-        """Send a dict as a merge patch, or a list as a JSON Patch.
+        """Send a dict as a merge patch, or a list as a JSON Patch. With `strict`, an unknown field is an error.
 
         After a lost reply, a JSON Patch is retried only if it pins the resourceVersion.
         """
@@ -78,7 +79,8 @@ class Client(Reader):
             content_type = "application/json-patch+json"
             repeatable = any(step["path"] == "/metadata/resourceVersion" for step in patch)
         path = api.path(namespace, name) + (subresource and f"/{subresource}")
-        return await self._write("PATCH", path, {"fieldManager": manager}, patch, dry_run, content_type, repeatable)
+        query = _strict_query(manager) if strict else {"fieldManager": manager}
+        return await self._write("PATCH", path, query, patch, dry_run, content_type, repeatable)
 
     async def delete(
         self,

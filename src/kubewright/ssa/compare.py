@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from kubewright.graph.diff import Difference, differences
-from kubewright.graph.fieldpath import spell
+from kubewright.graph.fieldpath import find, spell
 from kubewright.graph.kinds import LAST_APPLIED
 from kubewright.graph.values import Json, Manifest
 from kubewright.graph.words import first_few
@@ -33,6 +33,12 @@ def locally(live: Manifest, manifest: Manifest, manager: str) -> list[Difference
     """Estimate without the server: the values that differ, and the manager's fields that the manifest lacks."""
     before = _filled_in(_narrowed(live, manifest), managers.owned_values(live, manager))
     return with_dry_run(before, manifest, manifest)
+
+
+def confirmed(estimated: Iterable[Difference], live: Manifest, result: Manifest) -> list[Difference]:
+    """Those of the estimated differences that remain, at least in part, in the server's result."""
+    real = [field.path for field in with_dry_run(live, result, {})]
+    return [field for field in estimated if any(path[: len(field.path)] == field.path[: len(path)] for path in real)]
 
 
 def _narrowed(live: Json, declared: Json) -> Json:
@@ -68,14 +74,15 @@ def with_drift(found: Iterable[Difference], live: Manifest, owners: Collection[s
     return tuple(map(attributed, found))
 
 
-def manual_field_notes(live: Manifest, manager: str, former: Collection[str] = ()) -> tuple[str, ...]:
+def manual_field_notes(live: Manifest, declared: Manifest, manager: str, former: Collection[str]) -> tuple[str, ...]:
     """Describe the fields that people set and that an apply leaves in place."""
     notes = []
     for entry in live["metadata"].get("managedFields", ()):
         name = entry.get("manager", "")
         if managers.is_person(name) and name not in former and entry.get("subresource") != "status":
             paths = fields.paths_beyond(entry.get("fieldsV1", {}), managers.owned_by(live, manager) or {})
-            if kept := [spell(path) for path in paths if path[-1] not in _NOT_MANUAL]:
+            undeclared = (path for path in paths if not any(find(declared, path)))
+            if kept := [spell(path) for path in undeclared if path[-1] not in _NOT_MANUAL]:
                 notes.append(f"{name} set fields that the program does not, and they stay: {first_few(kept)}")
     return tuple(notes)
 

@@ -45,6 +45,7 @@ _LIMITS = {
     NAMESPACE: "violates PodSecurity",
     STORAGE_CLASS: "must support resize",
 }
+_UNKEYED_LIST = "duplicate entries for key|associative list"
 _UNKNOWN_FIELD = r"(\.\S+): field not declared in schema"
 
 
@@ -59,6 +60,7 @@ class Obstacle(Enum):
     NEW_DEPENDENCY = "its {kind} comes in this run"
     UNKNOWN_DEPENDENCY = "what it needs may come in this run"
     CHANGING_LIMIT = "its {kind} changes in this run"
+    PORT_IN_USE = "another Service gives up its node port in this run"
     NEW_TARGET = "its target comes in this run"
     TERMINATING = "an object of this name is still being deleted"
     REMOVED_VERSION = "its field ownership must first move out of a removed API version"
@@ -111,6 +113,29 @@ def conflicts(error: ApiError) -> list[Conflict]:
         for cause in error.causes
         if cause.reason == "FieldManagerConflict"
     ]
+
+
+def conflict_error(found: list[Conflict]) -> ApiError:
+    """What the server answers to an apply that has these conflicts."""
+    causes = [
+        {"reason": "FieldManagerConflict", "field": field, "message": f'conflict with "{manager}"'}
+        for field, manager in found
+    ]
+    return ApiError(409, "Conflict", found[0].error().message, {"causes": causes})
+
+
+def cannot_key_list(error: ApiError) -> bool:
+    """Whether an apply's only fault is a list that it cannot key, which a create or an update may yet accept."""
+    return "typed patch object" in error.message and not any(_type_faults(error.message))
+
+
+def is_owned_in_other_version(error: ApiError) -> bool:
+    """Fields are compared in each manager's API version, which fails where that lacks a field of the newer one."""
+    return "not declared in schema" in error.message and "typed patch object" not in error.message
+
+
+def may_blame_unknown_field(error: ApiError) -> bool:
+    return "not declared in schema" in error.message or "unknown field" in error.message
 
 
 def lacks_rights(error: ApiError) -> bool:
@@ -196,6 +221,8 @@ def _type_faults(message: str) -> Iterator[_Fault]:
     detail = message.partition("): ")[2].removeprefix("errors:")
     for line in filter(None, map(str.strip, re.split(r"\n(?=  \.)", detail))):
         field, _, fault = line.partition(": ")
+        if re.search(_UNKEYED_LIST, fault):
+            continue
         if re.fullmatch(_UNKNOWN_FIELD, line):
             yield _Fault(field, f"unknown field {field[1:]}", "Check its spelling and indentation.")
         else:
@@ -212,7 +239,7 @@ def _brief(message: str) -> str:
 
 def _remedy(cause: Cause) -> str | None:
     if "already allocated" in cause.message:
-        return "Another Service has it. If that one is leaving the stack, delete it first: `up --target Service/NAME`."
+        return "Another Service has it. Choose a free one, or leave it out."
     if cause.field.startswith("status.storedVersions"):
         return "Objects may still be stored in that version. Keep it in the CRD, with `served: false` if you wish."
     return None

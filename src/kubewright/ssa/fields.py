@@ -17,6 +17,8 @@ Leaf: TypeAlias = tuple[str, ...]
 """The steps from the root of such a tree to one owned thing."""
 
 IDENTITY: Fields = {"f:apiVersion": {}, "f:kind": {}, "f:metadata": {"f:name": {}, "f:namespace": {}}}
+_KEY_DEFAULTS = {"protocol": "TCP", "name": "", "ip": ""}
+"""What a key's field is in an item that leaves it out. Any other field that is left out matches every value."""
 
 
 def leaves(tree: Fields | None, above: Leaf = ()) -> Iterator[Leaf]:
@@ -57,7 +59,9 @@ def step_for(fields: Fields, item: Json) -> str | None:
     """The step of `fields` that names this item of a list."""
     for step in fields:
         if step[0] == "k":
-            if isinstance(item, dict) and all(item.get(name, value) == value for name, value in _decoded(step).items()):
+            if isinstance(item, dict) and all(
+                item.get(name, _KEY_DEFAULTS.get(name, value)) == value for name, value in _decoded(step).items()
+            ):
                 return step
         elif step[0] == "v" and _decoded(step) == item:
             return step
@@ -118,6 +122,18 @@ def covers(fields: Fields, value: Json, path: Path) -> bool:
         if not fields:
             break
     return True
+
+
+def depth_held(fields: Fields, value: Json, path: Path) -> int:
+    """How many steps of `path` lead to what is owned as a whole: the field itself, or an atomic value around it."""
+    for depth, place in enumerate(path, 1):
+        value = value[place]
+        step = f"f:{place}" if isinstance(place, str) else step_for(fields, value)
+        if step not in fields:
+            break
+        if not (fields := fields[step]):
+            return depth
+    return len(path)
 
 
 def paths_beyond(fields: Fields, others: Fields, path: FieldPath = ()) -> Iterator[FieldPath]:

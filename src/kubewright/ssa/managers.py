@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 
 from kubewright.graph.fieldpath import FieldPath, find
-from kubewright.graph.values import Manifest, dig
-from kubewright.ssa.fields import Fields, covers, project, union
+from kubewright.graph.values import Manifest, Path, dig
+from kubewright.ssa.fields import Fields, covers, depth_held, project, union
 
 PART_OF = "applyset.kubernetes.io/part-of"
 """The label that names an object's stack."""
@@ -60,6 +60,20 @@ def managers_of(live: Manifest, path: FieldPath) -> list[str]:
         for entry in entries(live)
         if any(covers(entry.get("fieldsV1", {}), live, place) for place in places)
     ]
+
+
+def holders_of(live: Manifest, place: Path) -> tuple[list[str], int]:
+    """Who holds the value at a place, and how many steps lead to what they hold: fewer if it is in an atomic value.
+
+    A manager that applied only the empty map around it does not count beside one that set the value.
+    """
+    depths = [
+        (entry.get("manager", ""), depth_held(tree, live, place))
+        for entry in entries(live)
+        if covers(tree := entry.get("fieldsV1", {}), live, place)
+    ]
+    deepest = max((depth for _, depth in depths), default=len(place))
+    return [manager for manager, depth in depths if depth == deepest], deepest
 
 
 def is_person(manager: str) -> bool:

@@ -1,22 +1,24 @@
 """Turning a declared manifest into the one that is sent."""
 
 from base64 import b64encode
-from collections.abc import Iterable
-from copy import deepcopy
 
 from kubewright.graph import fieldpath
 from kubewright.graph.diff import keyed
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.fieldpath import find
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import ADMISSION, ALLOCATED, API_SERVICE, CRD, RBAC, SECRET, is_built_in, pod_template
+from kubewright.graph.kinds import ADMISSION, ALLOCATED, API_SERVICE, CRD, JOB, RBAC, SECRET, is_built_in, pod_template
 from kubewright.graph.values import Json, Manifest, Path, dig
 from kubewright.ssa import fields, managers
 from kubewright.ssa.schema import field_schema, subschema
 
-REPLICAS = "spec.replicas"
 _PLACEHOLDER_BUNDLES = ("", "Cg==", "XG4=")
 _CA_BUNDLES = {API_SERVICE: "spec.caBundle", CRD: "spec.conversion.webhook.clientConfig.caBundle"}
+_TEXT_MAPS = {
+    *("labels", "annotations", "matchLabels", "nodeSelector", "data", "binaryData", "stringData"),
+    *("parameters", "volumeAttributes", "options"),
+}
+"""The fields of built-in kinds that map keys to text. So does the `selector` of the kinds in the core group."""
 
 
 def for_apply(key: Key, declared: Manifest, schema: Manifest | None = None) -> Manifest:
@@ -27,9 +29,31 @@ def for_apply(key: Key, declared: Manifest, schema: Manifest | None = None) -> M
         _encode_string_data(manifest)
     if key.group_kind == (RBAC, "ClusterRole") and "aggregationRule" in manifest:
         manifest.pop("rules", None)
+    if key.group_kind == ("", "ServiceAccount") and isinstance(manifest.get("secrets"), list):
+        # A reference without a name refers to nothing, and once it is stored the server refuses every apply.
+        manifest["secrets"] = [item for item in manifest["secrets"] if item not in (None, {}, {"name": ""})]
     for place in server_filled(key, manifest):
-        _delete(manifest, place)
+        delete_at(manifest, place)
     return manifest
+
+
+def with_empty_texts(key: Key, declared: Manifest) -> Manifest:
+    """The server reads a null in a map of text as an empty text, so Helm and `kubectl create` keep the key."""
+    names = _TEXT_MAPS if key.group else {*_TEXT_MAPS, "selector"}
+
+    def filled(value: Json, field: str) -> Json:
+        if isinstance(value, list):
+            return [filled(item, "") for item in value]
+        if not isinstance(value, dict) or field == "openAPIV3Schema":
+            return value
+        is_label_selector = field == "selector" and not value.keys().isdisjoint(("matchLabels", "matchExpressions"))
+        if field in names and not is_label_selector and not any(isinstance(item, dict) for item in value.values()):
+            return {name: "" if item is None else item for name, item in value.items()}
+        return {name: filled(item, name) for name, item in value.items()}
+
+    if is_built_in(key.group):
+        return {name: filled(part, name) for name, part in declared.items()}
+    return declared | {"metadata": filled(declared["metadata"], "metadata")}
 
 
 def _encode_string_data(secret: Manifest) -> None:
@@ -47,6 +71,19 @@ def set_both_account_fields(key: Key, manifest: Manifest) -> None:
     spec = dig(pod_template(key, manifest), "spec")
     if account := dig(spec, "serviceAccountName") or dig(spec, "serviceAccount"):
         spec["serviceAccountName"] = spec["serviceAccount"] = account
+
+
+def keep_job_labels(key: Key, manifest: Manifest, *, gets_label: bool) -> None:
+    """The server adds labels to a Job's Pod template, which an apply would remove along with the last declared one.
+
+    It also gives the template's labels to a Job that has none, which the stack's own label would prevent.
+    """
+    if key.group_kind != JOB or (template := pod_template(key, manifest)) is None:
+        return
+    if isinstance(metadata := template.setdefault("metadata", {}), dict):
+        labels = metadata.setdefault("labels", {})
+        if gets_label and isinstance(labels, dict) and not manifest["metadata"].get("labels"):
+            manifest["metadata"]["labels"] = dict(labels)
 
 
 def server_filled(key: Key, manifest: Manifest) -> list[Path]:
@@ -79,7 +116,7 @@ def drop_injected_bundles(key: Key, manifest: Manifest, live: Manifest | None) -
         theirs = counterpart(manifest, place, live)
         is_injected = theirs and dig(live, *theirs) and any(fields.covers(tree, live, theirs) for tree in injected)
         if bundle in _PLACEHOLDER_BUNDLES or is_injected:
-            _delete(manifest, place)
+            delete_at(manifest, place)
 
 
 def _may_inject(entry: Manifest) -> bool:
@@ -102,33 +139,6 @@ def counterpart(value: Json, place: Path, other: Json) -> Path | None:
     return tuple(found)
 
 
-def keep_live_values(manifest: Manifest, live: Manifest, ignored: Iterable[str], *own_managers: str) -> None:
-    """Give the ignored fields their live values. Leaving out a field that only we own would reset it."""
-    for text in ignored:
-        path = fieldpath.parse(text)
-        if text == REPLICAS and isinstance(manifest.get("spec"), dict):
-            if set(managers.managers_of(live, path)) - set(own_managers):
-                manifest["spec"].pop("replicas", None)
-                continue
-            manifest["spec"].setdefault("replicas", None)
-        for place, _ in reversed(list(find(manifest, path))):
-            theirs = counterpart(manifest, place, live)
-            live_values = [value for _, value in find(live, theirs)] if theirs else []
-            if live_values:
-                dig(manifest, *place[:-1])[place[-1]] = deepcopy(live_values[0])
-            elif theirs or not any(isinstance(step, int) for step in place):
-                _delete(manifest, place)
-
-
-def without_paths(manifest: Manifest, paths: Iterable[str]) -> Manifest:
-    """Return a copy without these fields."""
-    manifest = deepcopy(manifest)
-    for text in paths:
-        for place, _ in reversed(list(find(manifest, fieldpath.parse(text)))):
-            _delete(manifest, place)
-    return manifest
-
-
 def merged(below: Json, above: Json) -> Json:
     """Lay one value over another as an apply would: maps field by field, and keyed lists item by item."""
     if isinstance(below, dict) and isinstance(above, dict):
@@ -139,5 +149,12 @@ def merged(below: Json, above: Json) -> Json:
     return above
 
 
-def _delete(manifest: Manifest, place: Path) -> None:
+def delete_at(manifest: Manifest, place: Path) -> None:
     del dig(manifest, *place[:-1])[place[-1]]
+
+
+def omit(manifest: Manifest, place: Path) -> None:
+    """Delete a field and the maps that this leaves empty, since an apply would come to own those."""
+    delete_at(manifest, place)
+    if len(place) > 1 and isinstance(place[-2], str) and dig(manifest, *place[:-1]) == {}:
+        omit(manifest, place[:-1])

@@ -3,12 +3,14 @@
 import msgspec
 from msgspec.structs import replace
 
+from kubewright.graph.kinds import is_built_in
 from kubewright.graph.values import Json, Manifest
-from kubewright.ssa import aks, managers, normalize
+from kubewright.ssa import aks, ignored, managers
 from kubewright.state.document import Record
 from kubewright.state.vault import Vault
 
 _encode = msgspec.json.Encoder(order="sorted").encode
+_RULES = b"2"
 
 
 def digest(vault: Vault, value: Json) -> str:
@@ -16,13 +18,27 @@ def digest(vault: Vault, value: Json) -> str:
 
 
 def of_desired(vault: Vault, declared: Manifest, record: Record) -> str:
-    return digest(vault, (declared, record.ignored))
+    """Earlier rules could record an object as in sync that was not, if it has a null or is a custom resource.
+
+    Their digests do not match those of today's rules, so such an object is dry-run once more.
+    """
+    encoded = _encode((declared, record.ignored))
+    is_affected = b":null" in encoded or not is_built_in(record.key.group)
+    return vault.digest(encoded + _RULES if is_affected else encoded)
+
+
+def is_declared_as(previous: Record | None, vault: Vault, declared: Manifest, record: Record) -> bool:
+    """Whether the declaration is the one that was last written, under any rules."""
+    return previous is not None and previous.desired in (
+        of_desired(vault, declared, record),
+        digest(vault, (declared, record.ignored)),
+    )
 
 
 def of_live(vault: Vault, live: Manifest, record: Record, manager: str) -> str:
     """Digest the values that the manager owns. A field that another manager takes drops out, which changes it too."""
     owned = aks.with_own_selectors(managers.owned_values(live, manager), live)
-    return digest(vault, normalize.without_paths(owned, record.ignored) if record.ignored else owned)
+    return digest(vault, ignored.without_paths(owned, record.ignored) if record.ignored else owned)
 
 
 def has_drifted(vault: Vault, live: Manifest, record: Record, manager: str) -> bool:

@@ -62,7 +62,7 @@ def command(
     count = len(program.declarations)
     click.echo(f"Wrote the project {name}, with {count} object{'' if count == 1 else 's'}.")
     if program.secrets:
-        click.echo("Secret values stay in the cluster: kubewright.default.yaml says where each is read from.")
+        click.echo("No secret value is written: kubewright.default.yaml says where each is read from.")
     where = directory_option(out) + (" --sandbox" if sandbox else "")
     where += f" --kubeconfig {shlex.quote(str(kubeconfig))}" if kubeconfig else ""
     click.echo(f"See what taking them over would change:\n\n    kubewright plan{where} --adopt")

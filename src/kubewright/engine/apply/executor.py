@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from kubewright.contracts.steps import Operation, OperationFailed, Result, Step
 from kubewright.contracts.view import ApplyIO, Session
+from kubewright.engine.apply.deletes import remove
 from kubewright.engine.apply.reporter import Reporter
 from kubewright.engine.apply.webhooks import await_effect
 from kubewright.engine.plan.order import Barrier, Edges, Order
@@ -63,7 +64,9 @@ def _new_scopes(operation: Operation) -> list[Key]:
 
 
 class Executor:
-    def __init__(self, session: Session, catalog: Catalog, io: ApplyIO, reporter: Reporter) -> None:
+    def __init__(
+        self, session: Session, catalog: Catalog, io: ApplyIO, reporter: Reporter, removals: Iterable[Step[Any]]
+    ) -> None:
         self._session, self._catalog, self._io, self._reporter = session, catalog, io, reporter
         self._progress = catalog.progress
         self._written: dict[Hashable, Outcome] = {}
@@ -74,7 +77,10 @@ class Executor:
         """For the awaited steps that a later round will start."""
         self._is_finishing = False
         self._denied: set[Key] = set()
+        self._removals = {step.key: step for step in removals}
         self.attempted: set[Key] = set()
+        self.displaced: set[Key] = set()
+        """What was removed ahead of the rest, to make way for a write."""
         io.on_provisionally_ready = self._release_dependents
 
     def start(self, order: Order) -> None:
@@ -171,6 +177,7 @@ class Executor:
             await all_of([*dependencies, self._all_written(after.get(step.key, ()), after)])
             and await self._after_head_start(step)
             and await self._scopes_checked(step)
+            and await self._way_is_clear(step)
         )
         if step.action == "unchanged":
             return may_write
@@ -207,6 +214,22 @@ class Executor:
         if step.action != "unchanged":
             await asyncio.wait([rest], timeout=min(_HEAD_START_SECONDS, self._io.timeout(step) / 4))
         return not rest.done() or rest.result()
+
+    async def _way_is_clear(self, step: Step[Any]) -> bool:
+        """Carry out the plan's removals of what the step displaces. Nothing is deleted after a failure."""
+
+        async def displace(key: Key) -> bool:
+            if self._reporter.failed:
+                return False
+            self.displaced.add(key)
+            return await remove(self._session, self._io, self._removals[key], self._reporter, wait=True)
+
+        for key in self._removals.keys() & step.displaces:
+            if ("displace", key) not in self._outcomes:
+                self._outcomes["displace", key] = self._spawn(displace(key))
+            if not await self._outcomes["displace", key]:
+                return False
+        return True
 
     async def _scopes_checked(self, step: Step[Any]) -> bool:
         """Before the first object of a new Namespace or CRD is written, all of them are dry-run."""

@@ -44,7 +44,7 @@ class Rollback:
             if undo.warning:
                 self._io.warn(undo.warning)
             if key in attempted:
-                self._give_up(undo.left, undo.why_left)
+                self.give_up(undo.left, undo.why_left)
             if undo.delete:
                 created.append(failed_run.records.get(key, step.record))
             elif undo.restore:
@@ -60,7 +60,7 @@ class Rollback:
         self._session.emit(Notice(message, warning=not is_complete))
         return is_complete
 
-    def _give_up(self, keys: Iterable[Key], why: str) -> None:
+    def give_up(self, keys: Iterable[Key], why: str) -> None:
         if keys := list(keys):
             self._is_complete = False
             self._io.warn(f"not rolled back: {first_few(keys)}: {why}")
@@ -83,7 +83,7 @@ class Rollback:
                 result = await provider.apply(step, self._io)
                 self._reporter.tell(step, Applied)
         except KubewrightError as error:
-            self._give_up([former.key], error.message)
+            self.give_up([former.key], error.message)
             return None
         # With its old digests, the next plan finds out whether the object is as the old program left it.
         record = result.record if result else step.record
@@ -102,7 +102,7 @@ class Rollback:
 
     async def _delete(self, created: list[Record]) -> None:
         """What stays is kept in state, and makes its Namespace or CRD stay too."""
-        self._give_up(
+        self.give_up(
             (record.key for record in created if record.protect or record.retain), "it is protected or retained"
         )
         created = [record for record in created if not (record.protect or record.retain)]
@@ -114,10 +114,10 @@ class Rollback:
                 losing = dict.fromkeys(
                     step.key for step, operation in reviewed.changes.operations() if operation.losses
                 )
-                self._give_up(losing, "deleting it would lose data")
+                self.give_up(losing, "deleting it would lose data")
                 created = [record for record in created if record.key not in losing]
         except KubewrightError as error:
-            self._give_up((record.key for record in created), error.message)
+            self.give_up((record.key for record in created), error.message)
             return
         await remove_all(self._session, self._io, reviewed.changes.steps, self._reporter)
         gone = (record.key for record in created if record.key not in self._io.records)

@@ -41,7 +41,7 @@ class Rollout:
         self._exports, self._catalog, self._progress = program.graph.exports, planner.catalog, planner.catalog.progress
         self._removals = [step for step in first.changes.steps if step.resource is None]
         self._io = ApplyIO(session, self._progress)
-        self._executor = Executor(session, self._catalog, self._io, reporter)
+        self._executor = Executor(session, self._catalog, self._io, reporter, self._removals)
         self._records_before, self._outputs_before = dict(session.journal.records), session.journal.state.outputs
         self._met_needs: set[Need] = set()
         self._is_pruning = False
@@ -69,7 +69,8 @@ class Rollout:
                 await self._consent.ask(late)
                 self._removals = list(late.changes.steps)
         self._is_pruning = not reporter.failed
-        await remove_all(self._session, self._io, self._removals, reporter)
+        removals = [step for step in self._removals if step.key not in self._executor.displaced]
+        await remove_all(self._session, self._io, removals, reporter)
 
     async def undo(self, more_guards: Sequence[Guard]) -> str:
         """Roll the run back, and return its result for the history."""
@@ -80,7 +81,12 @@ class Rollout:
             return "failed"
         self._session.journal.state.outputs = self._outputs_before
         rollback = Rollback(self._session, self._records_before, more_guards)
-        is_complete = await rollback.run(self._io, self._executor.attempted)
+        displaced, steps = self._executor.displaced, self._progress.steps
+        # What was created in the place of something that is gone now stays, so that the stack is not left with neither.
+        heirs = {key for key, step in steps.items() if step.action == "create" and displaced & set(step.displaces)}
+        rollback.give_up(sorted(displaced), "it was deleted to make way for another change")
+        rollback.give_up(sorted(heirs & self._executor.attempted), "what it took the place of is gone")
+        is_complete = await rollback.run(self._io, self._executor.attempted - heirs)
         return "rolled back" if is_complete else "partly rolled back"
 
     def _unstarted(self) -> list[Step[Any]]:

@@ -16,6 +16,7 @@ from kubewright.graph.platforms import is_from_platform
 from kubewright.graph.statefulsets import pvcs_scaled_away
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.apis import CLAIMS, PODS
+from kubewright.kube.definitions import versions_of
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.state.labels import OWNER, is_bookkeeping
@@ -137,11 +138,14 @@ class _Survey:
             kinds = {defined_kind(scope.live)}
             if not discovery.preferred(*defined_kind(scope.live)):
                 losses.append("its objects, which cannot be listed as no version is served")
-        apis = filter(None, (discovery.preferred(*kind) for kind in sorted(kinds)))
-        for found in await gather_all(self._others_objects(scope.key, api) for api in apis):
+        # The version that a CRD stores can be listed without its conversion webhook.
+        stored = [version.get("name") for version in versions_of(scope.live or {}) if version.get("storage")]
+        served = filter(None, (discovery.versions(*kind) for kind in sorted(kinds)))
+        choices = (sorted(apis, key=lambda api: api.version not in stored) for apis in served)
+        for found in await gather_all(self._others_objects(scope.key, *apis) for apis in choices):
             losses += found
 
-    async def _others_objects(self, scope: Key, api: Api) -> list[Loss]:
+    async def _others_objects(self, scope: Key, api: Api, *other_versions: Api) -> list[Loss]:
         """The objects of one kind in a Namespace or CRD that neither this run deletes nor a controller made."""
         client, namespace = self._cluster.client, scope.name if scope.group_kind == NAMESPACE else ""
         try:
@@ -149,6 +153,8 @@ class _Survey:
         except ApiError as error:
             if error.status == 404 and not (await client.discover(True)).versions(api.group, api.kind):
                 return []  # Its CRD has just gone, and so have its objects.
+            if other_versions and error.status != 403:
+                return await self._others_objects(scope, *other_versions)
             return [f"any {api.kind}, which cannot be listed ({error.reason or error.status})"]
         # In a namespace, an object's owner is counted in its place. A CRD's objects may serve owners that stay.
         going = self._by_uid.keys() | {item["metadata"]["uid"] for item in items}

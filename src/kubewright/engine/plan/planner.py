@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kubewright.contracts.steps import Resource, Result, Step, own_operation
 from kubewright.contracts.view import PlanView, Session
 from kubewright.engine import targets
-from kubewright.engine.plan import relations, requirements
+from kubewright.engine.plan import field_paths, relations, requirements
 from kubewright.engine.plan.changeset import ChangeSet, Round
 from kubewright.engine.plan.guards.problem import Guard
 from kubewright.engine.plan.prune import by_type, plan_removals
@@ -91,6 +91,7 @@ class Planner:
         keys: list[Key] = []
         steps = self._progress.steps
         while resources := await self._expansion.advance():
+            self._progress.leaving = {record.key for record in self._leaving() if not record.retain}
             planned, errors = await self._ask_providers(resources)
             keys += [step.key for step in planned]
             self._unverified += planned
@@ -98,7 +99,7 @@ class Planner:
                 problems = await run_guards(self._change_set([steps[key] for key in keys], Round.FIRST))
                 raise_all([*errors, *refusals(problems), *self._unmet(failed=True)])
         edges = user_edges(self.catalog)
-        errors = self._unmet()
+        errors = [*self._unmet(), *await field_paths.unknown(self.catalog, self._view, keys)]
         if self.untargeted:
             new = [steps[key] for key in keys]
             errors += requirements.left_out(self.catalog, self._view, self.untargeted, edges, self.deferred_nodes, new)
@@ -169,11 +170,13 @@ class Planner:
                 record = replace(step.record, needs_endpoints=bool(workloads))
                 steps[key] = replace(step, record=record, ready_after=workloads)
 
-    async def _plan_removals(self) -> list[Step[Any]]:
+    def _leaving(self) -> list[Record]:
         stale = [record for key, record in self._view.records.items() if key not in self.catalog.resources]
-        kept = deferred.kept_records(self.catalog, stale)
-        leaving = targets.select(self._targets, (record for record in stale if record.key not in kept))
-        return await plan_removals(self._session.registry, self._view, leaving)
+        kept = deferred.kept_records(self.catalog, stale) if stale else {}
+        return targets.select(self._targets, (record for record in stale if record.key not in kept))
+
+    async def _plan_removals(self) -> list[Step[Any]]:
+        return await plan_removals(self._session.registry, self._view, self._leaving())
 
     def _change_set(self, steps: list[Step[Any]], round: Round) -> ChangeSet:
         keys, origins = {step.key for step in steps}, self.catalog.tree.origins

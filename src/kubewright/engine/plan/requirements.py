@@ -72,7 +72,7 @@ def _has_changed(view: PlanView, key: Key) -> bool:
     if (record := view.records.get(key)) is None or record.type != "object":
         return False
     vault = view.cluster(key).vault
-    return not vault.is_new and record.desired != digests.of_desired(vault, view.desired[key].body, record)
+    return not vault.is_new and not digests.is_declared_as(record, vault, view.desired[key].body, record)
 
 
 def _left_behind(catalog: Catalog, view: PlanView, untargeted: set[Key], step: Step[Any]) -> KubewrightError | None:

@@ -13,6 +13,7 @@ from kubewright.graph.kinds import is_built_in
 from kubewright.graph.nodes import Options, Timeouts, inherit
 from kubewright.graph.secrets import Shape
 from kubewright.graph.values import Json, Manifest, dig
+from kubewright.ssa.ignored import as_stored
 from kubewright.state.document import Origin, Record
 
 _DEPENDS_ON = "config.kubernetes.io/depends-on"
@@ -95,7 +96,7 @@ def resource_of(
         skip_await=bool(options.skip_await),
         wait_for=options.wait_for,
         delete_timeout=options.timeouts.delete if options.timeouts else None,
-        ignored=options.ignore_changes,
+        ignored=tuple(as_stored(key, text) for text in options.ignore_changes),
         secret=tuple(sorted(secret)),
         pattern=child.pattern,
     )

@@ -1,6 +1,6 @@
 """Turning a value's expressions into JSON, as far as what they refer to is known."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Container, Iterator
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -66,6 +66,24 @@ def part_of(whole: Evaluated, path: Path, owner: object) -> Evaluated:
     return Evaluated(dig(whole.value, *found), [], secret, whole.reads)
 
 
+def _innermost_first(outermost: Call, done: Container[int]) -> Iterator[Call]:
+    """The calls that this one needs, and then itself, but for those whose id is done. A fallback may not be needed."""
+    stack: list[tuple[Value, bool]] = [(outermost, False)]
+    while stack:
+        value, has_arguments = stack.pop()
+        match value:
+            case Call() if id(value) in done:
+                pass
+            case Call() if has_arguments:
+                yield value
+            case Call(_, arguments):
+                stack += [(value, True), (arguments, False)]
+            case Get(inner, _) | Default(inner, _) | Secret(inner, _):
+                stack.append((inner, False))
+            case dict() | list() | tuple():
+                stack += [(item, False) for item in reversed(value.values() if isinstance(value, dict) else value)]
+
+
 class Evaluator:
     def __init__(
         self, resolve: Callable[[Ref, bool], Evaluated], read_secret: Callable[[str], str], secrets: Redactor
@@ -73,6 +91,8 @@ class Evaluator:
         """`resolve` is told whether the reference has a default, in which case it need not wait for the value."""
         self._resolve, self._read_secret, self._secrets = resolve, read_secret, secrets
         self._returned: dict[int, tuple[Call, Value]] = {}
+        self._outcomes: dict[int, tuple[Call, Evaluated | KubewrightError]] | None = None
+        """Of the calls within the outermost one that is being evaluated. Later on, more may be known."""
         self._settings: dict[str, str] = {}
 
     def evaluate(self, value: Value, optional: bool = False) -> Evaluated:
@@ -119,9 +139,25 @@ class Evaluator:
                 return self._call(expression)
 
     def _call(self, call: Call) -> Evaluated:
+        """Calls are evaluated from the innermost outwards and once each, so a long chain needs no deep recursion."""
+        is_outermost = self._outcomes is None
+        outcomes = self._outcomes = {} if self._outcomes is None else self._outcomes
+        try:
+            for inner in _innermost_first(call, outcomes):
+                try:
+                    outcomes[id(inner)] = inner, self._invoke(inner)
+                except KubewrightError as error:  # It is raised where the value is used, which may have a default.
+                    outcomes[id(inner)] = inner, error
+        finally:
+            self._outcomes = None if is_outermost else outcomes
+        if isinstance(outcome := outcomes[id(call)][1], KubewrightError):
+            raise outcome.with_traceback(None)
+        return outcome
+
+    def _invoke(self, call: Call) -> Evaluated:
         arguments = self.evaluate(call.arguments)
         if arguments.needs:
-            return Evaluated(UNKNOWN, arguments.needs)
+            return Evaluated(UNKNOWN, list(dict.fromkeys(arguments.needs)))
         if id(call) not in self._returned:  # A callback runs once, however often its result is used.
             self._returned[id(call)] = call, call.function(*arguments.value)
         returned = self.evaluate(self._returned[id(call)][1])

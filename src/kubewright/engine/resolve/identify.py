@@ -1,5 +1,6 @@
 """Giving drafts their identity, once the scope of their kind is known."""
 
+from kubewright.contracts.steps import Resource
 from kubewright.engine.resolve import drafts
 from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.drafts import Draft
@@ -10,6 +11,7 @@ from kubewright.graph.kinds import CRD, is_namespaced, pod_template
 from kubewright.graph.values import Json
 from kubewright.kube.definitions import apis_of
 from kubewright.kube.discovery import check_name
+from kubewright.ssa import ignored
 from kubewright.state.digests import digest
 
 RESTART_ANNOTATION = "kubewright.dev/restart-on"
@@ -85,13 +87,21 @@ class Identifier:
         for node in draft.options.restart_on:
             if needs := catalog.unfinished(node):
                 return needs
-            bodies = [catalog.resources[watched_key].body for watched_key in catalog.keys_under(node)]
-            watched += [catalog.read[node].value] if node in catalog.read else bodies
+            resources = [catalog.resources[watched_key] for watched_key in catalog.keys_under(node)]
+            if any(resource.record.ignored and resource.key not in catalog.progress.steps for resource in resources):
+                return [Need(node)]  # Planning it reads the live values of its ignored fields.
+            watched += [catalog.read[node].value] if node in catalog.read else map(self._content, resources)
         contents = [{name: body[name] for name in body.keys() - _NOT_CONTENT} for body in watched]
         metadata = template["metadata"] = template.get("metadata") or {}
         mark = digest(cluster.vault, sorted(digest(cluster.vault, content) for content in contents))
         metadata["annotations"] = (metadata.get("annotations") or {}) | {RESTART_ANNOTATION: mark}
         return []
+
+    def _content(self, resource: Resource) -> Json:
+        step = self._catalog.progress.steps.get(resource.key)
+        if not (resource.record.ignored and step and step.own.uid and step.live) or step.action == "create":
+            return resource.body
+        return ignored.with_live_values(resource.key, resource.body, step.live, resource.record.ignored)
 
 
 def _require_stored(draft: Draft) -> None:

@@ -4,10 +4,12 @@ from kubewright.contracts.steps import Resource
 from kubewright.contracts.view import Progress
 from kubewright.engine.resolve.evaluate import UNKNOWN, Absent, Evaluated, Need, locate
 from kubewright.graph import fieldpath
+from kubewright.graph.diff import same
 from kubewright.graph.secrets import secret_paths, secret_shapes, shape_of
 from kubewright.graph.values import Json, Manifest, Path, dig
 from kubewright.readiness.rules import assess
 from kubewright.readiness.verdict import Ready
+from kubewright.ssa import ignored
 from kubewright.ssa.managers import PART_OF
 from kubewright.ssa.normalize import server_filled
 from kubewright.state.document import Record
@@ -48,11 +50,12 @@ def field_of(resource: Resource, progress: Progress, path: Path, optional: bool)
     if (result := progress.results.get(key)) is None:
         # Values that a dry-run allocates, such as clusterIP, are not persisted. So only what stays as it is is known.
         may_stay = path[:1] not in ((), ("status",)) and path[:2] not in _MOVES_WITH_ANY_WRITE
-        found = locate(step.live, path) if may_stay and step.preview else None
-        if step.live and found and found != ("metadata",) and dig(step.live, *found) == dig(step.preview, *found):
-            return _read(step.record, step.live, path)
+        before, after = _as_declared(resource, step.live, path), _as_declared(resource, step.preview, path)
+        found = locate(before, path) if may_stay and after else None
+        if before and found and found != ("metadata",) and same(dig(before, *found), dig(after, *found)):
+            return _read(step.record, before, path)
         return Evaluated(UNKNOWN, [Need(node, key, ())])
-    live = result.live
+    live = _as_declared(resource, result.live, path)
     if step.action == "unchanged" and not (live or result.record.uid):  # It is missing, and not targeted.
         return Evaluated(UNKNOWN, [Need(node, key, ())])
     if live and has_value(live, path):
@@ -62,15 +65,23 @@ def field_of(resource: Resource, progress: Progress, path: Path, optional: bool)
     # A controller may still fill it in, as with a PVC's volume or an account's token.
     if live and "kind" in live and not (key in progress.ready or isinstance(assess(live), Ready)):
         return Evaluated(UNKNOWN, [Need(node, key)])
-    if declared:
+    # The server leaves out what is false or empty. Any other value of an ignored field is gone.
+    if declared and not (live and dig(resource.body, *declared) and _is_set_by_others(resource, record, declared)):
         return take(resource.record, resource.body, declared)
     raise Absent(key, path)
 
 
+def _as_declared(resource: Resource, live: Manifest | None, path: Path) -> Manifest | None:
+    """A Secret's `stringData` is never stored, so a reference to it reads `data`."""
+    if live and path[:1] == ("stringData",):
+        return ignored.with_string_data(resource.key, live, resource.body)
+    return live
+
+
 def _is_set_by_others(resource: Resource, record: Record, path: Path) -> bool:
     """A reference to an ignored or server-filled field reads the live value."""
-    ignored = (fieldpath.find(resource.body, fieldpath.parse(text)) for text in record.ignored)
-    places = [*(place for found in ignored for place, _ in found), *server_filled(resource.key, resource.body)]
+    matches = (fieldpath.find(resource.body, spelled) for spelled in ignored.spellings(resource.key, record.ignored))
+    places = [*(place for found in matches for place, _ in found), *server_filled(resource.key, resource.body)]
     return any(place[: len(path)] == path[: len(place)] for place in places)
 
 

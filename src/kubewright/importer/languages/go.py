@@ -50,6 +50,12 @@ def source(program: ImportedProgram) -> tuple[str, str]:
     )
 
 
+def _option(value: bool | list[str]) -> Code:
+    if isinstance(value, bool):
+        return "kw.Bool(true)"
+    return Group("[]string{", [("", quoted(path)) for path in value], "}")
+
+
 def _alias(path: str) -> str:
     return "kw" if path == components.PATH else path.replace("/", "")
 
@@ -65,17 +71,15 @@ class _Writer:
             quoted(declaration.key.name),
             self._code(declaration.fields, self._type_name(declaration.fields.type)),
         ]
-        if declaration.enabled_options:
+        if declaration.options:
             arguments.append(
                 Group(
                     "kw.Options{",
-                    [(f"{pascal(option)}: ", "kw.Bool(true)") for option in declaration.enabled_options],
+                    [(f"{pascal(option)}: ", _option(value)) for option, value in declaration.options.items()],
                     "}",
                 )
             )
-        return Group(
-            "kw.New(", [("", argument) for argument in arguments], ")", hug_last_item=not declaration.enabled_options
-        )
+        return Group("kw.New(", [("", argument) for argument in arguments], ")", hug_last_item=not declaration.options)
 
     def _type_name(self, type_: Type) -> str:
         """Return the Go name of a struct type, or of a slice or map type."""

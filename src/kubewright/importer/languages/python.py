@@ -20,8 +20,7 @@ def source(program: ImportedProgram) -> tuple[str, str]:
         f"{_FORMATTER.text(_declaration(declaration, program, aliases))}\n" for declaration in program.declarations
     )
     uses_runtime = program.secrets or any(
-        declaration.enabled_options or declaration.fields.type == CUSTOM_RESOURCE
-        for declaration in program.declarations
+        declaration.options or declaration.fields.type == CUSTOM_RESOURCE for declaration in program.declarations
     )
     imports = ["import kubewright as kw\n"] if uses_runtime else []
     for path, alias in aliases.items():
@@ -42,11 +41,15 @@ def _declaration(declaration: Declaration, program: ImportedProgram, aliases: di
     else:
         call, fields = "kw.ConfigGroup", {"objs": [declaration.to_manifest()]}
     arguments = [("", _code(declaration.key.name)), *((f"{name}=", _code(value)) for name, value in fields.items())]
-    if declaration.enabled_options:
+    if declaration.options:
         arguments.append(
             (
                 "opts=",
-                Group("kw.Options(", [(f"{snake(option)}=", "True") for option in declaration.enabled_options], ")"),
+                Group(
+                    "kw.Options(",
+                    [(f"{snake(option)}=", _code(value)) for option, value in declaration.options.items()],
+                    ")",
+                ),
             )
         )
     return Group(f"{call}(", arguments, ")")

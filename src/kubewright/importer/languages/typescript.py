@@ -30,7 +30,7 @@ def source(program: ImportedProgram) -> tuple[str, str]:
 def _declaration(declaration: Declaration, aliases: dict[str, str]) -> Code:
     type_ = declaration.fields.type
     assert isinstance(type_, Named)
-    values = [declaration.key.name, declaration.fields.plain(), dict.fromkeys(declaration.enabled_options, True)]
+    values = [declaration.key.name, declaration.fields.plain(), declaration.options]
     while not values[-1]:
         values.pop()
     module = "kw" if type_ == CUSTOM_RESOURCE else aliases[type_.package]
@@ -38,7 +38,7 @@ def _declaration(declaration: Declaration, aliases: dict[str, str]) -> Code:
         f"new {module}.{type_.name}(",
         [("", _code(value)) for value in values],
         ")",
-        hug_last_item=not declaration.enabled_options,
+        hug_last_item=not declaration.options,
     )
 
 

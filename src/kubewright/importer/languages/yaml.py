@@ -28,7 +28,7 @@ def _resource(declaration: Declaration) -> Json:
     if re.fullmatch("[A-Z][A-Za-z0-9]*(?<!Patch)(?<!List)", declaration.key.kind):
         version = properties.pop("apiVersion")
         type_ = f"kubernetes:{'' if '/' in version else 'core/'}{version}:{properties.pop('kind')}"
-    options = {"options": dict.fromkeys(declaration.enabled_options, True)} if declaration.enabled_options else {}
+    options = {"options": declaration.options} if declaration.options else {}
     return {"type": type_, "properties": _escaped(properties)} | options
 
 

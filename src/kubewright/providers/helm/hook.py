@@ -51,7 +51,7 @@ def placed(
     scope = api or cluster.served(key, version)
     key = key._replace(namespace="" if scope and not scope.namespaced else key.namespace or namespace)
     metadata = manifest["metadata"] | {"namespace": key.namespace or None}
-    return key, api, normalize.for_apply(key, manifest | {"metadata": metadata})
+    return key, api, normalize.for_apply(key, normalize.with_empty_texts(key, manifest | {"metadata": metadata}))
 
 
 async def read_hook(cluster: Cluster, hook: Hook) -> Manifest | None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from kubewright.cluster import managed_fields
+from kubewright.cluster import managed_fields, writes
 from kubewright.cluster.cluster import Cluster
 from kubewright.contracts.steps import Operation, Step
 from kubewright.contracts.view import ApplyIO
@@ -21,16 +21,11 @@ from kubewright.providers.object.neighbours import is_terminating
 from kubewright.providers.object.recreate import check_recreate
 from kubewright.providers.object.slow_writes import naming_silent_webhook
 from kubewright.providers.object.target import ObjectWrite
-from kubewright.ssa import errors, managers, manual_edits, takeover
+from kubewright.ssa import ceded, errors, managers, manual_edits, takeover
 from kubewright.ssa.errors import Obstacle
 
 _PAUSES = (0.2, 0.5, 1, 2, 4)
 _REPLAN = "Run again, to plan with what is there now."
-
-
-def create_only(manifest: Manifest) -> Manifest:
-    """No object has this resourceVersion, so an apply of the result either creates the object or answers 409."""
-    return manifest | {"metadata": manifest["metadata"] | {"resourceVersion": "1"}}
 
 
 def created_meanwhile(live: Manifest) -> KubewrightError:
@@ -40,15 +35,15 @@ def created_meanwhile(live: Manifest) -> KubewrightError:
 async def create(client: Client, api: Api, manifest: Manifest, manager: str) -> Manifest:
     """Create by an apply, so that the manager owns the fields. What someone else has just created is left alone."""
     try:
-        return await client.apply(api, create_only(manifest), manager=manager)
+        return await writes.create(client, api, manifest, manager)
     except ApiError as error:
         metadata = manifest["metadata"]
         live = await client.get(api, metadata.get("namespace", ""), metadata["name"]) if error.status == 409 else None
         if live is None:
             raise
-    if managers.owned_by(live, manager) is None:
+    if all(entry.get("manager") != manager for entry in managers.entries(live)):
         raise created_meanwhile(live)
-    return await client.apply(api, manifest, manager=manager)  # It is ours: from a lost reply, or from a hook.
+    return await writes.update(client, api, manifest, live, manager)  # It is ours: from a lost reply, or from a hook.
 
 
 async def delete(step: Step[Any], operation: Operation, io: ApplyIO, *, wait: bool) -> None:
@@ -97,7 +92,7 @@ async def _prepare_update(step: Step[ObjectWrite], live: Manifest, cluster: Clus
     """Move the ownership of fields as the plan assumed, and return the manifest to send."""
     target, manifest, key = step.payload.target, step.payload.manifest, step.key
     client, api, manager = cluster.client, target.api, target.manager
-    if target.record.ignored:  # Their values may have moved on since the plan.
+    if target.record.ignored or ceded.may_apply(key, manifest):  # Others' values may have moved on since the plan.
         current = await client.get(api, key.namespace, key.name)
         if current and current["metadata"]["uid"] == live["metadata"]["uid"]:
             manifest = step.payload.work.manifest(target, current)
@@ -119,12 +114,16 @@ async def _prepare_update(step: Step[ObjectWrite], live: Manifest, cluster: Clus
 
 async def _apply(step: Step[ObjectWrite], manifest: Manifest, cluster: Cluster) -> Manifest:
     """A CRD, Namespace or quota that this run wrote takes a moment to reach every API server."""
-    target, pauses = step.payload.target, iter(_PAUSES)
+    target, force, pauses = step.payload.target, step.payload.force, iter(_PAUSES)
     while True:
         try:
             if _must_create(step, cluster):
                 return await create(cluster.client, target.api, manifest, target.manager)
-            return await cluster.client.apply(target.api, manifest, manager=target.manager, force=step.payload.force)
+            if step.live is None or step.action in ("create", "replace"):
+                return await cluster.client.apply(target.api, manifest, manager=target.manager, force=force)
+            return await writes.update(
+                cluster.client, target.api, manifest, step.live, target.manager, former=target.former, force=force
+            )
         except ApiError as error:
             if error.status == 409:
                 raise KubewrightError(f"it changed after the plan was made: {error.message}", remedy=_REPLAN) from None

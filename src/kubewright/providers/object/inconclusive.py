@@ -1,17 +1,17 @@
 """Dry-runs that fail for want of something that the same run brings, and what can still be checked then."""
 
+from kubewright.cluster import writes
 from kubewright.contracts.steps import Requirement, Resource
 from kubewright.contracts.view import PlanView
-from kubewright.graph import fieldpath
-from kubewright.graph.errors import KubewrightError, did_you_mean, raise_all
+from kubewright.graph.errors import KubewrightError, raise_all
 from kubewright.graph.kinds import crd_key, namespace_key
 from kubewright.graph.values import Manifest
 from kubewright.kube.errors import ApiError
+from kubewright.providers.object import misspelled
 from kubewright.providers.object.neighbours import Neighbours
 from kubewright.providers.object.target import Target
 from kubewright.ssa import errors
 from kubewright.ssa.errors import Obstacle, Unchecked
-from kubewright.ssa.schema import unknown_fields
 
 _STAND_IN_NAMESPACE = "kube-public"
 """Every cluster has it, so an object whose own namespace is yet to come can be validated there."""
@@ -36,12 +36,9 @@ class PartialCheck:
         api, absent = self._target.api, self._neighbours.absent
         if self._crd in absent or self._cluster.discovery.find(api.api_version, api.kind) is None:
             return await self._against_crd()
-        try:
-            if namespace_key(self._key.namespace, self._key.cluster) in absent:
-                return await self._in_another_namespace()
-            await self._cluster.client.apply(api, self._manifest, manager=self._target.manager, dry_run=True)
-        except ApiError as error:
-            return await self.after(error)
+        if namespace_key(self._key.namespace, self._key.cluster) in absent:
+            return await self._in_another_namespace()
+        await writes.create(self._cluster.client, api, self._manifest, self._target.manager, dry_run=True)
         return None
 
     async def after(self, error: ApiError) -> Unchecked:
@@ -65,21 +62,13 @@ class PartialCheck:
 
     async def _against_crd(self) -> Unchecked:
         schema = await self._neighbours.schema(self._key, self._target.api) or {}
-        unknown = [
-            KubewrightError(
-                f"unknown field {fieldpath.spell(path)}",
-                remedy=did_you_mean(str(path[-1]), known) or "Check its spelling and indentation.",
-                source=self._target.resource.source_of(path),
-            )
-            for path, known in unknown_fields(self._manifest, schema)
-        ]
-        raise_all(unknown)
+        raise_all(misspelled.unknown_field_errors(self._target.resource, schema))
         return Unchecked(Obstacle.NEW_CRD)
 
     async def _in_another_namespace(self) -> Unchecked:
         moved = self._manifest | {"metadata": self._manifest["metadata"] | {"namespace": _STAND_IN_NAMESPACE}}
         try:
-            await self._cluster.client.apply(self._target.api, moved, manager=self._target.manager, dry_run=True)
+            await writes.create(self._cluster.client, self._target.api, moved, self._target.manager, dry_run=True)
         except ApiError as error:
             if self._crd in self._neighbours.changing:
                 return await self._against_crd()

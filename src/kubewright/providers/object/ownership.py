@@ -13,7 +13,11 @@ def is_ours(live: Manifest, record: Record | None, stack: StackId) -> bool:
     """A label alone proves nothing, since controllers copy labels."""
     if managers.stack_label(live) not in (None, stack.applyset_id):
         return False
-    return bool(record and record.uid == live["metadata"]["uid"]) or managers.owned_by(live, stack.manager) is not None
+    if record and record.uid == live["metadata"]["uid"]:
+        return True
+    # An object that an apply cannot express is created first, and gets the stack's apply entry a moment later.
+    was_created = any(entry.get("manager") == stack.manager and _sets_label(entry) for entry in managers.entries(live))
+    return was_created or managers.owned_by(live, stack.manager) is not None
 
 
 def is_our_hook(live: Manifest, stack: StackId) -> bool:

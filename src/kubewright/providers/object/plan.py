@@ -1,15 +1,16 @@
 """Deciding what one object needs, and having the server check it by dry-run."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from kubewright.cluster import writes
 from kubewright.cluster.dry_runs import dry_run_update, find_conflicts
-from kubewright.contracts.steps import Operation, Step
+from kubewright.contracts.steps import Operation, Resource, Step
 from kubewright.contracts.view import PlanView
 from kubewright.graph import fieldpath
-from kubewright.graph.diff import Difference
+from kubewright.graph.diff import Difference, same
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.kinds import JOB, crd_key, is_built_in
 from kubewright.graph.plan import Action
@@ -17,12 +18,13 @@ from kubewright.graph.values import Manifest
 from kubewright.graph.words import first_few
 from kubewright.kube.errors import ApiError
 from kubewright.providers.object.inconclusive import PartialCheck, namespace_requirement
+from kubewright.providers.object.misspelled import explained
 from kubewright.providers.object.neighbours import Neighbours, is_terminating
 from kubewright.providers.object.recreate import check_recreate
 from kubewright.providers.object.target import KindWork, ObjectWrite, Target
 from kubewright.readiness.rules import assess
 from kubewright.readiness.verdict import Broken
-from kubewright.ssa import compare, errors, manual_edits, normalize, takeover
+from kubewright.ssa import ceded, compare, errors, ignored, managers, manual_edits, normalize, takeover
 from kubewright.ssa.errors import Obstacle, Unchecked
 from kubewright.ssa.fields import Leaf
 from kubewright.state.document import Record
@@ -40,6 +42,15 @@ def is_failed_job(record: Record, live: Manifest) -> bool:
     return record.key.group_kind == JOB and not record.skip_await and isinstance(assess(live), Broken)
 
 
+def others_field_notes(resource: Resource, live: Manifest, manager: str, former: Collection[str] = ()) -> list[str]:
+    """Describe what other managers set, and the stack leaves in place."""
+    key, owners = resource.key, {manager, *former}
+    if all(entry.get("manager") in owners for entry in managers.entries(live)):
+        return []
+    declared = normalize.for_apply(key, normalize.with_empty_texts(key, resource.body))
+    return [*ceded.notes(key, declared, live, owners), *compare.manual_field_notes(live, declared, manager, former)]
+
+
 class ObjectPlanner:
     """Subclasses add what a kind needs. The step is an update even where its diff is empty: the caller decides that."""
 
@@ -54,12 +65,16 @@ class ObjectPlanner:
         try:
             return await (self.create() if live is None or is_terminating(live) else self.update(live))
         except ApiError as error:
-            raise self.target.explain(error) from None
+            raise await explained(self.cluster, self.api, self.target.resource, error) from None
         except KubewrightError as error:
             raise error.about(self.key, self.target.resource.source) from None
 
     def work(self) -> KindWork:
         return KindWork()
+
+    async def inconclusive(self, manifest: Manifest, error: ApiError) -> Unchecked:
+        """Return why this dry-run error is inconclusive; otherwise re-raise it."""
+        return await PartialCheck(self.view, self.neighbours, self.target, manifest).after(error)
 
     async def create(self) -> Step[ObjectWrite]:
         target, work = self.target, self.work()
@@ -68,7 +83,10 @@ class ObjectPlanner:
         if target.live:
             operation = replace(operation, unchecked=Unchecked(Obstacle.TERMINATING))
         else:
-            unchecked = await PartialCheck(self.view, self.neighbours, target, manifest).of_create()
+            try:
+                unchecked = await PartialCheck(self.view, self.neighbours, target, manifest).of_create()
+            except ApiError as error:
+                unchecked = await self.inconclusive(manifest, error)
             was_deleted = target.previous and target.previous.uid
             notes = ("it was deleted outside kubewright",) if was_deleted else ()
             operation = replace(operation, unchecked=unchecked, notes=notes)
@@ -88,7 +106,7 @@ class ObjectPlanner:
         except ApiError as error:
             if immutable := errors.immutable_fields(self.key.group_kind, error):
                 return await self.replace(live, immutable)
-            unchecked = await PartialCheck(self.view, self.neighbours, self.target, manifest).after(error)
+            unchecked = await self.inconclusive(manifest, error)
             found = compare.locally(live, manifest, self.manager)
             operation = self.change("update", live, normalize.merged(live, manifest), found)
             force = write.force or self.view.settings.may_force(self.target.resource.options)
@@ -99,7 +117,9 @@ class ObjectPlanner:
         if step := await self.replace_if_needed(live, manifest, result):
             return step
         operation = self.change("update", live, result, compare.with_dry_run(live, result, manifest))
-        operation = operation.with_notes(*compare.manual_field_notes(result, self.manager, self.target.former))
+        operation = operation.with_notes(
+            *others_field_notes(self.target.resource, result, self.manager, self.target.former)
+        )
         if dry_run.manual_edits:
             write = replace(write, manual_edits=dry_run.manual_edits, force=True)
         return replace(self.step(operation, write), preview=result)
@@ -120,7 +140,9 @@ class ObjectPlanner:
         """Where former managers' fields are removed, a second dry-run shows what the server defaults in their place."""
         client, api, former = self.client, self.api, self.target.former
         try:
-            applied = await client.apply(api, manifest, manager=self.manager, force=True, dry_run=True)
+            applied = await writes.update(
+                client, api, manifest, live, self.manager, former=former, force=True, dry_run=True
+            )
         except ApiError as error:
             if not (former and error.status == 422) or errors.immutable_fields(self.key.group_kind, error):
                 raise
@@ -133,10 +155,11 @@ class ObjectPlanner:
         """The server would accept the update, but a replacement may be wanted all the same."""
 
         def values(of: Manifest, path: str) -> list[object]:
-            return [value for _, value in fieldpath.find(compare.comparable(of), fieldpath.parse(path))]
+            stored = fieldpath.parse(ignored.as_stored(self.key, path))
+            return [value for _, value in fieldpath.find(compare.comparable(of), stored)]
 
         watched = self.target.resource.options.replace_on_changes
-        if changed := [path for path in watched if values(live, path) != values(result, path)]:
+        if changed := [path for path in watched if not same(values(live, path), values(result, path))]:
             return await self.replace(live, changed, "asks for replacement when it changes")
         if is_failed_job(self.target.record, live):
             return await self.replace(live, [], "it failed, so it runs again")
@@ -149,12 +172,22 @@ class ObjectPlanner:
         work = work or self.work()
         manifest = work.manifest(self.target, None)
         await check_recreate(self.view, self.target, manifest, live)
-        operation = self.change("replace", live, manifest, compare.locally(live, manifest, self.manager))
+        operation = self.change("replace", live, manifest, await self.replacement_diff(live, manifest))
         if fields == ["spec"]:  # For some kinds the server blames all of it.
             paths = (fieldpath.spell(difference.path) for difference in operation.diff)
             fields = [path for path in paths if path.startswith("spec")] or fields
         note = f"{first_few(dict.fromkeys(fields))} {why}" if fields else why
         return self.step(operation.with_notes(note), ObjectWrite(self.target, manifest, work=work))
+
+    async def replacement_diff(self, live: Manifest, manifest: Manifest) -> list[Difference]:
+        """A dry-run under another name shows which of the differences the server's defaults take back."""
+        found = compare.locally(live, manifest, self.manager)
+        stand_in = manifest | {"metadata": manifest["metadata"] | {"name": f"{self.key.name[:40]}x-dry-run"}}
+        try:
+            created = await self.client.create(self.api, stand_in, manager=self.manager, dry_run=True)
+        except ApiError:
+            return found
+        return compare.confirmed(found, live, created)
 
     def change(self, action: Action, live: Manifest, intended: Manifest, found: Iterable[Difference]) -> Operation:
         target = self.target

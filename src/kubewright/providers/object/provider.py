@@ -11,13 +11,14 @@ from kubewright.graph.kinds import JOB, NAMESPACE, SECRET, STATEFUL_SET
 from kubewright.graph.values import Manifest, dig
 from kubewright.providers.object import apply, delete, ownership, undo
 from kubewright.providers.object.helm_handover import leave_release
-from kubewright.providers.object.kinds import orphaned_pods, plan_object, statefulset
-from kubewright.providers.object.kinds.autoscaled import Autoscalers, ignoring_replicas
+from kubewright.providers.object.kinds import clusterrole, orphaned_pods, plan_object, statefulset
+from kubewright.providers.object.kinds.autoscaled import Autoscalers, Scaling, after_autoscalers, ignoring_replicas
 from kubewright.providers.object.live import ManifestProvider
 from kubewright.providers.object.neighbours import Neighbours, is_terminating, surviving
-from kubewright.providers.object.plan import is_failed_job
+from kubewright.providers.object.plan import is_failed_job, others_field_notes
 from kubewright.providers.object.target import ObjectData, ObjectWrite, Target, with_data
-from kubewright.ssa import compare, managers, normalize
+from kubewright.ssa import managers
+from kubewright.ssa.ignored import REPLICAS
 from kubewright.state import digests
 from kubewright.state.document import Record
 from kubewright.tools.tasks import gather_results
@@ -29,16 +30,15 @@ class Objects(ManifestProvider[ObjectWrite]):
 
     async def plan(self, wanted: list[Resource], view: PlanView) -> Outcomes[ObjectWrite | None]:
         found = surviving(await self.read([resource.record for resource in wanted], view))
-        autoscalers, manager = Autoscalers(view), view.stack.manager
+        autoscalers = Autoscalers(view)
         unchanged, candidates = [], []
         for resource in wanted:
             live, previous = found.get(resource.key), view.records.get(resource.key)
-            was_autoscaled = previous and normalize.REPLICAS in previous.ignored
-            if autoscalers.is_declared_for(resource.key) or (
-                was_autoscaled and await autoscalers.scale(resource.key, live)
-            ):
-                resource = ignoring_replicas(resource)
-            if previous and (step := _unchanged_by_digests(view, resource, live, previous, manager)):
+            scaling = Scaling()
+            if autoscalers.is_declared_for(resource.key) or (previous and REPLICAS in previous.ignored):
+                scaling = await autoscalers.scaling(resource.key, live)
+            scaled = ignoring_replicas(resource) if scaling.is_automatic else resource
+            if previous and not scaling.is_stopped and (step := _unchanged_by_digests(view, scaled, live, previous)):
                 unchanged.append(step)
             else:
                 candidates.append(resource)
@@ -46,14 +46,16 @@ class Objects(ManifestProvider[ObjectWrite]):
 
         async def plan_candidate(resource: Resource) -> Step[ObjectWrite]:
             live = found.get(resource.key)
-            if await autoscalers.scale(resource.key, live):
-                resource = ignoring_replicas(resource)
-            target = _target(view, resource, live)
+            scaling = (
+                Scaling() if REPLICAS in resource.record.ignored else await autoscalers.scaling(resource.key, live)
+            )
+            target = _target(view, ignoring_replicas(resource) if scaling.is_automatic else resource, live)
+            target = replace(target, is_stopped=scaling.is_stopped)
             if target.other_owner and not view.settings.may_adopt(resource.options):
                 # The ownership guard will refuse it, so a dry-run could only add noise.
                 operation = Operation("adopt", target.key, target.api.api_version, live, other_owner=target.other_owner)
                 return Step(target.record, (operation,), ObjectWrite(target, {}), target.resource)
-            return _settle_empty_update(view, await plan_object(view, neighbours, target))
+            return after_autoscalers(_settle_empty_update(view, await plan_object(view, neighbours, target)), scaling)
 
         return [*unchanged, *await gather_results(map(plan_candidate, candidates))]
 
@@ -61,6 +63,7 @@ class Objects(ManifestProvider[ObjectWrite]):
         found = await self.read(records, view)
         removals = [delete.removal(view, record, found.get(record.key)) for record in records]
         operations = await delete.dry_run_deletes(view, removals)
+        records = clusterrole.with_delete_order(records, found)
         return [
             Step(record, (orphaned_pods.with_sweep(view.cluster(record.key), operation),), None)
             for record, operation in zip(records, operations, strict=True)
@@ -76,6 +79,7 @@ class Objects(ManifestProvider[ObjectWrite]):
     async def delete(self, step: Step[ObjectWrite | None], io: ApplyIO, *, wait: bool) -> None:
         if step.live:
             await apply.delete(step, step.own, io, wait=wait)
+            await clusterrole.sweep(io.cluster(step.key), step.key, step.live)
         await orphaned_pods.sweep(io.cluster(step.key), step.key)
 
     async def ready(self, step: Step[ObjectWrite | None], result: Result, io: ApplyIO) -> Result:
@@ -103,10 +107,10 @@ class Objects(ManifestProvider[ObjectWrite]):
 
 
 def _unchanged_by_digests(
-    view: PlanView, resource: Resource, live: Manifest | None, previous: Record, manager: str
+    view: PlanView, resource: Resource, live: Manifest | None, previous: Record
 ) -> Step[None] | None:
     """The step of an object whose digests show that it needs nothing, and so no request of its own."""
-    vault = view.cluster(resource.key).vault
+    vault, manager = view.cluster(resource.key).vault, view.stack.manager
     if previous.desired != digests.of_desired(vault, resource.body, resource.record):
         return None
     if live and is_failed_job(resource.record, live):
@@ -125,7 +129,7 @@ def _unchanged_by_digests(
         resource_version=previous.resource_version,
         data=previous.data,
     )
-    notes = compare.manual_field_notes(live, manager) if live else ()
+    notes = others_field_notes(resource, live, manager) if live else ()
     return Step(record, (own_operation("unchanged", record, live, *notes),), None, resource)
 
 
@@ -143,6 +147,8 @@ def _target(view: PlanView, resource: Resource, live: Manifest | None) -> Target
     if existing and not borrowed and ownership.is_our_hook(existing, stack):
         record = replace(record, uid=existing["metadata"]["uid"])
         target = replace(target, former=frozenset([stack.manager_for("hooks")]))
+    elif existing and clusterrole.was_written_back(key, existing):
+        target = replace(target, yielding=frozenset([clusterrole.CONTROLLER]))
     elif existing and not (borrowed or ownership.is_ours(existing, previous, stack)):
         former = ownership.former_managers(existing, stack.manager)
         target = replace(target, other_owner=ownership.owner_of(existing), former=former)
@@ -167,7 +173,7 @@ def _settle_empty_update(view: PlanView, step: Step[ObjectWrite]) -> Step[Object
     if step.action not in ("update", "replace") or live is None or target.other_owner:
         return step
     vault, manager, previous = view.cluster(step.key).vault, target.manager, target.previous
-    same_declaration = previous and previous.desired == digests.of_desired(vault, target.resource.body, step.record)
+    same_declaration = digests.is_declared_as(previous, vault, target.resource.body, step.record)
     if operation.diff or step.action == "replace":
         is_unexplained = same_declaration and operation.diff and not any(field.drift for field in operation.diff)
         return step.with_own(operation.with_notes("it was changed outside kubewright")) if is_unexplained else step

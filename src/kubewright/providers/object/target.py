@@ -12,7 +12,7 @@ from kubewright.graph.identity import Key
 from kubewright.graph.values import Manifest
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.ssa import aks, errors, normalize
+from kubewright.ssa import ceded, errors, ignored, normalize
 from kubewright.ssa.fields import Leaf
 from kubewright.ssa.managers import PART_OF
 from kubewright.state.document import Record
@@ -55,6 +55,8 @@ class Target(Struct, frozen=True):
     schema: Manifest | None = None
     """That of a custom resource, where its nulls need one."""
     from_chart: bool = False
+    is_stopped: bool = False
+    """Its autoscaler does nothing while it has no replicas, so the declared ones apply again."""
 
     @property
     def key(self) -> Key:
@@ -71,13 +73,17 @@ class Target(Struct, frozen=True):
 
     def manifest(self, live: Manifest | None) -> Manifest:
         """What is sent to update this live object or, given None, to create a new one."""
-        manifest = normalize.for_apply(self.key, self.resource.body, self.schema)
+        manifest = normalize.for_apply(self.key, normalize.with_empty_texts(self.key, self.resource.body), self.schema)
+        kept = [path for path in self.record.ignored if not (self.is_stopped and path == ignored.REPLICAS)]
         normalize.drop_injected_bundles(self.key, manifest, live)
-        aks.keep_exclusions(self.key, manifest, live)
         if live:
-            normalize.keep_live_values(manifest, live, self.record.ignored, *self.managers)
+            ignored.keep_live_values(manifest, live, kept, *self.managers)
+            ceded.leave_out(self.key, manifest, live, self.managers)
             manifest["metadata"]["uid"] = live["metadata"]["uid"]
+        elif self.live and kept and "deletionTimestamp" not in self.live["metadata"]:  # It is replaced.
+            manifest = ignored.with_live_values(self.key, manifest, self.live, kept)
         normalize.set_both_account_fields(self.key, manifest)
+        normalize.keep_job_labels(self.key, manifest, gets_label=bool(self.label))
         if self.label:
             manifest["metadata"].setdefault("labels", {})[PART_OF] = self.label
         return manifest

@@ -16,7 +16,7 @@ from kubewright.graph.identity import Key
 from kubewright.graph.values import Manifest
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.ssa import compare, errors, managers, normalize, overrides
+from kubewright.ssa import compare, errors, ignored, managers, normalize, overrides
 from kubewright.ssa.errors import Conflict
 from kubewright.ssa.fields import Leaf, leaves, value_at
 from kubewright.ssa.overrides import Override, Overrides
@@ -56,7 +56,7 @@ class Patcher:
         """It carries the UID, so that an apply of it never creates the object."""
         body = self._resource.body if self._resource else {"metadata": {}}
         manifest: Manifest = normalize.for_apply(self._key, body) | {"apiVersion": api.api_version, "kind": api.kind}
-        normalize.keep_live_values(manifest, live, self._record.ignored, self.manager)
+        ignored.keep_live_values(manifest, live, self._record.ignored, self.manager)
         identity = ("name", "namespace", "uid")
         manifest["metadata"] |= {name: live["metadata"][name] for name in identity if name in live["metadata"]}
         return manifest
@@ -74,7 +74,7 @@ class Patcher:
         atomic = [leaf for leaf in owned if leaf[-1] != "." and value_at(ours, leaf) != {}]
         for key in self._on_same_object(self._view.desired):
             other = self._view.desired[key]
-            theirs = normalize.without_paths(normalize.for_apply(key, other.body), other.options.ignore_changes)
+            theirs = ignored.without_paths(normalize.for_apply(key, other.body), other.record.ignored)
             paths = [
                 spell(field.path)
                 for field in differences(compare.comparable(theirs), compare.comparable(ours))

@@ -15,6 +15,7 @@ from kubewright.graph.kinds import AUTOMATIC, namespace_key
 from kubewright.graph.values import Manifest
 from kubewright.kube.errors import ApiError
 from kubewright.providers.object.live import ManifestProvider, locate
+from kubewright.providers.object.misspelled import explained
 from kubewright.providers.object.undo import restore
 from kubewright.providers.patch.patcher import Patcher, target_of
 from kubewright.ssa import compare, errors, managers, normalize, overrides
@@ -76,7 +77,10 @@ async def _plan(view: PlanView, resource: Resource, live: Manifest | None) -> St
         if previous and same_declaration and not digests.has_drifted(vault, live, previous, patcher.manager):
             operation = own_operation("unchanged", record, live)
         else:
-            operation = await _dry_run(view, patcher, record, live)
+            try:
+                operation = await _dry_run(view, patcher, record, live)
+            except ApiError as error:
+                raise await explained(*locate(view, record), resource, error) from None
     if operation.action == "update" and not operation.diff and operation.intended and not operation.unchecked:
         before, after = (managers.owned_by(state, patcher.manager) for state in (live, operation.intended))
         if before != after or overrides.dropped(live, patcher.declared(locate(view, record)[1], live), patcher.manager):

@@ -7,6 +7,7 @@ from urllib.parse import unquote
 import msgspec
 from msgspec.structs import replace
 
+from kubewright.cluster import writes
 from kubewright.contracts.steps import Step
 from kubewright.contracts.view import ApplyIO
 from kubewright.graph.identity import Key, key_of
@@ -17,6 +18,7 @@ from kubewright.helm.hooks import HOOK
 from kubewright.kube.errors import ApiError
 from kubewright.kube.requests import Request
 from kubewright.manifest.serializer import to_json
+from kubewright.providers.helm.release.applies import relay_apply
 from kubewright.providers.helm.release.objects import HELM
 from kubewright.providers.object import apply
 from kubewright.providers.object.ownership import helm_release_of
@@ -64,6 +66,11 @@ class Gate:
         self._io, self._release, self._cluster, self._hook_keys = io, step.key, io.cluster(step.key), hook_keys
         seen = [operation for operation in step.operations if operation.uid and operation.action != "forget"]
         self._writable = {self._address(operation.key, operation.api_version) for operation in seen}
+        self._planned_lives = {
+            self._address(operation.key, operation.api_version): operation.live
+            for operation in seen
+            if operation.action in ("update", "unchanged")
+        }
         self._deletable = {
             operation.uid for operation in seen if operation.action == "delete" or operation.deletes_live
         }
@@ -91,7 +98,12 @@ class Gate:
             return await self._delete(address, request)
         if own := self._own_writes.pop(address, None):
             await apply.write(own, self._io)
-        return await (relay(request) if address in self._writable else self._write_unseen(address, request))
+        return await (self._write if address in self._writable else self._write_unseen)(address, request)
+
+    async def _write(self, address: Address, request: Request) -> Body:
+        if request.content_type == _APPLY and request.body:
+            return await relay_apply(self._cluster, request, self._planned_lives.get(address))
+        return await self._cluster.client.relay(request)
 
     def _is_helms_record(self, address: Address) -> bool:
         is_secret = address[:3] == ("", "secrets", self._release.namespace)
@@ -109,8 +121,8 @@ class Gate:
         client = self._cluster.client
         if request.content_type == _APPLY and request.body:
             try:
-                body = to_json(apply.create_only(msgspec.json.decode(request.body)))
-                return self._note_creation(address, await client.relay(replace(request, body=body)))
+                body = to_json(writes.create_only(msgspec.json.decode(request.body)))
+                return self._note_creation(address, await self._write(address, replace(request, body=body)))
             except ApiError as error:
                 if error.status != 409:
                     raise
@@ -118,7 +130,7 @@ class Gate:
         if helm_release_of(live) != (self._release.namespace, self._release.name):
             # Helm passes over this answer for crds/ and for its namespace, and fails on it elsewhere.
             raise ApiError(409, "AlreadyExists", f"{key_of(live)}: {apply.created_meanwhile(live).message}")
-        return await client.relay(request)
+        return await self._write(address, request)
 
     async def _delete(self, address: Address, request: Request) -> Body:
         live = await self._cluster.client.get_json(request.path)

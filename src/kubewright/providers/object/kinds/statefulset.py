@@ -17,7 +17,7 @@ from kubewright.graph.statefulsets import claim_templates, requested_bytes, requ
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.apis import CLAIMS, PODS
 from kubewright.providers.object.kinds.orphaned_pods import saved_stateful_set
-from kubewright.providers.object.kinds.statefulset_work import SIZE, StatefulSetWork, resize_pvcs, restarts_for_volumes
+from kubewright.providers.object.kinds.statefulset_work import StatefulSetWork, resize_pvcs, restarts_for_volumes
 from kubewright.providers.object.live import locate
 from kubewright.providers.object.neighbours import is_terminating
 from kubewright.providers.object.plan import IMMUTABLE, ObjectPlanner
@@ -26,7 +26,7 @@ from kubewright.readiness.rollouts import is_current
 from kubewright.readiness.rules import assess
 from kubewright.readiness.status import is_observed
 from kubewright.readiness.verdict import Ready
-from kubewright.ssa import compare
+from kubewright.ssa.ceded import SIZE
 
 _IMMUTABLE_FIELDS = ("selector", "serviceName", "volumeClaimTemplates", "podManagementPolicy", "revisionHistoryLimit")
 _TEMPLATES = ("spec", "volumeClaimTemplates")
@@ -63,7 +63,7 @@ class StatefulSetPlanner(ObjectPlanner):
     ) -> Step[ObjectWrite]:
         declared = self.target.manifest(live)
         keeps_pods = _selector(declared) == _selector(live) and why == IMMUTABLE
-        differences = compare.locally(live, declared, self.manager)
+        differences = await self.replacement_diff(live, self.target.manifest(None))
         paths = [field.path for field in differences if not _is_template_default(field)]
         if fields == ["spec"]:  # The server does not say which field.
             fields = [f"spec.{path[1]}" for path in paths if path[1:2] and path[1] in _IMMUTABLE_FIELDS] or fields

@@ -20,8 +20,6 @@ from kubewright.providers.object.target import KindWork, ObjectWrite, Target
 from kubewright.ssa import overrides
 from kubewright.tools.tasks import gather_all
 
-SIZE = ("spec", "resources", "requests", "storage")
-
 
 class StatefulSetWork(KindWork, frozen=True):
     old: Manifest | None = None
