@@ -171,6 +171,19 @@ def test_a_value_survives_edits_of_its_line_and_of_its_template(app):
     assert app.news == [("new", "first")]
 
 
+def test_a_value_stays_in_its_field_when_the_chart_moves_it_into_a_loop(app):
+    app.chart({"s.yaml": secret("admin", p="{{ randAlphaNum 16 }}")})
+    first = app.up().data("admin")
+    app.chart({"s.yaml": "{{ range list `new` `admin` }}\n---\n" + secret("{{ . }}", p="{{ uuidv4 }}") + "{{ end }}"})
+    assert app.up().data("admin") == first != app.data("new")
+
+
+def test_a_password_that_was_given_for_a_while_stays_when_it_is_no_longer_given(app):
+    app.chart({"s.yaml": secret("s", p="{{ .Values.password | default (randAlphaNum 16) }}")})
+    app.up().up({"password": "rotated"})
+    assert app.up().data("s") == app.up({"other": 1}).data("s") == {"p": "rotated"}
+
+
 def test_all_that_derives_from_a_value_follows_a_rotation_by_hand(app):
     derived = {"digest": "{{ sha256sum $p }}", "basic": "{{ printf `app:%s` $p | b64enc }}", "hash": "{{ bcrypt $p }}"}
     checksum = "{sum: {{ include (print .Template.BasePath `/s.yaml`) . | sha256sum }} }"

@@ -196,7 +196,8 @@ class Revisions(ExitStack):
 
 
 def _manifests(objects: list[Rendered]) -> list[Manifest]:
-    return [rendered.manifest for rendered in objects]
+    """In an order that does not depend on which render an object came from."""
+    return [rendered.manifest for rendered in sorted(objects, key=lambda rendered: (rendered.role, rendered.key("")))]
 
 
 def _with_shapes_of(objects: list[Rendered], marked: list[Rendered]) -> list[Rendered]:

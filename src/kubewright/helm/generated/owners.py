@@ -28,6 +28,10 @@ def _by_layout(value: Generated) -> Iterable[_Name]:
     return ((place.field, (value.items, place.layout)) for place in places if place.layout)
 
 
+def _by_field(value: Generated) -> Iterable[_Name]:
+    return ((place.field, None) for place in value.places if place.is_whole_field)
+
+
 def match(calls: list[Generated], kept: list[Generated]) -> dict[str, Generated]:
     """Return the kept value of each call that has one. No value goes to two calls."""
     matches: dict[str, Generated] = {}
@@ -46,6 +50,11 @@ def match(calls: list[Generated], kept: list[Generated]) -> dict[str, Generated]
             for name in sorted(callers, key=lambda name: name[0].kind != "Secret"):
                 if name in values:
                     assign(callers[name], values[name])
+    # A field that holds nothing else keeps its value when a new version of the chart moves it into or out of a loop.
+    callers, values = _unique(calls, _by_field), _unique([value for value in kept if not value.retired], _by_field)
+    for name in callers.keys() & values.keys():
+        if callers[name].is_in_loop != values[name].is_in_loop:
+            assign(callers[name], values[name])
     # A value that stands nowhere, such as an authority that only signs, is known by its call alone.
     by_call = {value.call: value for value in sorted(kept, key=lambda value: not value.retired)}
     for call in calls:

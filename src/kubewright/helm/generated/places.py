@@ -136,12 +136,11 @@ class Survey:
             if part in in_secrets and not self.is_secret_data(position):
                 continue
             text = live[position[0]][position[1]]
-            in_loop = bool(value.items or value.unnamed or value.positional)
             line_names_owner = any(item in layout.line(gap) for item in value.items)
             reading = layout.read_whole(gap, text)
-            if reading is None and (same_render or not in_loop or line_names_owner):
+            if reading is None and (same_render or not value.is_in_loop or line_names_owner):
                 reading = layout.read_line(gap, text)
-            if reading is None and not same_render and not in_loop:
+            if reading is None and not same_render and not value.is_in_loop:
                 reading = layout.read_after_prefix(gap, text)
             if reading is not None:
                 yield part, reading

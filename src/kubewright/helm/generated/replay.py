@@ -94,7 +94,8 @@ class Replayer:
     async def _read_live(self, draft: Render, survey: Survey, matches: dict[str, Generated]) -> None:
         """Read the objects that hold a value which is not kept. Where one is gone, its last render stands in."""
         renderer = self._renderer
-        indexes = {index for call in draft.values if call not in matches for index, _ in survey.reached[call]}
+        calls = (call for call in draft.values if _may_be_live(matches.get(call)))
+        indexes = {index for call in calls for index, _ in survey.reached[call]}
         earlier = pair(draft.objects, renderer.earlier)
 
         async def read(index: int) -> tuple[int, dict[Shape, str]]:
@@ -112,7 +113,7 @@ class Replayer:
         """The live value wins for a call that has no kept one, unless it is another owner's."""
         read = {}
         for call, value in draft.values.items():
-            if call in matches or (value.transient and self._new_revision):
+            if not _may_be_live(matches.get(call)) or (value.transient and self._new_revision):
                 continue
             readings = list(survey.readings(value, self._live, same_render=False))
             parts = {
@@ -142,8 +143,9 @@ class Replayer:
         unmatched = [value for value in self._kept if id(value) not in matched and not value.transient]
         values, news, unread = [], [], set()
         for call, value in final.values.items():
-            before = matches.get(call) or read.get(call)
-            if before and call in matches:
+            before = read.get(call) or matches.get(call)
+            if before and call not in read:
+                value.retired = bool(before.places and not value.places)
                 value.places = value.places or before.places
                 value.previous = before.previous if before.value == value.value else before.value
             if value.places or value.function not in DRAWN:
@@ -175,6 +177,11 @@ class Replayer:
             for (index, shape), novelty in dict.fromkeys(news)
             if index in texts and texts[index].get(shape) != self._live.get(index, {}).get(shape)
         ]
+
+
+def _may_be_live(kept: Generated | None) -> bool:
+    """Whether the cluster may know better. While a password was retired, the user may have given another."""
+    return kept is None or (kept.retired and kept.function in DRAWN)
 
 
 def _value(offers: Offers, call: str) -> object:

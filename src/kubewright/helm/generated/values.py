@@ -72,6 +72,10 @@ class Generated(Struct, omit_defaults=True):
         return {place.field for place in self.places}
 
     @property
+    def is_in_loop(self) -> bool:
+        return bool(self.items) or self.unnamed or self.positional
+
+    @property
     def is_public(self) -> bool:
         """Whether it is no secret: it is the time, is transient, or stands in an object's name."""
         return self.function == "now" or self.transient or any(field.shape == NAME for field in self.fields)
