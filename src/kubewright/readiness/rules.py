@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from kubewright.graph.identity import group_of
+from kubewright.graph.kinds import is_built_in
 from kubewright.graph.values import Manifest, dig
 from kubewright.readiness import workloads
 from kubewright.readiness.conditions import Condition
@@ -31,7 +32,7 @@ def assess(
     # A Job's result stands while its TTL removes it.
     if is_terminating(obj) and not (group_kind == ("batch", "Job") and workloads.job_outcome(obj)):
         return Pending("it is being deleted")
-    custom = is_custom(*group_kind)
+    custom = not is_built_in(group_kind[0])
     if lags(obj, obj.get("status")) and (wait_for or not custom):
         return UNOBSERVED
     if custom:
@@ -48,15 +49,11 @@ def assess(
 
 def describe(group: str, kind: str) -> str:
     """The kind's rule in one sentence."""
-    if not is_custom(group, kind):
+    if is_built_in(group):
         return f"Ready {_RULES.get((group, kind), _AT_ONCE).when}."
     signals = OPERATORS.get((group, kind), OperatorRule()).ready
     test = " and ".join(map(str, signals)) or "its `Ready` condition, if any, is true"
     return f"Ready when its status is current, it is not `Reconciling`, and {test}."
-
-
-def is_custom(group: str, kind: str) -> bool:
-    return "." in group and group not in _BUILT_IN_GROUPS and (group, kind) not in _RULES
 
 
 def _claim(obj: Manifest) -> Verdict:
@@ -133,13 +130,4 @@ _RULES = {
     ("apiextensions.k8s.io", "CustomResourceDefinition"): _Rule(_definition, "when it is established"),
     ("apiregistration.k8s.io", "APIService"): _Rule(_api_service, "when it is available"),
     ("policy", "PodDisruptionBudget"): _Rule(_observed, "when its controller has seen it"),
-}
-# Other groups under k8s.io, such as the Gateway API's, are custom resources.
-_BUILT_IN_GROUPS = {
-    f"{name}.k8s.io"
-    for name in (
-        *("admissionregistration", "authentication", "authorization", "certificates", "coordination", "discovery"),
-        *("events", "flowcontrol.apiserver", "internal.apiserver", "networking", "node", "rbac.authorization"),
-        *("resource", "scheduling", "storage", "storagemigration"),
-    )
 }

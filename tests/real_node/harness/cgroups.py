@@ -8,7 +8,6 @@ from support.waiting import eventually
 
 ROOT = Path("/sys/fs/cgroup")
 HIERARCHIES = ("cpu", "cpuacct", "cpuset", "memory", "devices", "freezer", "blkio", "pids", "systemd")
-NODE_PROCESSES = 8
 
 
 def current():
@@ -40,20 +39,17 @@ def created(name):
         for parent in current().values():
             (parent / name).mkdir()
             folders.append(parent / name)
-            _configure(parent / name)
+            _inherit_cpuset(parent / name)
         yield enter
     finally:
         for folder in folders:
             _remove(folder)
 
 
-def _configure(folder):
+def _inherit_cpuset(folder):
     for setting in ("cpuset.cpus", "cpuset.mems"):
         if (folder / setting).exists():
             (folder / setting).write_text((folder.parent / setting).read_text())
-    if (shares := folder / "cpu.shares").exists():
-        # Niceness counts only within a cgroup, so it is carried over as the weight that the processes would have had.
-        shares.write_text(str(min(1024, round(NODE_PROCESSES * 1024 / 1.25 ** os.nice(0)))))
 
 
 def _remove(folder):

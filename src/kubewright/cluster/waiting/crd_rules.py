@@ -3,6 +3,7 @@
 import asyncio
 from collections import defaultdict
 
+from kubewright.graph.kinds import is_built_in
 from kubewright.graph.values import Manifest
 from kubewright.kube.apis import CRDS
 from kubewright.kube.client import Client
@@ -10,7 +11,6 @@ from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.readiness.custom import rule_of_crd
 from kubewright.readiness.operators import OPERATORS, READY
-from kubewright.readiness.rules import is_custom
 from kubewright.readiness.signals import OperatorRule
 
 
@@ -22,7 +22,7 @@ class CrdRules:
 
     async def rule_for(self, api: Api, obj: Manifest) -> OperatorRule | None:
         """Return None, at no cost, where the CRD could add nothing to what is known."""
-        if not is_custom(api.group, api.kind) or (api.group, api.kind) in OPERATORS or READY.is_reported(obj):
+        if is_built_in(api.group) or (api.group, api.kind) in OPERATORS or READY.is_reported(obj):
             return None
         async with self._locks[api]:
             if api not in self._rules:
