@@ -34,7 +34,8 @@ class VirtualLoop(asyncio.SelectorEventLoop):
 class Recording:
     """It stands in for the API client. The loop's clock counts the seconds since the workload was created."""
 
-    def __init__(self, name):
+    def __init__(self, name, pod_watch_lag=0):
+        self._pod_watch_lag = pod_watch_lag
         self.entries = [json.loads(line) for line in (FOLDER / f"{name}.jsonl").read_text().splitlines()]
         first = next(entry for entry in self.entries if entry.get("object", {}).get("kind") in ("Deployment", "Job"))
         self.epoch, self.length = first["at"], self.entries[-1]["at"] - first["at"]
@@ -52,12 +53,16 @@ class Recording:
                 found[entry["object"]["metadata"]["uid"]] = entry
         return [entry["object"] for entry in found.values() if entry["type"] != "DELETED"]
 
+    async def list(self, api, namespace, **selectors):
+        return Listing(self.objects(api.kind), "")
+
     async def watch(self, api, namespace, **selectors):
         listed_at = self.time()
         yield Listing(self.objects(api.kind), "")
         for entry in self._changes(api.kind):
             if entry["at"] > listed_at:
-                await asyncio.sleep(entry["at"] - self.time())
+                lag = self._pod_watch_lag if api.kind == "Pod" else 0
+                await asyncio.sleep(entry["at"] + lag - self.time())
                 yield WatchEvent(entry["type"], entry["object"])
         await asyncio.Event().wait()
 

@@ -87,6 +87,18 @@ def test_a_rerun_fails_also_while_the_crash_loop_looks_ready(replay, name):
         assert "exited with code" in replay(recording, moment + 0.01, changed=False).error.message
 
 
+def test_a_crash_is_not_missed_because_the_watch_of_pods_lags(replay):
+    recording = Recording("crashes-after-start", pod_watch_lag=4)
+    # Without the Deployment's later counters, only its Pod can tell.
+    available = recording.epoch + available_at(recording)[0]
+    recording.entries = [
+        entry
+        for entry in recording.entries
+        if entry.get("object", {}).get("kind") != "Deployment" or entry["at"] <= available + 0.001
+    ]
+    assert "exited with code 3" in replay(recording).error.message
+
+
 def test_a_healthy_workload_is_watched_once_and_a_short_timeout_does_not_fail_it(replay):
     recording = Recording("healthy")
     available = available_at(recording)[0]

@@ -1,8 +1,9 @@
 """Ready means stayed up: a container that crashes in a loop is Ready for a moment after each restart."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from kubewright.graph.values import Manifest, dig
+from kubewright.readiness.events import about_container, last_seen, latest
 from kubewright.readiness.pods import LogSource, Trouble, containers, ending, lasting_containers, title
 from kubewright.readiness.status import seconds
 from kubewright.readiness.workloads import replicas
@@ -34,6 +35,16 @@ def required_uptime(container: Manifest) -> float:
     if lasted > _LONGEST_CRASH_SECONDS:
         return LEAST_UPTIME_SECONDS
     return max(LEAST_UPTIME_SECONDS, lasted + _REPORT_LAG_SECONDS)
+
+
+def unreported_crash(pod: Manifest, warnings: Sequence[Manifest]) -> Trouble | None:
+    """A busy kubelet's Event that it backs off from a restart can come many seconds before its status does."""
+    for container in containers(pod):
+        running, name = dig(container, "state", "running"), container["name"]
+        event = latest(about_container(warnings, name), "BackOff")
+        if running and event and last_seen(event) > seconds(running.get("startedAt")):
+            return Trouble(f"{title(pod, name)} keeps crashing: {event.get('message')}")
+    return None
 
 
 class Uptimes:

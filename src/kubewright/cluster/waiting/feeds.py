@@ -13,6 +13,7 @@ from kubewright.graph.values import Manifest
 from kubewright.kube.client import Client, Listing, WatchEvent
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
+from kubewright.readiness.status import generation
 
 POLL_SECONDS = 0.5
 # How many narrow watches of a kind are opened before one wider watch serves the rest. Without a label selector the
@@ -107,7 +108,7 @@ class Feeds:
     """Opens each feed once, and as few as will do."""
 
     def __init__(self, client: Client) -> None:
-        self._client = client
+        self.client = client
         self._open: dict[tuple[Subject, str], Feed] = {}
         self._named: Counter[Api] = Counter()
         self._namespaces: Counter[Subject] = Counter()
@@ -138,7 +139,7 @@ class Feeds:
 
     def _feed(self, subject: Subject, namespace: str) -> Feed:
         if (subject, namespace) not in self._open:
-            self._open[subject, namespace] = Feed(self._client, subject, namespace)
+            self._open[subject, namespace] = Feed(self.client, subject, namespace)
             self._namespaces[subject] += 1
         return self._open[subject, namespace]
 
@@ -149,6 +150,14 @@ def uid_of(obj: Manifest) -> str:
 
 def namespace_of(obj: Manifest) -> str:
     return str(obj["metadata"].get("namespace", ""))
+
+
+def is_older(seen: Manifest, known: Manifest) -> bool:
+    """Resource versions grow, where they are numbers: an aggregated API's need not be."""
+    first, second = (obj["metadata"].get("resourceVersion", "") for obj in (seen, known))
+    if first.isdecimal() and second.isdecimal():
+        return int(first) < int(second)
+    return generation(seen) < generation(known)
 
 
 def _is_refusal(error: Exception) -> bool:

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Callable, Hashable, Sequence
 from typing import Self, TypeVar
 
+from kubewright.cluster.waiting.checkpoint import Checkpoint
 from kubewright.cluster.waiting.feeds import Feed, Feeds, Subject, namespace_of
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Manifest, dig
@@ -17,6 +18,7 @@ class Lookout:
         self._feeds, self._labels = feeds, labels
         self._changed = asyncio.Event()
         self._listening: set[tuple[Feed, Hashable]] = set()
+        self._checkpoints: list[Checkpoint] = []
         self._alarm: float | None = None
         self.loading = False
         """Whether something read since the last change has yet to arrive."""
@@ -27,6 +29,13 @@ class Lookout:
     def __exit__(self, *_: object) -> None:
         for feed, topic in self._listening:
             feed.listeners[topic].discard(self._changed)
+        for checkpoint in self._checkpoints:
+            checkpoint.close()
+
+    def checkpoint(self, beside: Manifest, labels: dict[str, str]) -> Checkpoint:
+        """Start to list the Pods that have these labels. The wait is woken when the answer is in."""
+        self._checkpoints.append(Checkpoint(self._feeds.client, namespace_of(beside), labels, self._changed.set))
+        return self._checkpoints[-1]
 
     def selector_for(self, obj: Manifest) -> str | None:
         """The stack's label selector, if `obj` has those labels."""

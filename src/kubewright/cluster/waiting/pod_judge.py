@@ -3,6 +3,7 @@
 import time
 
 from kubewright.cluster.waiting import related
+from kubewright.cluster.waiting.checkpoint import Checkpoint
 from kubewright.cluster.waiting.lookout import Lookout, now
 from kubewright.graph.identity import key_of
 from kubewright.graph.values import Manifest, dig
@@ -16,6 +17,7 @@ from kubewright.readiness.workloads import pod_with
 
 EVENTS_AFTER_SECONDS = 2.0
 """A wait that is over sooner never opens a watch of Events."""
+_CATCH_UP_SECONDS = 30
 
 
 class PodJudge:
@@ -24,6 +26,9 @@ class PodJudge:
         self._uptimes = uptime.Uptimes()
         self._events_from = now() + (0 if single_look else EVENTS_AFTER_SECONDS)
         self._ready_since: float | None = None
+        self._is_doubted = False
+        self._checkpoint: Checkpoint | None = None
+        self._catch_up_by = 0.0
         self.troubles: list[PodTrouble] = []
         """What the last verdict found, the most telling first."""
 
@@ -35,7 +40,7 @@ class PodJudge:
         selected = [] if is_job else self._observe(workload)
         if isinstance(verdict, Ready):
             watched = self._watch(workload)
-            return self._unsteady(workload, selected) or watched or verdict
+            return self._unsteady(workload, selected) or watched or self._catching_up(workload, selected) or verdict
         self._ready_since = None
         pods = related.pods(self._lookout, workload)
         self.troubles = troubled(workload, pods, self._diagnose)
@@ -45,11 +50,11 @@ class PodJudge:
 
     def pod(self, pod: Manifest) -> Verdict:
         self._observe(pod)
-        problem = self._diagnose(pod)
+        problem = self._diagnose(pod) or self._crash(pod)
         self.troubles = [PodTrouble(pod, problem)] if problem else []
         verdict = pod_with(pod, problem)
         if isinstance(verdict, Ready) and not problem:
-            return self._watch(pod) or verdict
+            return self._watch(pod) or self._catching_up(pod, [pod]) or verdict
         self._ready_since = None
         return Pending(problem.reason, problem.failing) if isinstance(verdict, Ready) and problem else verdict
 
@@ -75,19 +80,18 @@ class PodJudge:
 
     def _unsteady(self, workload: Manifest, selected: list[Manifest]) -> Pending | None:
         """Check the Pods of a workload whose counters say that it is ready."""
-
-        def crash(pod: Manifest) -> Trouble | None:
-            return trouble(pod) or self._uptimes.trouble(pod) if dig(pod, "status", "phase") == "Running" else None
-
         if failure := self._lookout.failure(related.POD_FEED, workload):
             return Pending(f"cannot list its Pods: {failure.message}")
         # Only where something is wrong is it worth listing ReplicaSets to learn which Pods are really its own.
-        if any(map(crash, selected)):
+        if any(map(self._crash, selected)):
             current = [pod for pod in related.pods(self._lookout, workload) if is_current(workload, pod)]
-            self.troubles = troubled(workload, current, crash)
+            self.troubles = troubled(workload, current, self._crash)
         if self.troubles:
+            self._doubt()
             return Pending(str(self.troubles[0]), self.troubles[0].trouble.failing)
-        return Pending("reading its Pods") if self._lookout.loading else None
+        if self._lookout.loading:
+            return Watched("reading its Pods") if self._is_doubted else Pending("reading its Pods")
+        return None
 
     def _watch(self, obj: Manifest) -> Watched | None:
         if not self._changed or not uptime.needs_watch(obj):
@@ -96,7 +100,30 @@ class PodJudge:
             self._ready_since = now()
         if self._lookout.reached(self._ready_since + uptime.WATCH_SECONDS):
             return None
+        self._doubt()
         return Watched(f"a container has no readiness probe, so it has to stay up for {uptime.WATCH_SECONDS:g}s")
+
+    def _doubt(self) -> None:
+        """From now on readiness rests on hearing nothing bad, so every source of news has to be heard."""
+        self._is_doubted, self._checkpoint = True, None
+
+    def _catching_up(self, obj: Manifest, pods: list[Manifest]) -> Watched | None:
+        if not self._is_doubted:
+            return None
+        if self._checkpoint is None:
+            self._checkpoint = self._lookout.checkpoint(obj, related.pod_labels(obj))
+            self._catch_up_by = now() + _CATCH_UP_SECONDS
+        if self._checkpoint.is_reached(pods) or self._lookout.reached(self._catch_up_by):
+            return None
+        return Watched("reading its Pods once more")
+
+    def _crash(self, pod: Manifest) -> Trouble | None:
+        """Find what is wrong with a Pod that its workload counts as ready."""
+        if dig(pod, "status", "phase") != "Running":
+            return None
+        needs_events = self._is_doubted and self._lookout.reached(self._events_from)
+        warnings = related.warnings(self._lookout, pod) if needs_events else ()
+        return trouble(pod) or uptime.unreported_crash(pod, warnings) or self._uptimes.trouble(pod)
 
     def _refusal(self, workload: Manifest) -> Manifest | None:
         """StatefulSets, DaemonSets and Jobs say only in an Event that their Pods are refused."""

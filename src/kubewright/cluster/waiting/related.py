@@ -34,12 +34,18 @@ def selected_pods(lookout: Lookout, obj: Manifest) -> list[Manifest]:
     """The Pods that have the labels in a Service's or workload's selector. They may include other workloads' Pods."""
     if key_of(obj).group_kind == POD:
         return [obj]
-    selector = obj["spec"].get("selector") or {}
-    labels = selector if obj["apiVersion"] == "v1" else selector.get("matchLabels") or {}
-    namespace = namespace_of(obj)
+    namespace, labels = namespace_of(obj), pod_labels(obj)
     topics = [(namespace, *label) for label in labels.items()] or [(namespace,)]
     candidates = lookout.read(POD_FEED, obj, lookout.narrowest(POD_FEED, obj, topics)) or ()
     return [pod for pod in candidates if labels.items() <= pod["metadata"].get("labels", {}).items()]
+
+
+def pod_labels(obj: Manifest) -> dict[str, str]:
+    """Return labels that a Pod has, or that all Pods of a Service or workload have."""
+    if key_of(obj).group_kind == POD:
+        return obj["metadata"].get("labels") or {}
+    selector = obj["spec"].get("selector") or {}
+    return selector if obj["apiVersion"] == "v1" else selector.get("matchLabels") or {}
 
 
 def replica_set(lookout: Lookout, deployment: Manifest) -> Manifest | None:

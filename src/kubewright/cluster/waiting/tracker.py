@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 
-from kubewright.cluster.waiting.feeds import POLL_SECONDS, Subject, namespace_of, uid_of
+from kubewright.cluster.waiting.feeds import POLL_SECONDS, Subject, is_older, namespace_of, uid_of
 from kubewright.cluster.waiting.lookout import Lookout, now
 from kubewright.graph.values import Manifest
 from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.readiness.status import generation, is_terminating, name_of
+from kubewright.readiness.status import is_terminating, name_of
 
 
 class Tracker:
@@ -63,17 +63,9 @@ class Tracker:
         return not any(broken.partition("/")[0] == self._api.group for broken in discovery.broken)
 
     def _advance(self, seen: Manifest) -> None:
-        if not _is_older(seen, self.obj):
+        if not is_older(seen, self.obj):
             self.obj = seen
 
 
 def _by_uid(obj: Manifest) -> list[str]:
     return [uid_of(obj)]
-
-
-def _is_older(seen: Manifest, known: Manifest) -> bool:
-    """Resource versions grow, where they are numbers: an aggregated API's need not be."""
-    first, second = (obj["metadata"].get("resourceVersion", "") for obj in (seen, known))
-    if first.isdecimal() and second.isdecimal():
-        return int(first) < int(second)
-    return generation(seen) < generation(known)
