@@ -3,7 +3,7 @@ import pytest
 from kubewright.readiness.events import since_last_write
 from kubewright.readiness.pods import LogSource, running_container, trouble
 from kubewright.readiness.rollouts import blames_earlier_rollout, troubled, with_pods
-from kubewright.readiness.uptime import needs_watch, required_uptime, unreported_crash
+from kubewright.readiness.uptime import needs_watch, report_lag, required_uptime, unreported_crash
 from kubewright.readiness.verdict import Broken, Pending
 
 STARTED = "2027-01-01T00:00:00Z"
@@ -83,6 +83,13 @@ def test_a_probe_counts_only_in_the_current_run_and_time_may_mend_a_refused_conn
 def test_a_back_off_after_the_start_means_that_the_status_is_late():
     assert "keeps crashing" in unreported_crash(pod(ready=True), [warning("BackOff", "Back-off restarting")]).reason
     assert unreported_crash(pod(ready=True), [warning("BackOff", "Back-off restarting", STARTED)]) is None
+
+
+@pytest.mark.parametrize(("written", "since", "lag"), [("01", 0, 0), ("09", 0, 9), ("09", 2e9, 0)])
+def test_how_late_a_kubelet_reports(written, since, lag):
+    ready = {"type": "Ready", "status": "True", "lastTransitionTime": STARTED}
+    write = {"subresource": "status", "time": f"2027-01-01T00:00:{written}Z"}
+    assert report_lag({"metadata": {"managedFields": [write]}, "status": {"conditions": [ready]}}, since) == lag
 
 
 def test_events_from_before_the_last_change_are_left_out():

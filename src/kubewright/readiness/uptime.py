@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from kubewright.graph.values import Manifest, dig
 from kubewright.readiness.events import about_container, last_seen, latest
 from kubewright.readiness.pods import LogSource, Trouble, containers, ending, lasting_containers, title
-from kubewright.readiness.status import seconds
+from kubewright.readiness.status import condition, seconds
 from kubewright.readiness.workloads import replicas
 
 WATCH_SECONDS = 5.0
@@ -35,6 +35,15 @@ def required_uptime(container: Manifest) -> float:
     if lasted > _LONGEST_CRASH_SECONDS:
         return LEAST_UPTIME_SECONDS
     return max(LEAST_UPTIME_SECONDS, lasted + _REPORT_LAG_SECONDS)
+
+
+def report_lag(pod: Manifest, since: float) -> float:
+    """Return how late the kubelet reported that the Pod is Ready, if that was after `since`. A crash comes as late."""
+    became_ready = seconds(condition(pod, "Ready", "True").get("lastTransitionTime"))
+    writes = (entry for entry in pod["metadata"].get("managedFields", ()) if entry.get("subresource") == "status")
+    lag = max((seconds(entry.get("time")) for entry in writes), default=0) - became_ready
+    # A single second may be only the rounding of the two timestamps.
+    return lag if became_ready >= since and lag > 1 else 0
 
 
 def unreported_crash(pod: Manifest, warnings: Sequence[Manifest]) -> Trouble | None:

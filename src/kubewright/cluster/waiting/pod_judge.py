@@ -8,7 +8,7 @@ from kubewright.cluster.waiting.lookout import Lookout, now
 from kubewright.graph.identity import key_of
 from kubewright.graph.values import Manifest, dig
 from kubewright.readiness import uptime
-from kubewright.readiness.events import latest, since_last_write
+from kubewright.readiness.events import last_write, latest, since_last_write
 from kubewright.readiness.pods import PodTrouble, Trouble, trouble
 from kubewright.readiness.rollouts import is_current, troubled, with_pods
 from kubewright.readiness.status import cause, condition
@@ -27,6 +27,7 @@ class PodJudge:
         self._events_from = now() + (0 if single_look else EVENTS_AFTER_SECONDS)
         self._ready_since: float | None = None
         self._is_doubted = False
+        self._quiet_since: float | None = None
         self._checkpoint: Checkpoint | None = None
         self._catch_up_by = 0.0
         self.troubles: list[PodTrouble] = []
@@ -105,11 +106,16 @@ class PodJudge:
 
     def _doubt(self) -> None:
         """From now on readiness rests on hearing nothing bad, so every source of news has to be heard."""
-        self._is_doubted, self._checkpoint = True, None
+        self._is_doubted, self._quiet_since, self._checkpoint = True, None, None
 
     def _catching_up(self, obj: Manifest, pods: list[Manifest]) -> Watched | None:
         if not self._is_doubted:
             return None
+        if self._quiet_since is None:
+            self._quiet_since = now()
+        lag = max((uptime.report_lag(pod, last_write(obj)) for pod in pods), default=0)
+        if not self._lookout.reached(self._quiet_since + min(2 * lag, _CATCH_UP_SECONDS)):
+            return Watched("its node reports late, so it is watched for longer")
         if self._checkpoint is None:
             self._checkpoint = self._lookout.checkpoint(obj, related.pod_labels(obj))
             self._catch_up_by = now() + _CATCH_UP_SECONDS

@@ -35,7 +35,7 @@ def selected_pods(lookout: Lookout, obj: Manifest) -> list[Manifest]:
     if key_of(obj).group_kind == POD:
         return [obj]
     namespace, labels = namespace_of(obj), pod_labels(obj)
-    topics = [(namespace, *label) for label in labels.items()] or [(namespace,)]
+    topics: list[Hashable] = [(namespace, *label) for label in labels.items()] or [(namespace,)]
     candidates = lookout.read(POD_FEED, obj, lookout.narrowest(POD_FEED, obj, topics)) or ()
     return [pod for pod in candidates if labels.items() <= pod["metadata"].get("labels", {}).items()]
 
