@@ -11,7 +11,11 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.kube.errors import ApiError
 
-AGGREGATED = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json"
+AGGREGATED = (
+    "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,"
+    "application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,"  # Kubernetes 1.27 to 1.29.
+    "application/json"
+)
 Fetch: TypeAlias = Callable[[str], Awaitable[bytes]]
 
 
@@ -125,7 +129,7 @@ class _LegacyResources(Struct):
 
 
 async def discover(fetch_index: Fetch, fetch_group_version: Fetch) -> Discovery:
-    """This takes two requests. Servers before 1.30 need another for each group and version."""
+    """This takes two requests. Servers before 1.27 need another for each group and version."""
     apis: list[Api] = []
     broken: dict[str, str] = {}
     legacy: list[tuple[str, str]] = []

@@ -55,9 +55,9 @@ async def register(client: NodeClient, kubelet_port: int) -> None:
 async def balance_load(client: NodeClient, service: Manifest) -> None:
     """Gives an address from 198.19/16, which is set aside for testing, unless the Service asks for another class."""
     spec = service["spec"]
-    if "loadBalancerClass" not in spec:
+    if spec["type"] == "LoadBalancer" and "loadBalancerClass" not in spec:
         address = spec.get("loadBalancerIP") or spec["clusterIP"].replace("127.96.", "198.19.")
-        await client.set_status(SERVICES, service, {"loadBalancer": {"ingress": [{"ip": address, "ipMode": "VIP"}]}})
+        await client.set_status(SERVICES, service, {"loadBalancer": {"ingress": [{"ip": address}]}})
 
 
 async def release_namespace(client: NodeClient, namespace: Manifest) -> None:
@@ -78,7 +78,7 @@ async def main() -> None:
             pods.run(),
             Controller(client, CLAIMS, volumes.serve_claim).run(),
             Controller(client, VOLUMES, volumes.reclaim_volume).run(),
-            Controller(client, SERVICES, balance_load, fields="spec.type=LoadBalancer").run(),
+            Controller(client, SERVICES, balance_load).run(),  # Kubernetes 1.29 cannot select Services by type.
             Controller(client, NAMESPACES, release_namespace, fields="status.phase=Terminating").run(),
         )
 
