@@ -7,10 +7,14 @@ from support.stacks import deployment, job, thing
 from support.waiting import eventually
 from support.worlds import Admin
 
+from kubewright.sandbox.commands import kubernetes_version
 from kubewright.sandbox.control import Sandbox
 from kubewright.sandbox.settings import Options
 
-API = "admissionregistration.k8s.io/v1"
+# In Kubernetes 1.29, admission policies are in beta and off by default.
+IS_BETA = kubernetes_version().startswith("1.29.")
+API = f"admissionregistration.k8s.io/{'v1beta1' if IS_BETA else 'v1'}"
+FLAGS = ("--feature-gates=ValidatingAdmissionPolicy=true", f"--runtime-config={API}=true") if IS_BETA else ()
 STRICT = {"labels": {"policy": "strict"}}
 FROZEN = {"labels": {"policy": "frozen"}}
 REFUSAL = "the house rules forbid this"
@@ -39,7 +43,7 @@ def add_policy(admin, name, operation, match):
 def cluster_with_policies(safe_environment):
     """A cluster of its own, since a policy changes how every run in the cluster checks its plan."""
     sandbox = Sandbox.named("admission")
-    path = sandbox.up(Options(controllers=False, webhooks=True))
+    path = sandbox.up(Options(controllers=False, webhooks=True, apiserver_flags=FLAGS))
     admin, kubectl = Admin(path), kubectl_for(path)
     add_policy(admin, "frozen", "UPDATE", {"objectSelector": {"matchLabels": FROZEN["labels"]}})
     add_policy(admin, "strict", "CREATE", {"namespaceSelector": {"matchLabels": STRICT["labels"]}})
