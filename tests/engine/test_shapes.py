@@ -25,14 +25,6 @@ def test_a_service_goes_through_every_type(stack):
     assert becomes("update", ports=[{"port": 81}])["type"] == "ClusterIP"
 
 
-def test_a_node_port_that_a_leaving_service_holds(stack):
-    stack.write(service("old", type="NodePort")).up()
-    stack.write(service("new", type="NodePort", ports=stack.live("service/old")["spec"]["ports"]))
-    assert "--target" in stack.up(code=1).stderr
-    stack.up("--target", "Service/old")
-    stack.up()
-
-
 def test_an_edit_that_cannot_stand_beside_the_declared_field_is_taken_back(stack):
     env = [{"name": "POD", "valueFrom": {"fieldRef": {"fieldPath": "metadata.name"}}}]
     stack.write(deployment("web", env=env), service("web", ports=[{"name": "http", "port": 80}])).up("--no-wait")

@@ -103,7 +103,7 @@ def test_from_pulumi(origin, monkeypatch):
         pulumi_resource("kubernetes:core/v1:Service", "front", f"{place}/front-0c9d8e7f", front, protect=True),
         pulumi_resource("kubernetes:helm.sh/v3:Release", "shop", f"{place}/shop", {"values": {"word": sealed}}),
     )
-    monkeypatch.setenv("KUBEWRIGHT_SECRET_WEB_5F8A1C2D_TOKEN", CANARY)
+    monkeypatch.setenv("KUBEWRIGHT_SECRET_WEB_5_F8_A1_C2_D_TOKEN", CANARY)
     follow(origin, "From Pulumi")
     text = written(origin.folder / "shop")
     assert "fast" in text and CANARY not in text and "pulumi" not in text

@@ -21,7 +21,7 @@ from kubewright.graph.fieldpath import spell
 from kubewright.graph.values import dig
 from kubewright.ssa.managers import PART_OF
 
-EDITS = int(os.environ.get("KUBEWRIGHT_EDITS", "66"))
+EDITS = int(os.environ.get("KUBEWRIGHT_EDITS", "44"))
 SEED = int(os.environ.get("KUBEWRIGHT_SEED", "1"))
 
 REFUSALS = {

@@ -2,10 +2,13 @@
 
 import pytest
 from support.charts import write_chart
-from support.stacks import config_map, deployment, job, thing, widgets
+from support.stacks import config_map, deployment, job, service, thing, widgets
+from support.waiting import eventually
 
 from kubewright.api import KubewrightError
 from kubewright.manifest.serializer import to_yaml_all
+from kubewright.ssa import normalize
+from kubewright.state import digests
 
 REPEATED = [{"name": "PATH", "value": "/bin"}, {"name": "PATH", "value": "$(PATH):/opt"}]
 
@@ -135,3 +138,31 @@ def test_a_job_has_the_labels_that_kubectl_gives_it(stack):
     stack.write(once).up()
     labels = stack.live("job/once")["spec"]["template"]["metadata"]["labels"]
     assert "app" not in labels and labels["job-name"] == "once"
+
+
+def test_adopting_repeated_keys_changes_nothing(stack):
+    web = deployment("web", spec={"replicas": 0}, env=REPEATED)
+    stack.kubectl("apply", "-f", "-", input=web)
+    eventually(lambda: "deployment.kubernetes.io/revision" in stack.live("deployment/web")["metadata"]["annotations"])
+    assert stack.write(web).changes(adopt=True)["Deployment/web"].diff == ()
+    stack.up(adopt=True)
+    assert container(stack.live("deployment/web"))["env"] == REPEATED and stack.changes() == {}
+
+
+def test_digests_of_earlier_rules_do_not_hide_a_dropped_key(stack, monkeypatch):
+    stack.write(thing("v1", "Secret", "keys", data={"a": "YQ==", "b": None}), config_map("settings"))
+    with monkeypatch.context() as earlier_rules:
+        earlier_rules.setattr(normalize, "with_empty_texts", lambda _, declared: declared)
+        earlier_rules.setattr(digests, "_RULES", b"")
+        stack.up()
+    ((name, change),) = stack.changes().items()
+    assert (name, [field.path for field in change.diff], change.notes) == ("Secret/keys", ["data.b"], ())
+
+
+def test_a_headless_service_has_the_ip_families_that_go_with_its_selector(stack):
+    stack.write(service("web", clusterIP="None")).up()
+    for selector, families in ((None, 2), ({"app": "web"}, 1)):
+        stack.write(service("web", clusterIP="None", selector=selector)).up()
+        assert len(stack.live("service/web")["spec"]["ipFamilies"]) == families
+    stack.write(service("web", type="NodePort")).up()
+    assert stack.live("service/web")["spec"]["clusterIP"] != "None"

@@ -1,6 +1,6 @@
 """Defaults that the server derives from other fields. Nobody owns one, so an apply would leave it behind, outdated."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple
 
 from kubewright.graph import fieldpath
@@ -70,3 +70,14 @@ def outdated(key: Key, manifest: Manifest, live: Manifest) -> Iterator[Path]:
             is_outdated = is_left_behind and derived.basis(declared) != derived.basis(current)
             if is_outdated and not managers.managers_of(live, default):
                 yield default
+
+
+def set_ip_family_policy(key: Key, manifest: Manifest, live: Manifest, owners: Collection[str]) -> None:
+    """A headless Service's default follows from its selector, and the server keeps the old one unless it is told."""
+    spec = dig(manifest, "spec")
+    if key.group_kind != SERVICE or not dig(spec, "clusterIP") == dig(live, "spec", "clusterIP") == "None":
+        return
+    holders = set(managers.managers_of(live, ("spec", "ipFamilyPolicy")))
+    is_outdated = bool(spec.get("selector")) != bool(live["spec"].get("selector"))
+    if (holders or is_outdated) and holders <= set(owners) and not spec.get("ipFamilies"):
+        spec.setdefault("ipFamilyPolicy", "SingleStack" if spec.get("selector") else "RequireDualStack")

@@ -43,12 +43,14 @@ def _empties(declared: Json, live: Json, ours: Fields, keeps_empty_lists: bool) 
 
 def applied(manifest: Manifest, live: Manifest, owners: Collection[str]) -> Manifest:
     """The object with what the manifest declares, and without what only its `owners` had set."""
-    others = {entry.get("manager", "") for entry in managers.entries(live)} - set(owners)
+    # Entries about the status count too, because a controller may set annotations along with it.
+    entries = live["metadata"].get("managedFields", ())
+    others = [entry.get("fieldsV1", {}) for entry in entries if entry.get("manager") not in owners]
     current = deepcopy(live)
     for place in list(defaults.outdated(key_of(live), manifest, live)):
         delete_at(current, place)
     # The object's metadata stays, even where nobody owns a part of it.
-    theirs = fields.union([_held(live, others), {"f:metadata": {"f:uid": {}}}])
+    theirs = fields.union([*others, {"f:metadata": {"f:uid": {}}}])
     result: Manifest = _merged(manifest, current, _held(live, owners), theirs)
     return result
 

@@ -73,16 +73,18 @@ def set_both_account_fields(key: Key, manifest: Manifest) -> None:
         spec["serviceAccountName"] = spec["serviceAccount"] = account
 
 
-def keep_job_labels(key: Key, manifest: Manifest, *, gets_label: bool) -> None:
+def keep_job_labels(key: Key, manifest: Manifest, live: Manifest | None, *, gets_label: bool) -> None:
     """The server adds labels to a Job's Pod template, which an apply would remove along with the last declared one.
 
-    It also gives the template's labels to a Job that has none, which the stack's own label would prevent.
+    It also gives the template's labels to a Job that has none, which the stack's own label would prevent. A live
+    Job without them is left so.
     """
     if key.group_kind != JOB or (template := pod_template(key, manifest)) is None:
         return
     if isinstance(metadata := template.setdefault("metadata", {}), dict):
         labels = metadata.setdefault("labels", {})
-        if gets_label and isinstance(labels, dict) and not manifest["metadata"].get("labels"):
+        stays_bare = live is not None and live["metadata"].get("labels", {}).keys() <= {managers.PART_OF}
+        if gets_label and isinstance(labels, dict) and not (stays_bare or manifest["metadata"].get("labels")):
             manifest["metadata"]["labels"] = dict(labels)
 
 

@@ -175,7 +175,8 @@ def _settle_empty_update(view: PlanView, step: Step[ObjectWrite]) -> Step[Object
     vault, manager, previous = view.cluster(step.key).vault, target.manager, target.previous
     same_declaration = digests.is_declared_as(previous, vault, target.resource.body, step.record)
     if operation.diff or step.action == "replace":
-        is_unexplained = same_declaration and operation.diff and not any(field.drift for field in operation.diff)
+        was_in_sync = previous and previous.desired == digests.of_desired(vault, target.resource.body, step.record)
+        is_unexplained = was_in_sync and operation.diff and not any(field.drift for field in operation.diff)
         return step.with_own(operation.with_notes("it was changed outside kubewright")) if is_unexplained else step
     if step.payload.work.is_due:
         return step

@@ -12,7 +12,7 @@ from kubewright.graph.identity import Key
 from kubewright.graph.values import Manifest
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.ssa import ceded, errors, ignored, normalize
+from kubewright.ssa import ceded, defaults, errors, ignored, normalize
 from kubewright.ssa.fields import Leaf
 from kubewright.ssa.managers import PART_OF
 from kubewright.state.document import Record
@@ -79,11 +79,12 @@ class Target(Struct, frozen=True):
         if live:
             ignored.keep_live_values(manifest, live, kept, *self.managers)
             ceded.leave_out(self.key, manifest, live, self.managers)
+            defaults.set_ip_family_policy(self.key, manifest, live, self.managers)
             manifest["metadata"]["uid"] = live["metadata"]["uid"]
         elif self.live and kept and "deletionTimestamp" not in self.live["metadata"]:  # It is replaced.
             manifest = ignored.with_live_values(self.key, manifest, self.live, kept)
         normalize.set_both_account_fields(self.key, manifest)
-        normalize.keep_job_labels(self.key, manifest, gets_label=bool(self.label))
+        normalize.keep_job_labels(self.key, manifest, live, gets_label=bool(self.label))
         if self.label:
             manifest["metadata"].setdefault("labels", {})[PART_OF] = self.label
         return manifest
