@@ -1,6 +1,9 @@
 """Which failed requests are sent again, for how long, and with what delay."""
 
 import random
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 from kubewright.kube.errors import ApiError, Unreachable
 from kubewright.kube.requests import Request
@@ -20,6 +23,7 @@ _INVALID_REQUEST = (
 _WEBHOOK_DOWN = ("failed calling webhook", "conversion webhook for")
 _QUOTA_RESOURCES = ("resourcequotas", "clusterresourcequotas")  # The second is OpenShift's.
 _STARTUP_SECONDS = 8
+_webhook_reporter: ContextVar[Callable[[str], None] | None] = ContextVar("webhook_reporter", default=None)
 
 
 def may_have_taken_effect(error: ApiError | Unreachable) -> bool:
@@ -62,6 +66,21 @@ def retry_delay(failures: int, error: ApiError | Unreachable) -> float:
     retry_after = min(error.retry_after, 32) if isinstance(error, ApiError) else 0
     backoff = min(0.025 * 2.0 ** min(failures, 7), 2)
     return max(retry_after, backoff) * random.uniform(1, 1.25)
+
+
+@contextmanager
+def reporting_webhook_retries(report: Callable[[str], None]) -> Iterator[None]:
+    """Say why a write of this task has not returned, since a webhook that is down is retried for two minutes."""
+    token = _webhook_reporter.set(report)
+    try:
+        yield
+    finally:
+        _webhook_reporter.reset(token)
+
+
+def report_retry(error: ApiError | Unreachable) -> None:
+    if (report := _webhook_reporter.get()) and isinstance(error, ApiError) and _mentions(error, _WEBHOOK_DOWN):
+        report(f"trying again: {error.message}")
 
 
 def _is_quota_conflict(request: Request, error: ApiError) -> bool:

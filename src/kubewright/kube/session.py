@@ -11,7 +11,7 @@ from kubewright.kube.credentials import Credential, Credentials
 from kubewright.kube.errors import ApiError, Unreachable
 from kubewright.kube.limiter import Limiter
 from kubewright.kube.requests import Request
-from kubewright.kube.retries import may_have_taken_effect, retry_delay, retry_window
+from kubewright.kube.retries import may_have_taken_effect, report_retry, retry_delay, retry_window
 from kubewright.kube.transport import Transport
 
 T = TypeVar("T")
@@ -66,6 +66,8 @@ class Session:
                         rejected = credential
                         continue
                 window = self._retry_window(request, error)
+                if window and window not in deadlines:
+                    report_retry(error)
                 # Until the server has answered once, the time spent on connecting counts too.
                 window_start = monotonic() if self._server_seen else started
                 if not window or monotonic() >= deadlines.setdefault(window, window_start + window):

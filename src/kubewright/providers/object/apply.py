@@ -16,10 +16,10 @@ from kubewright.kube.client import Client
 from kubewright.kube.definitions import apis_of
 from kubewright.kube.discovery import Api, Discovery
 from kubewright.kube.errors import ApiError
+from kubewright.kube.retries import reporting_webhook_retries
 from kubewright.providers.object import ownership
 from kubewright.providers.object.neighbours import is_terminating
 from kubewright.providers.object.recreate import check_recreate
-from kubewright.providers.object.slow_writes import naming_silent_webhook
 from kubewright.providers.object.target import ObjectWrite
 from kubewright.ssa import ceded, errors, managers, manual_edits, takeover
 from kubewright.ssa.errors import Obstacle
@@ -78,7 +78,7 @@ async def write(step: Step[ObjectWrite], io: ApplyIO) -> Manifest:
             manifest = await _prepare_update(step, step.live, cluster)
         if key.group_kind == NAMESPACE and key.name == cluster.state_namespace:
             await cluster.ensure_state_namespace()
-        with naming_silent_webhook(target, manifest, io):
+        with reporting_webhook_retries(io.reporter(key)):
             live = await _apply(step, manifest, cluster)
     except ApiError as error:
         raise target.explain(error) from None
