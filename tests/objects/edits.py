@@ -8,6 +8,8 @@ from kubewright.graph.fieldpath import spell
 from kubewright.graph.values import dig
 
 IDENTITY = {("apiVersion",), ("kind",), ("metadata", "name")}
+FIXED = {"StatefulSet": {("spec", "replicas")}}
+"""A new claim template restarts Pods and waits for each, and these Pods never run."""
 
 
 def nodes(value, path=()):
@@ -34,6 +36,7 @@ class Editor:
         """Returns the new manifest, and the edit in words."""
         edits = [self.add] * 4 + [self.change, self.switch, self.remove] * 2
         edits += [self.empty, self.null, self.reorder, self.repeat]
+        fixed = IDENTITY | FIXED.get(manifest["kind"], set())
         while True:
             edit, holder = self.random.choice(edits), [deepcopy(manifest)]
             found = list(nodes(holder[0]))
@@ -42,8 +45,8 @@ class Editor:
                     dig(holder, *(0, *path)[:-1])[(0, *path)[-1]] = deepcopy(edit(value, path))
                 except LookupError:
                     continue
-                keeps_identity = all(dig(holder[0], *field) == dig(manifest, *field) for field in IDENTITY)
-                if keeps_identity and not same(holder[0], manifest):
+                keeps_fixed = all(dig(holder[0], *field) == dig(manifest, *field) for field in fixed)
+                if keeps_fixed and not same(holder[0], manifest):
                     return holder[0], f"{edit.__name__} at {spell(path) or 'the top'}"
                 holder = [deepcopy(manifest)]
 

@@ -182,7 +182,7 @@ def test_an_edit_gives_what_a_fresh_create_gives(stack):
     stack.kubectl("create", "-f", "-", input=crd)
     stack.kubectl("wait", "--for=condition=Established", "crd", crd["metadata"]["name"])
     try:
-        trial = Trial(stack, variants, copies=1 if EDITS < 1000 else 4)
+        trial = Trial(stack, variants, copies=1 if EDITS < 500 else 4)
         while left := EDITS - trial.counts.total():
             trial.round(left)
             print(trial.counts.total(), dict(trial.counts), flush=True)

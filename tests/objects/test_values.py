@@ -166,3 +166,12 @@ def test_a_headless_service_has_the_ip_families_that_go_with_its_selector(stack)
         assert len(stack.live("service/web")["spec"]["ipFamilies"]) == families
     stack.write(service("web", type="NodePort")).up()
     assert stack.live("service/web")["spec"]["clusterIP"] != "None"
+
+
+def test_an_empty_item_beside_repeated_keys_is_not_multiplied(stack):
+    for image in ("nginx:1", "nginx:2"):
+        web = deployment("web", spec={"replicas": 0}, image=image)
+        web["spec"]["template"]["spec"]["imagePullSecrets"] = [{"name": "mirror"}, None, {"name": "mirror"}]
+        stack.write(web).up()
+    pod = stack.live("deployment/web")["spec"]["template"]["spec"]
+    assert pod["imagePullSecrets"] == [{"name": "mirror"}, {}, {"name": "mirror"}]

@@ -59,8 +59,9 @@ def step_for(fields: Fields, item: Json) -> str | None:
     """The step of `fields` that names this item of a list."""
     for step in fields:
         if step[0] == "k":
-            if isinstance(item, dict) and all(
-                item.get(name, _KEY_DEFAULTS.get(name, value)) == value for name, value in _decoded(step).items()
+            keyed_item = {} if item is None else item  # The server reads a null item as an empty one.
+            if isinstance(keyed_item, dict) and all(
+                keyed_item.get(name, _KEY_DEFAULTS.get(name, value)) == value for name, value in _decoded(step).items()
             ):
                 return step
         elif step[0] == "v" and _decoded(step) == item:

@@ -10,7 +10,7 @@ from kubewright.graph.diff import same
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.identity import key_of
 from kubewright.graph.kinds import is_built_in
-from kubewright.graph.values import Json, Manifest
+from kubewright.graph.values import Json, Manifest, dig
 from kubewright.ssa import defaults, fields, managers
 from kubewright.ssa.errors import Conflict
 from kubewright.ssa.fields import Fields, leaves, step_for, tree_of, value_at
@@ -95,8 +95,8 @@ def _merged_list(declared: list[Json], live: list[Json], ours: Fields, theirs: F
 
 def _is_same_item(unowned: Json, declared: Json) -> bool:
     """No field set gives the key of an item that nobody owns, such as one that admission added."""
-    if isinstance(unowned, dict) and isinstance(declared, dict) and "name" in unowned:
-        return bool(unowned["name"] == declared.get("name"))
+    if isinstance(unowned, dict) and ("name" in unowned or not unowned):
+        return bool(unowned.get("name", "") == (dig(declared, "name") or ""))
     return same(unowned, declared)
 
 
