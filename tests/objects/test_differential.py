@@ -187,7 +187,9 @@ def test_an_edit_gives_what_a_fresh_create_gives(stack):
             trial.round(left)
             print(trial.counts.total(), dict(trial.counts), flush=True)
         stack.drop_digests()
-        assert not trial.faults and stack.changes() == {}
+        assert not trial.faults
+        # Without digests a plan may also take over a declared field that the server drops, which changes no value.
+        assert [change for change in stack.changes().values() if change.diff or change.action != "update"] == []
         assert len(variants) >= 15 and trial.counts["same"] > EDITS / 2
     finally:
         stack.api.destroy(allow_data_loss=True, wait=False)
