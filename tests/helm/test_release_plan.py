@@ -111,3 +111,15 @@ def test_a_post_renderer_over_random_values_plans_empty(site):
     (site.folder / "edit.sed").write_text("s/PLACE/two/\n")
     site.up("--no-wait")
     assert site.get("cm", "a")["data"]["mode"] == "two" and site.plan() == []
+
+
+@pytest.mark.parametrize("either_helm", ["helm-3"], indirect=True)
+def test_a_crash_loop_fails_a_release_that_helm_counts_as_ready(site, either_helm):
+    """Helm 3 counts a Deployment as ready while all but `maxUnavailable` of its Pods are."""
+    web = workload(strategy={"rollingUpdate": {"maxUnavailable": 1}})
+    web["spec"]["template"]["metadata"]["annotations"] = {"sandbox.kubewright.dev/fail": "crash"}
+    site.chart({"web.yaml": to_yaml(web)})
+    declare(site)
+    said = site.up("--timeout", "5s", code=1).stderr
+    assert "Deployment" in said and "exited with code 1" in said
+    assert "STATUS: deployed" in site.helm("status", "app")

@@ -3,13 +3,13 @@
 from abc import abstractmethod
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from kubewright.cluster.cluster import Cluster
 from kubewright.contracts.provider import Provider
-from kubewright.contracts.steps import Observed, Result, Step
+from kubewright.contracts.steps import Observed, Operation, Result, Step
 from kubewright.contracts.view import ApplyIO, PlanView
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
@@ -95,7 +95,7 @@ class ManifestProvider(Provider[P]):
             report=io.reporter(step.key),
             wait_for=_conditions(step.record),
             needs_endpoints=step.record.needs_endpoints,
-            changed=_is_changed(step, result.live, io),
+            changed=is_changed(step.own, result.live, io),
             on_watch=lambda live: io.on_provisionally_ready(step.key, live),
         )
         if isinstance(verdict, Unconfirmed):
@@ -105,7 +105,7 @@ class ManifestProvider(Provider[P]):
     async def diagnose(self, step: Step[P | None], result: Result, io: ApplyIO) -> None:
         if result.live and step.key.group_kind in POD_TEMPLATES and not step.record.wait_for:
             cluster, api = locate(io, step.record)
-            await cluster.waiter.diagnose(api, result.live, changed=_is_changed(step, result.live, io))
+            await cluster.waiter.diagnose(api, result.live, changed=is_changed(step.own, result.live, io))
 
     async def until(
         self, step: Step[P | None], result: Result, io: ApplyIO, test: Callable[[Manifest], bool], what: str
@@ -137,11 +137,13 @@ async def _read_cluster(view: PlanView, name: str, records: list[Record]) -> dic
     return await _read_cluster(view, name, records)
 
 
-def _is_changed(step: Step[Any], written: Manifest, io: ApplyIO) -> bool:
-    """Whether the step has created the object or changed its spec. A run that does not wait watches no workload."""
-    if step.action == "unchanged" or (step.key.group_kind in POD_TEMPLATES and not io.settings.wait):
+def is_changed(operation: Operation, written: Manifest, io: ApplyIO) -> bool:
+    """Whether it has created the object or changed its spec. A run that does not wait watches no workload."""
+    if operation.action == "unchanged" or (operation.key.group_kind in POD_TEMPLATES and not io.settings.wait):
         return False
-    return any(dig(step.live, "metadata", field) != dig(written, "metadata", field) for field in ("uid", "generation"))
+    return any(
+        dig(operation.live, "metadata", field) != dig(written, "metadata", field) for field in ("uid", "generation")
+    )
 
 
 def _conditions(record: Record) -> list[Condition]:

@@ -1,5 +1,9 @@
 """Whether a release's objects are ready."""
 
+from collections.abc import Iterable
+from typing import Any
+
+from kubewright.contracts.steps import Step
 from kubewright.contracts.view import ApplyIO, PlanView
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
@@ -9,7 +13,8 @@ from kubewright.graph.words import first_few
 from kubewright.helm.records import Revision
 from kubewright.kube.discovery import Api
 from kubewright.providers.helm.release.objects import ReleaseObjects
-from kubewright.readiness.verdict import Broken, Pending, Ready, Verdict
+from kubewright.providers.object.live import is_changed
+from kubewright.readiness.verdict import Broken, Pending, Ready, Unconfirmed, Verdict
 from kubewright.tools.tasks import gather_all
 
 
@@ -24,22 +29,36 @@ async def _awaited(view: PlanView, release: Key, revision: Revision) -> list[tup
 async def verdict(view: PlanView, release: Key, revision: Revision) -> Verdict:
     awaited, waiter = await _awaited(view, release, revision), view.cluster(release).waiter
     verdicts = await gather_all(waiter.check(api, live) for _, api, live in awaited)
-    keys = (key for key, _, _ in awaited)
+    keys = [key for key, _, _ in awaited]
     reasons = [
         f"{key}: {found.reason}" for key, found in zip(keys, verdicts, strict=True) if not isinstance(found, Ready)
     ]
     if any(isinstance(found, Broken) for found in verdicts):
         return Broken(first_few(reasons))
-    return Pending(first_few(reasons)) if reasons else Ready()
+    if reasons:
+        return Pending(first_few(reasons))
+    note = _unconfirmed(zip(keys, verdicts, strict=True))
+    return Unconfirmed(note) if note else Ready()
 
 
-async def await_ready(io: ApplyIO, release: Key, revision: Revision, timeout: float) -> None:
-    waiter, report = io.cluster(release).waiter, io.reporter(release)
+async def await_ready(io: ApplyIO, step: Step[Any], revision: Revision, timeout: float) -> str | None:
+    """Hold the objects to a Chart's rules, since Helm's own wait passes a crash loop. Return what is unconfirmed."""
+    waiter, report = io.cluster(step.key).waiter, io.reporter(step.key)
+    writes = {operation.key: operation for operation in step.operations if operation.writes}
 
-    async def wait(key: Key, api: Api, live: Manifest) -> None:
+    async def wait(key: Key, api: Api, live: Manifest) -> tuple[Key, Verdict]:
+        changed = key in writes and is_changed(writes[key], live, io)
         try:
-            await waiter.ready(api, live, timeout=timeout, report=lambda reason: report(f"{key}: {reason}"))
+            _, found = await waiter.ready(
+                api, live, timeout=timeout, report=lambda reason: report(f"{key}: {reason}"), changed=changed
+            )
         except KubewrightError as error:
             raise KubewrightError(f"{key}: {error.message}", remedy=error.remedy) from None
+        return key, found
 
-    await gather_all(wait(*awaited) for awaited in await _awaited(io, release, revision))
+    return _unconfirmed(await gather_all(wait(*awaited) for awaited in await _awaited(io, step.key, revision)))
+
+
+def _unconfirmed(verdicts: Iterable[tuple[Key, Verdict]]) -> str | None:
+    notes = [f"{key}: {found.note}" for key, found in verdicts if isinstance(found, Unconfirmed)]
+    return first_few(notes) if notes else None

@@ -74,12 +74,12 @@ class Releases(Provider[Payload]):
         return Result(at_revision(step.record, revision, upgrade.inputs), live_values(step.resource, revision))
 
     async def ready(self, step: Step[Payload | None], result: Result, io: ApplyIO) -> Result:
-        helm_has_waited = step.action != "unchanged" and io.settings.wait
-        if not helm_has_waited and isinstance(step.payload, Upgrade):
-            revision = step.payload.last if step.action == "unchanged" else await _last_revision(io, step.key)
-            if revision:
-                await health.await_ready(io, step.key, revision, io.timeout(step, TIMEOUT))
-        return result
+        if not isinstance(step.payload, Upgrade):
+            return result
+        revision = step.payload.last if step.action == "unchanged" else await _last_revision(io, step.key)
+        if revision is None:
+            return result
+        return replace(result, unconfirmed=await health.await_ready(io, step, revision, io.timeout(step, TIMEOUT)))
 
     async def observe(self, records: list[Record], view: PlanView) -> list[Observed]:
         return await gather_all(_observe(view, record) for record in records)
