@@ -15,7 +15,7 @@ from pathlib import Path
 from kubewright.kube.apis import NAMESPACES
 from kubewright.kube.client import Client
 from kubewright.kube.config import load_connection
-from kubewright.tools.running import run
+from kubewright.tools.process import run
 
 changed = []
 sys.addaudithook(lambda event, arguments: event in ("os.putenv", "os.unsetenv") and changed.append(arguments))

@@ -12,7 +12,7 @@ from kubewright import logs
 from kubewright.graph.errors import KubewrightError
 from kubewright.kube.apis import CONFIG_MAPS
 from kubewright.manifest.sources import read_location
-from kubewright.tools.running import run
+from kubewright.tools.process import run
 
 
 @pytest.fixture

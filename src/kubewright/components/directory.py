@@ -12,7 +12,7 @@ from kubewright.graph.nodes import Options
 from kubewright.manifest.documents import read_manifests
 from kubewright.manifest.sources import describe_location
 from kubewright.tools import programs
-from kubewright.tools.running import run
+from kubewright.tools.process import run
 
 _GIT = re.compile(r"[a-z][a-z+]*://|git::|\w[\w.-]*@[\w.-]+:|github\.com[/:]", re.IGNORECASE)
 _PLUGINS_OFF = ("plugins disabled", "must specify --enable-helm", "no external plugins", "--enable-exec")

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kubewright.tools import programs
-from kubewright.tools.running import run
+from kubewright.tools.process import run
 
 _versions: dict[Path, bytes] = {}
 

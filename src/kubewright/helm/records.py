@@ -64,7 +64,7 @@ class Revision(Struct, frozen=True):
 
     def hooks(self) -> list[Rendered]:
         hooks = self.release.get("hooks") or ()
-        return parse("".join(f"---\n# Source: {one['path']}\n{one['manifest']}\n" for one in hooks))
+        return parse("".join(f"---\n# Source: {hook['path']}\n{hook['manifest']}\n" for hook in hooks))
 
     def summary(self) -> dict[str, Json]:
         chart = dig(self.release, "chart", "metadata") or {}
@@ -76,7 +76,8 @@ class Revision(Struct, frozen=True):
 async def history(client: Client, namespace: str, name: str) -> list[Manifest]:
     """The metadata of its Secrets, oldest first."""
     listing = await client.list(SECRETS, namespace, labels=f"owner=helm,name={name}", metadata_only=True)
-    return sorted((one["metadata"] for one in listing.items), key=lambda one: int(one["labels"].get("version", 0)))
+    found = (secret["metadata"] for secret in listing.items)
+    return sorted(found, key=lambda metadata: int(metadata["labels"].get("version", 0)))
 
 
 async def latest(client: Client, namespace: str, name: str) -> Revision | None:

@@ -21,7 +21,7 @@ from kubewright.kube.discovery import Api
 from kubewright.manifest.documents import read_manifests
 from kubewright.manifest.serializer import to_json
 from kubewright.tools.catalog import KUBERNETES
-from kubewright.tools.running import run
+from kubewright.tools.process import run
 
 _UNKNOWN_KIND = re.compile(r'no matches for kind "(\w+)" in version "(?:([\w.-]+)/)?(\w+)"')
 

@@ -13,7 +13,7 @@ from kubewright.graph.protocol import REFRESH
 from kubewright.hosts.channel import run_child_program
 from kubewright.hosts.paths import cache_path, display_path, nearest
 from kubewright.tools import programs
-from kubewright.tools.blocking import run_captured
+from kubewright.tools.blocking_process import run_captured
 
 # Keep full paths, so that stack frames name the user's files. Skip debug tables and VCS stamps, which only cost time.
 _FLAGS = ("-trimpath=false", "-buildvcs=false", "-ldflags=-s -w")

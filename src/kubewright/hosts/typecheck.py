@@ -12,7 +12,7 @@ import msgspec
 from kubewright.graph.errors import KubewrightError, Problems, Source
 from kubewright.hosts.paths import cache_path, display_path
 from kubewright.tools import programs
-from kubewright.tools.blocking import run_captured
+from kubewright.tools.blocking_process import run_captured
 
 _DIAGNOSTIC = re.compile(r"^(?:(\S.*?)\((\d+),\d+\): )?error (TS\d+: .*(?:\n .*)*)", re.MULTILINE)
 

@@ -110,7 +110,7 @@ def _without_final_newline(text: str) -> str:
 def _from_sops(file: Path, key: str) -> str:
     from kubewright.graph import fieldpath
     from kubewright.tools import programs
-    from kubewright.tools.blocking import run_captured
+    from kubewright.tools.blocking_process import run_captured
 
     extract = "".join(f"[{to_json(step).decode()}]" for step in fieldpath.parse(key))
     command = [str(programs.find("sops")), "--decrypt", "--extract", extract, str(file.absolute())]

@@ -52,7 +52,7 @@ def _version(path: Path, version_arguments: tuple[str, ...]) -> tuple[int, ...]:
         return cached_version
     import subprocess
 
-    from kubewright.tools.blocking import run_captured
+    from kubewright.tools.blocking_process import run_captured
 
     try:
         command = [str(path), *version_arguments]
