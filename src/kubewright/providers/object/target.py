@@ -12,7 +12,7 @@ from kubewright.graph.identity import Key
 from kubewright.graph.values import Manifest
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.ssa import ceded, defaults, errors, ignored, normalize
+from kubewright.ssa import aks, ceded, defaults, errors, ignored, normalize
 from kubewright.ssa.fields import Leaf
 from kubewright.ssa.managers import PART_OF
 from kubewright.state.document import Record
@@ -76,6 +76,7 @@ class Target(Struct, frozen=True):
         manifest = normalize.for_apply(self.key, normalize.with_empty_texts(self.key, self.resource.body), self.schema)
         kept = [path for path in self.record.ignored if not (self.is_stopped and path == ignored.REPLICAS)]
         normalize.drop_injected_bundles(self.key, manifest, live)
+        aks.keep_exclusions(self.key, manifest, live)
         if live:
             ignored.keep_live_values(manifest, live, kept, *self.managers)
             ceded.leave_out(self.key, manifest, live, self.managers)
