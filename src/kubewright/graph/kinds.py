@@ -33,6 +33,8 @@ _CLUSTER_KINDS = {
     "apiextensions.k8s.io": "CustomResourceDefinition",
     "apiregistration.k8s.io": "APIService",
     "apps": "",
+    "authentication.k8s.io": "SelfSubjectReview TokenReview",
+    "authorization.k8s.io": "SelfSubjectAccessReview SelfSubjectRulesReview SubjectAccessReview",
     "autoscaling": "",
     "batch": "",
     "certificates.k8s.io": "CertificateSigningRequest ClusterTrustBundle",
