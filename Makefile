@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-node record-node lint faults bench charts types
+.PHONY: demo test test-slow test-node record-node lint faults bench charts types
 
 $(BIN)/kubewright: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -13,7 +13,10 @@ demo: $(BIN)/kubewright
 	$(BIN)/kubewright up -f examples/shop --project shop -n shop --sandbox --yes
 
 test: $(BIN)/kubewright
-	$(BIN)/pytest --numprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses 4 --dist loadfile -m "not slow"
+
+test-slow: $(BIN)/kubewright
+	$(BIN)/pytest --numprocesses 4 --dist loadfile -m slow
 
 test-node: $(BIN)/kubewright
 	$(BIN)/pip install --quiet --constraint constraints.txt kopf

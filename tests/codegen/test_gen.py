@@ -65,6 +65,7 @@ def test_awkward_crds_type_check_and_keep_their_wire_names(kw, kubectl, namespac
         kubectl("delete", "crd", f"widgets.{group}", "--wait=false", "--ignore-not-found")
 
 
+@pytest.mark.slow
 def test_every_crd_of_the_corpus_type_checks_and_deploys(corpus, new_sandbox, tmp_path):
     kubeconfig = new_sandbox(controllers=False).kubeconfig
     kw, kubectl = kw_for(kubeconfig), kubectl_for(kubeconfig)

@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from support.commands import kubectl_for, kw_for
 from support.proxy import Proxy
 from support.stacks import ManifestStack, thing
@@ -13,6 +14,7 @@ EVERYTHING = (
 )
 
 
+@pytest.mark.slow
 def test_public_manifests_deploy_converge_and_leave_nothing(corpus, new_sandbox):
     kubeconfig = new_sandbox().kubeconfig
     kw, kubectl = kw_for(kubeconfig), kubectl_for(kubeconfig)

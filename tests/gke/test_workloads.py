@@ -41,6 +41,7 @@ def uids(gke, name="prod", objects=("crd/widgets.example.com", "widget/first", "
 
 
 @pytest.mark.parametrize("language", ["yaml", "go", "typescript"])
+@pytest.mark.slow
 def test_from_nothing_to_workloads_and_back(stack, gke, language):
     gke.planes = Sandboxes()
     write_example(stack, language)
@@ -105,6 +106,7 @@ def test_a_life_in_python_with_a_kill_edits_and_load_balancers(stack, gke):
     assert not (gke.clusters or stack.state.exists())
 
 
+@pytest.mark.slow
 def test_two_clusters_with_one_chart_are_replaced_lost_and_destroyed_apart(stack, gke):
     gke.planes = Sandboxes()
     shutil.copytree(FILES, stack.directory, dirs_exist_ok=True)

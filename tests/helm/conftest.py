@@ -13,7 +13,7 @@ def site(tmp_path, namespace, kubeconfig, kw, kubectl):
     return Site(tmp_path, namespace, kubeconfig, kw, kubectl)
 
 
-@pytest.fixture(params=["helm-3", "helm"])
+@pytest.fixture(params=[pytest.param("helm-3", marks=pytest.mark.slow), "helm"])
 def either_helm(request, site):
     """Runs the test with Helm 3 on PATH, and with the usual one."""
     try:

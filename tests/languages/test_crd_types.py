@@ -102,6 +102,7 @@ def public(cluster, corpus):
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
+@pytest.mark.slow
 def test_every_field_of_the_corpus_round_trips(workspace, cluster, public, language):
     round_trip(workspace, cluster, language, *public)
 
@@ -167,6 +168,7 @@ def test_two_go_modules_of_one_group_coexist(workspace, tmp_path):
     assert re.findall(r"name: (\w+)", workspace.kw("render", "-C", tmp_path).stdout) == ["a", "b"]
 
 
+@pytest.mark.slow
 def test_two_typescript_packages_of_one_group_coexist(workspace, tmp_path):
     workspace.kw("new", "typescript", tmp_path)
     for name in ("a", "b"):

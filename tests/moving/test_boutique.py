@@ -18,6 +18,7 @@ def names(objects):
 
 
 @pytest.mark.parametrize("tool", ["kubectl", "helm", "terraform"])
+@pytest.mark.slow
 def test_it_is_imported_and_adopted_with_no_new_uid_or_replica_set(origin, boutique, tool):
     getattr(origin, f"by_{tool}")(boutique)
     before = origin.settled()
