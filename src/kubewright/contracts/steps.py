@@ -98,6 +98,11 @@ class Operation(Struct, frozen=True):
         return self.action not in ("unchanged", "forget")
 
     @property
+    def is_declared(self) -> bool:
+        """Whether the program still has the object. A hook's run does not count."""
+        return self.action not in ("delete", "forget", "run")
+
+    @property
     def destroys(self) -> bool:
         return self.action in ("delete", "replace") or self.deletes_live
 

@@ -1,7 +1,6 @@
 """Writing to a stack: under its lock, mindful of other runs, and with state saved however the run ends."""
 
 import asyncio
-import getpass
 import time
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
@@ -14,6 +13,7 @@ from kubewright.graph.events import Notice
 from kubewright.kube.errors import Unreachable
 from kubewright.state.cluster import ClusterStore
 from kubewright.state.document import Run
+from kubewright.state.holder import user_name
 from kubewright.state.lock import Lock
 from kubewright.state.store import Store
 from kubewright.tools.tasks import gather_all
@@ -102,7 +102,7 @@ async def await_earlier_destroy(session: Session) -> bool:
 @asynccontextmanager
 async def recording(session: Session, command: str, done: dict[str, int]) -> AsyncIterator[Run]:
     """Saves state however the run ends, with an entry in the history if it changed anything."""
-    run = Run(time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), command, _user(), "failed")
+    run = Run(time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), command, user_name(), "failed")
     journal, writes = session.journal, session.journal.writes
     try:
         yield run
@@ -114,10 +114,3 @@ async def recording(session: Session, command: str, done: dict[str, int]) -> Asy
             run.changes = {action: count for action, count in done.items() if action != "unchanged"}
             journal.state.history = [*journal.state.history, run][-_HISTORY_LENGTH:]
         await session.save()
-
-
-def _user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container's user often has no name.
-        return "unknown"

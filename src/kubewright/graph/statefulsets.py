@@ -17,6 +17,11 @@ def claim_templates(stateful_set: Manifest) -> dict[str, Manifest]:
     return {dig(template, "metadata", "name"): template for template in templates}
 
 
+def deletes_pvcs(stateful_set: Manifest | None) -> bool:
+    """Whether deleting it deletes its PVCs too."""
+    return bool(dig(stateful_set, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete")
+
+
 def requested_storage(pvc: Manifest) -> Json:
     return dig(pvc, "spec", "resources", "requests", "storage")
 

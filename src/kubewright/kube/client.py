@@ -11,7 +11,7 @@ from kubewright.kube.config import Connection
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.kube.reader import Listing, Reader, WatchEvent
-from kubewright.kube.requests import Request
+from kubewright.kube.requests import APPLY_PATCH, Request
 from kubewright.manifest.serializer import to_json
 
 __all__ = ["Client", "Listing", "WatchEvent"]
@@ -45,7 +45,7 @@ class Client(Reader):
     ) -> Manifest:
         query = _strict_query(manager) | ({"force": "true"} if force else {})
         path = api.path(*_namespace_and_name(manifest))
-        return await self._write("PATCH", path, query, manifest, dry_run, "application/apply-patch+yaml")
+        return await self._write("PATCH", path, query, manifest, dry_run, APPLY_PATCH)
 
     async def create(self, api: Api, manifest: Manifest, *, manager: str, dry_run: bool = False) -> Manifest:
         path = api.collection(_namespace_and_name(manifest)[0])

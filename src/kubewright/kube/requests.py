@@ -4,6 +4,8 @@ from collections.abc import Callable
 
 from msgspec import Struct
 
+APPLY_PATCH = "application/apply-patch+yaml"
+
 
 class Request(Struct, frozen=True):
     method: str

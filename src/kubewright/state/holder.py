@@ -23,7 +23,7 @@ class Holder(Struct, frozen=True):
 
     @staticmethod
     def this_run() -> "Holder":
-        return Holder(os.urandom(8).hex(), f"{_user()}@{socket.gethostname()}", os.getpid(), _machine(), _now())
+        return Holder(os.urandom(8).hex(), f"{user_name()}@{socket.gethostname()}", os.getpid(), _machine(), _now())
 
     @staticmethod
     def decode(data: bytes) -> "Holder":
@@ -53,7 +53,7 @@ def _now() -> str:
     return datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
 
 
-def _user() -> str:
+def user_name() -> str:
     try:
         return getpass.getuser()
     except (KeyError, OSError):  # A container's user need not have a name.

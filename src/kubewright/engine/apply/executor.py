@@ -100,7 +100,7 @@ class Executor:
         assert need.key
         if need.path is None:
             return self._ready(need.key)
-        return self._once((need.key, need.path), lambda: self._spawn(self._await_value(need)))
+        return self._spawn_once((need.key, need.path), partial(self._await_value, need))
 
     async def finish(self) -> None:
         self._is_finishing = True
@@ -125,12 +125,15 @@ class Executor:
             self._outcomes[name] = begin()
         return self._outcomes[name]
 
+    def _spawn_once(self, name: Hashable, work: Callable[[], Coroutine[Any, Any, bool]]) -> Outcome:
+        return self._once(name, lambda: self._spawn(work()))
+
     def _all_written(self, vertices: Iterable[Hashable], after: Edges) -> Outcome:
         def written(vertex: Hashable) -> Outcome | None:
             if isinstance(vertex, Barrier):  # Each round has barriers of its own.
                 return self._once((vertex, tuple(after[vertex][:1])), lambda: self._all_written(after[vertex], after))
             if isinstance(vertex, WebhookGate):
-                return self._once(vertex, lambda: self._spawn(self._await_webhook(vertex)))
+                return self._spawn_once(vertex, partial(self._await_webhook, vertex))
             return self._written.get(vertex)
 
         return all_of(filter(None, map(written, vertices)))
@@ -156,7 +159,7 @@ class Executor:
             return True
         backends = [key for key in gate.backends if isinstance(key, Key) and key in steps]
         ready = all_of(map(self._ready, backends))
-        head_start = min(_HEAD_START_SECONDS, self._io.timeout(steps[gate.configuration]) / 4)
+        head_start = self._head_start(steps[gate.configuration])
         await asyncio.wait([ready], timeout=head_start if gate.may_need_others else None)
         if not ready.done():
             self._io.warn(f"{gate.configuration} does not work yet, and may need the workloads that wait for it")
@@ -205,6 +208,9 @@ class Executor:
             other: replace(results[other], live=live) for other, live in result.refreshed.items() if other in results
         }
 
+    def _head_start(self, step: Step[Any]) -> float:
+        return min(_HEAD_START_SECONDS, self._io.timeout(step) / 4)
+
     async def _after_head_start(self, step: Step[Any]) -> bool:
         """Give the rest of the step's component some time to become ready. A part of it may need this very step."""
         assert step.resource
@@ -212,7 +218,7 @@ class Executor:
             return True
         rest = all_of(self._ready(key) for key in self._catalog.keys[step.resource.node] if key != step.key)
         if step.action != "unchanged":
-            await asyncio.wait([rest], timeout=min(_HEAD_START_SECONDS, self._io.timeout(step) / 4))
+            await asyncio.wait([rest], timeout=self._head_start(step))
         return not rest.done() or rest.result()
 
     async def _way_is_clear(self, step: Step[Any]) -> bool:
@@ -225,9 +231,7 @@ class Executor:
             return await remove(self._session, self._io, self._removals[key], self._reporter, wait=True)
 
         for key in self._removals.keys() & step.displaces:
-            if ("displace", key) not in self._outcomes:
-                self._outcomes["displace", key] = self._spawn(displace(key))
-            if not await self._outcomes["displace", key]:
+            if not await self._spawn_once(("displace", key), partial(displace, key)):
                 return False
         return True
 
@@ -236,9 +240,7 @@ class Executor:
         scopes = {scope for operation in step.operations for scope in _new_scopes(operation)}
         for scope in scopes - {operation.key for operation in step.operations}:
             name = "scope", scope, len(self._progress.steps)  # A later round may add objects.
-            if name not in self._outcomes:
-                self._outcomes[name] = self._spawn(self._check_scope(scope))
-            if not await self._outcomes[name]:
+            if not await self._spawn_once(name, partial(self._check_scope, scope)):
                 return False
         return True
 

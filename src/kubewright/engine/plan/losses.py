@@ -13,7 +13,7 @@ from kubewright.contracts.view import Session
 from kubewright.graph.identity import Key, group_of, key_of
 from kubewright.graph.kinds import CLAIM, CRD, NAMESPACE, POD, VOLUME, defined_kind, is_built_in
 from kubewright.graph.platforms import is_from_platform
-from kubewright.graph.statefulsets import pvcs_scaled_away
+from kubewright.graph.statefulsets import deletes_pvcs, pvcs_scaled_away
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.apis import CLAIMS, PODS
 from kubewright.kube.definitions import versions_of
@@ -105,7 +105,7 @@ class _Survey:
         pvcs = await list_if_allowed(self._cluster.client, CLAIMS, namespaces, metadata_only=True)
         if pvcs is None:
             for owner in owners:
-                if dig(owner.live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete":
+                if deletes_pvcs(owner.live):
                     self.losses[owner.uid].append("its claims, which you may not list")
             return
         known: dict[str, Manifest | None] = {}

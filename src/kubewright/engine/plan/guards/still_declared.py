@@ -18,7 +18,7 @@ async def guard(changes: ChangeSet) -> list[Problem]:
     staying = dict.fromkeys(changes.desired)
     for step in (*changes.earlier_steps, *changes.steps):
         others = step.operations[1:]
-        staying |= dict.fromkeys(other.key for other in others if other.action not in ("delete", "forget", "run"))
+        staying |= dict.fromkeys(other.key for other in others if other.is_declared)
     problems = []
     for step, operation in deletes:
         if operation is not step.own and operation.key in staying:

@@ -12,11 +12,12 @@ from kubewright.contracts.steps import Step
 from kubewright.contracts.view import ApplyIO
 from kubewright.graph.identity import Key, key_of
 from kubewright.graph.kinds import CLAIM, CRD, NAMESPACE, VOLUME
+from kubewright.graph.statefulsets import deletes_pvcs
 from kubewright.graph.values import Manifest, dig
 from kubewright.helm import records
 from kubewright.helm.hooks import HOOK
 from kubewright.kube.errors import ApiError
-from kubewright.kube.requests import Request
+from kubewright.kube.requests import APPLY_PATCH, Request
 from kubewright.manifest.serializer import to_json
 from kubewright.providers.helm.release.applies import relay_apply
 from kubewright.providers.helm.release.objects import HELM
@@ -25,7 +26,6 @@ from kubewright.providers.object.ownership import helm_release_of
 from kubewright.providers.object.target import ObjectWrite
 
 Body = bytes | AsyncGenerator[bytes, None]
-_APPLY = "application/apply-patch+yaml"
 
 
 class Address(NamedTuple):
@@ -45,8 +45,7 @@ class Address(NamedTuple):
 
 
 def holds_data(live: Manifest) -> bool:
-    deletes_pvcs = dig(live, "spec", "persistentVolumeClaimRetentionPolicy", "whenDeleted") == "Delete"
-    return deletes_pvcs or key_of(live).group_kind in (CLAIM, VOLUME, NAMESPACE, CRD)
+    return deletes_pvcs(live) or key_of(live).group_kind in (CLAIM, VOLUME, NAMESPACE, CRD)
 
 
 class Gate:
@@ -101,7 +100,7 @@ class Gate:
         return await (self._write if address in self._writable else self._write_unseen)(address, request)
 
     async def _write(self, address: Address, request: Request) -> Body:
-        if request.content_type == _APPLY and request.body:
+        if request.content_type == APPLY_PATCH and request.body:
             return await relay_apply(self._cluster, request, self._planned_lives.get(address))
         return await self._cluster.client.relay(request)
 
@@ -119,7 +118,7 @@ class Gate:
     async def _write_unseen(self, address: Address, request: Request) -> Body:
         """An object that the plan did not see is created, and never taken over."""
         client = self._cluster.client
-        if request.content_type == _APPLY and request.body:
+        if request.content_type == APPLY_PATCH and request.body:
             try:
                 body = to_json(writes.create_only(msgspec.json.decode(request.body)))
                 return self._note_creation(address, await self._write(address, replace(request, body=body)))

@@ -165,7 +165,7 @@ class ReleaseObjects:
             operation.object_key
             for key, step in (view.steps.items() if leaving else ())
             for operation in step.operations
-            if key != self._release and not key.part and operation.action not in ("delete", "forget", "run")
+            if key != self._release and not key.part and operation.is_declared
         }
         handed_over = frozenset(
             key for key in leaving if key in view.desired or key in view.records or key in in_other_steps
