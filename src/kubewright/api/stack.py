@@ -28,6 +28,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Emit, Failed, Finished, Notice
 from kubewright.graph.identity import Key
 from kubewright.graph.plan import Plan
+from kubewright.graph.revisions import Write
 from kubewright.graph.secrets import Redactor
 from kubewright.graph.values import Json, Manifest
 from kubewright.graph.words import first_few
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
     from kubewright.api.state import StateCommands
 
 PathLike = str | os.PathLike[str]
+_LONGEST_MESSAGE = 1000
 
 
 class RunFailed(KubewrightError):
@@ -55,6 +57,12 @@ class ObjectStatus(Struct, frozen=True):
     exists: bool
     verdict: Verdict
     drift: str | None
+
+
+class Revision(Struct, frozen=True):
+    run: PastRun
+    writes: list[Write] | None
+    """None once they are no longer kept."""
 
 
 class Stack:
@@ -130,6 +138,7 @@ class Stack:
         logs: bool = False,
         show_secrets: bool = False,
         saved_plan: PathLike | None = None,
+        message: str = "",
     ) -> Finished:
         """Apply the plan, wait until everything is ready, and prune. Raises RunFailed if a change fails.
 
@@ -147,6 +156,7 @@ class Stack:
             hooks=hooks,
             roll_back=rollback_on_failure,
             logs=logs,
+            message=_checked(message),
         )
         if saved_plan is None:
             with self._run(settings) as run, run.workspace.program() as program:
@@ -160,6 +170,46 @@ class Stack:
             return _outcome(
                 run, run.in_session(lambda session: up(session, program, approval, [guard_for(session, saved)]))
             )
+
+    def rollback(
+        self,
+        revision: int | None = None,
+        *,
+        approve: Callable[[Plan], bool] | None = None,
+        targets: Sequence[str] = (),
+        adopt: bool = False,
+        force_conflicts: bool = False,
+        allow_data_loss: bool = False,
+        hooks: bool = True,
+        wait: bool = True,
+        timeout: float | None = None,
+        logs: bool = False,
+        show_secrets: bool = False,
+        message: str = "",
+    ) -> Finished:
+        """As `up`, of what an earlier revision declared: by default the one before. It needs no program."""
+        from kubewright.engine.apply.go_back import go_back
+
+        settings = Settings(
+            writing=True,
+            wait=wait,
+            timeout=timeout,
+            targets=_chosen(targets),
+            adopt=adopt,
+            force_conflicts=force_conflicts,
+            allow_data_loss=allow_data_loss,
+            show_secrets=show_secrets,
+            hooks=hooks,
+            logs=logs,
+            message=_checked(message),
+        )
+        with self._run(settings) as run:
+
+            async def work(session: Session) -> Finished:
+                with run.program_if_needed(session) as program:
+                    return await go_back(session, revision, _approval(run, approve), program)
+
+            return _outcome(run, run.in_session(work))
 
     def destroy(
         self,
@@ -216,8 +266,24 @@ class Stack:
                 return _statuses(run, run.in_session(lambda session: status.refresh(session, program)))
 
     def history(self) -> list[PastRun]:
-        """The last runs that changed the stack, oldest first."""
+        """The stack's last revisions, oldest first."""
         return self.state.read().history
+
+    def revision(self, number: int) -> Revision:
+        """One revision, with what it wrote."""
+        from kubewright.engine.revisions.history import numbered, writes_of
+
+        with self._run(Settings()) as run:
+
+            async def work(session: Session) -> Revision:
+                await require_state(session)
+                found = numbered(session.journal.state.history, number)
+                with run.program_if_needed(session) as program:
+                    if program:
+                        await status.evaluate_only(session, program)
+                return Revision(found, await writes_of(session, found))
+
+            return run.in_session(work)
 
     def render(self, *, targets: Sequence[str] = (), show_secrets: bool = False) -> list[Manifest]:
         """The program's objects, with no cluster. The API server refuses those that hold a placeholder."""
@@ -269,6 +335,13 @@ class Stack:
 
 def _chosen(names: Sequence[str]) -> tuple[str, ...] | None:
     return ((names,) if isinstance(names, str) else tuple(names)) or None
+
+
+def _checked(message: str) -> str:
+    if len(message) > _LONGEST_MESSAGE:
+        raise KubewrightError(f"the message is longer than {_LONGEST_MESSAGE} characters", remedy="Shorten it.")
+    message.encode()  # Text that state cannot hold must fail before anything is written.
+    return message
 
 
 def _approval(run: Run, approve: Callable[[Plan], bool] | None) -> Approve:

@@ -16,12 +16,13 @@ from kubewright.graph.errors import KubewrightError, did_you_mean
 COMMANDS = {
     "plan": "Show what `up` would change, checked by the cluster.",
     "up": "Apply the plan and wait until everything is ready.",
+    "rollback": "Go back to an earlier revision.",
     "destroy": "Delete everything that the stack owns.",
     "status": "Show whether each of the stack's objects is ready.",
     "refresh": "Read live objects, report drift and update the outputs.",
     "render": "Print the program's objects, with no cluster.",
     "output": "Print the stack's outputs.",
-    "history": "List the stack's runs.",
+    "history": "List the stack's revisions, or show one.",
     "graph": "Print the program's dependencies as Mermaid.",
     "new": "Start a project in Python, Go, TypeScript or YAML.",
     "gen": "Generate types from CRDs.",
@@ -38,6 +39,7 @@ _IN_OTHER_TOOLS = {
     "diff": "plan",
     "delete": "destroy",
     "init": "new",
+    "undo": "rollback",
 }
 
 

@@ -94,5 +94,7 @@ planning = together(
 )
 timeout = click.option("--timeout", type=duration, metavar="90s", help="For each object, and the lock.  [default: 10m]")
 waiting = together(flag("--no-wait", "Keep the order, but do not wait for readiness."), timeout)
+logs = flag("--logs", "Show the logs of Jobs, hooks and new Pods while they are waited for.")
+message = click.option("-m", "--message", default="", metavar="TEXT", help="A note for the stack's history.")
 yes = flag("--yes", "Do not ask.", "-y")
 unused_yes = click.option("--yes", "-y", is_flag=True, hidden=True)

@@ -10,7 +10,7 @@ from kubewright.contracts.view import PlanView
 from kubewright.graph.errors import Source
 from kubewright.graph.nodes import NO_OPTIONS, Options
 from kubewright.graph.secrets import Redactor, Shape
-from kubewright.graph.values import Manifest, Path
+from kubewright.graph.values import Json, Manifest, Path
 from kubewright.state.document import Origin
 
 
@@ -48,9 +48,10 @@ class Child(Struct):
     """The field of `body` that lists further manifests, which transforms must reach too."""
     secret: tuple[Shape, ...] = ()
     notes: tuple[str, ...] = ()
-    """As in `Resource`, and so are `losses` and `goes_with`."""
+    """As in `Resource`, and so are `losses`, `goes_with` and `memento`."""
     losses: tuple[str, ...] = ()
     goes_with: tuple[tuple[str, str], ...] = ()
+    memento: Json = None
 
 
 class Contents(Struct, frozen=True):

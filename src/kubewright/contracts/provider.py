@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Generic, Literal, TypeAlias, TypeVar
 from msgspec import Struct
 
 from kubewright.contracts.cloud import Cloud
+from kubewright.contracts.revisions import Kept, Revived
 from kubewright.contracts.steps import Observed, Resource, Result, Step, Undo
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
@@ -73,6 +74,14 @@ class Provider(ABC, Generic[P]):
     def undo(self, step: Step[P | None], before: Record | None, view: "PlanView") -> Undo:
         """Say how to take back a step of a failed run. `before` is its record as the run found it."""
         return Undo(left=tuple(operation.key for operation in step.shown if operation.writes))
+
+    async def keep(self, resources: list[Resource], view: "PlanView") -> list[Kept]:
+        """What the revision of a run that has succeeded must hold, so that a rollback can return to it."""
+        return list(map(Kept.of, resources))
+
+    async def revive(self, resources: list[Kept], view: "PlanView") -> Revived:
+        """Prepare what `keep` returned for the plan of a rollback."""
+        return Revived(resources)
 
     async def after_restore(self, step: Step[P | None], result: Result, io: "ApplyIO") -> Result:
         """Do what a restored resource needs before it can become ready."""

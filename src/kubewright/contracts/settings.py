@@ -20,6 +20,7 @@ class Settings(Struct, frozen=True):
     hooks: bool = True
     roll_back: bool = False
     logs: bool = False
+    message: str = ""
 
     def may_adopt(self, options: Options) -> bool:
         """A resource's own option wins over the run's flag, in either direction."""

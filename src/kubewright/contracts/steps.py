@@ -44,6 +44,8 @@ class Resource(Struct, frozen=True, eq=False):
     """What its component knows to be lost if a live object is overwritten with it."""
     goes_with: tuple[tuple[str, str], ...] = ()
     """By kind and name, resources of the same component whose changes `--target` must not leave behind."""
+    memento: Json = None
+    """In a rollback: what its provider kept of it, beside the body."""
 
     @property
     def key(self) -> Key:

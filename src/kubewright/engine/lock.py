@@ -1,7 +1,6 @@
-"""Writing to a stack: under its lock, mindful of other runs, and with state saved however the run ends."""
+"""Writing to a stack: under its lock, and mindful of other runs."""
 
 import asyncio
-import time
 from collections.abc import AsyncIterator, Awaitable
 from contextlib import AbstractAsyncContextManager, asynccontextmanager, suppress
 from typing import TypeVar
@@ -12,15 +11,11 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Notice
 from kubewright.kube.errors import Unreachable
 from kubewright.state.cluster import ClusterStore
-from kubewright.state.document import Run
-from kubewright.state.holder import user_name
 from kubewright.state.lock import Lock
 from kubewright.state.store import Store
 from kubewright.tools.tasks import gather_all
 
 T = TypeVar("T")
-
-_HISTORY_LENGTH = 50
 
 
 def hold(session: Session, store: Store) -> AbstractAsyncContextManager[Lock]:
@@ -97,20 +92,3 @@ async def await_earlier_destroy(session: Session) -> bool:
         await journal.reload()
         await connections.start_over()
     return waited
-
-
-@asynccontextmanager
-async def recording(session: Session, command: str, done: dict[str, int]) -> AsyncIterator[Run]:
-    """Saves state however the run ends, with an entry in the history if it changed anything."""
-    run = Run(time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()), command, user_name(), "failed")
-    journal, writes = session.journal, session.journal.writes
-    try:
-        yield run
-    except asyncio.CancelledError:
-        run.result = "interrupted"
-        raise
-    finally:
-        if journal.writes > writes or journal.changed:
-            run.changes = {action: count for action, count in done.items() if action != "unchanged"}
-            journal.state.history = [*journal.state.history, run][-_HISTORY_LENGTH:]
-        await session.save()

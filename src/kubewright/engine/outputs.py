@@ -10,6 +10,10 @@ from kubewright.graph.values import Json, Ref, Value, dig
 from kubewright.state.document import Output
 
 
+def vault_entry(output: str) -> str:
+    return f"output:{output}"
+
+
 def evaluate(catalog: Catalog, exports: dict[str, Value]) -> dict[str, Evaluated]:
     found = {}
     for name, value in exports.items():
@@ -30,7 +34,7 @@ async def record(session: Session, catalog: Catalog, exports: dict[str, Value]) 
         elif found.secret or session.secrets.shapes_in(found.value):
             clusters = session.connections.connected or [await any_cluster(session, catalog.progress)]
             cluster = min(clusters, key=lambda cluster: cluster.name)
-            cluster.vault.put(f"output:{name}", found.value)
+            cluster.vault.put(vault_entry(name), found.value)
             after[name] = Output(vault=cluster.name)
         else:
             source = exports[name]
@@ -41,7 +45,7 @@ async def record(session: Session, catalog: Catalog, exports: dict[str, Value]) 
     for cluster in session.connections.connected:
         for name, output in before.items():
             if output.vault == cluster.name != after.get(name, Output()).vault:
-                cluster.vault.drop(f"output:{name}")
+                cluster.vault.drop(vault_entry(name))
     session.journal.state.outputs = after
 
 
@@ -62,7 +66,7 @@ async def read(session: Session) -> dict[str, Json]:
                 raise KubewrightError(
                     f"the secret output {name} is in a vault that is missing, or that you may not read"
                 )
-            values[name] = vault.get(f"output:{name}")
+            values[name] = vault.get(vault_entry(name))
         else:
             values[name] = HIDDEN
     return values

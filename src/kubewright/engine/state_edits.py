@@ -9,7 +9,8 @@ from kubewright.cluster.connections import INLINE
 from kubewright.contracts.registry import Registry
 from kubewright.contracts.view import Session
 from kubewright.engine import targets
-from kubewright.engine.lock import hold, locked, recording
+from kubewright.engine.lock import hold, locked
+from kubewright.engine.revisions.recorder import Recorder
 from kubewright.engine.session import cluster_cannot_hold_state, open_store, require_state
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.manifest.parser import decode_text
@@ -33,7 +34,8 @@ async def forget(
         outside = {key: record for key, record in journal.records.items() if session.registry.cloud_of(record.type)}
         going |= {key: record for key, record in journal.records.items() if key.cluster == name and key not in outside}
         await confirm(list(going.values()))
-        async with recording(session, "state forget", {"forget": len(going)}) as run:
+        async with Recorder(session, "state forget").recording() as run:
+            run.changes = {"forget": len(going)}
             if name is not None:
                 session.connections.forget(name)
             journal.records = {key: record for key, record in (journal.records | outside).items() if key not in going}
@@ -57,7 +59,7 @@ async def rebind(session: Session, cluster: str, *, force: bool) -> None:
                     f"{found.client.connection.server} lacks the stack's vault, so it may not be a restored copy",
                     remedy="Check the kubeconfig and --context, or pass --force. Nothing was changed.",
                 )
-        async with recording(session, "state rebind", {}) as run:
+        async with Recorder(session, "state rebind").recording() as run:
             run.result = "succeeded"
 
 

@@ -7,11 +7,12 @@ from msgspec.structs import replace
 from kubewright.contracts.steps import Observed
 from kubewright.contracts.view import PlanView, Progress, Session
 from kubewright.engine import outputs, targets
-from kubewright.engine.lock import locked, recording
+from kubewright.engine.lock import locked
 from kubewright.engine.plan.planner import Planner
 from kubewright.engine.plan.prune import by_type
 from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.tree import Program
+from kubewright.engine.revisions.recorder import Recorder
 from kubewright.engine.session import require_state
 from kubewright.readiness.verdict import Broken
 from kubewright.state.document import Record
@@ -47,7 +48,7 @@ async def observe(session: Session, program: Program | None = None) -> list[Obse
 async def refresh(session: Session, program: Program | None) -> list[Observed]:
     """Without the program, only the outputs that mirror a field can follow it."""
     await require_state(session)
-    async with locked(session), recording(session, "refresh", {}) as run:
+    async with locked(session), Recorder(session, "refresh").recording() as run:
         if program:
             await outputs.record(session, await evaluate_only(session, program), program.graph.exports)
         found = await observe(session)

@@ -79,6 +79,8 @@ class Finished(Struct, frozen=True):
     """How many changes ended as Done, by action."""
     outputs: dict[str, Json]
     seconds: float
+    revision: int | None = None
+    """None for a run that wrote nothing."""
 
 
 Event: TypeAlias = Planned | Started | Applied | Waiting | Logged | Done | Failed | Skipped | Notice | Finished

@@ -153,6 +153,10 @@ class Redactor:
             candidates = (spelling for start in starts for spelling in self._by_start[start])
         return (spelling for spelling in candidates if spelling in text)
 
+    def held_by(self, text: str) -> list[str]:
+        """The secret values that stand in the text as they are."""
+        return sorted(self._texts.intersection(self._occurring(text))) if self._texts and text else []
+
     def finds(self, text: str) -> bool:
         return bool(self._texts) and any(self._occurring(text))
 

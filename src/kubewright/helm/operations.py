@@ -94,11 +94,11 @@ async def lint(job: Job) -> None:
         await helm("lint", [path], job.flags(), stdin=to_json(job.values))
 
 
-async def reapply(send: Send, revision: Revision, flags: Flags) -> None:
-    """Rolling back to the current revision repairs drift, and generates no value anew."""
-    own = {"namespace": revision.release["namespace"], "no-hooks": True, **await _forcing(revision)}
+async def roll_back(send: Send, revision: Revision, number: int, flags: Flags) -> None:
+    """Run `helm rollback`, which generates no value anew. `number` is the revision's place in Helm's history."""
+    own = {"namespace": revision.release["namespace"], **await _forcing(revision)}
     async with _connected(send) as variables:
-        await helm("rollback", [revision.release["name"], str(revision.number)], {**flags, **own}, variables=variables)
+        await helm("rollback", [revision.release["name"], str(number)], {**flags, **own}, variables=variables)
 
 
 async def uninstall(send: Send, namespace: str, name: str, flags: Flags) -> None:

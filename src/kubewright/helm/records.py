@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError
-from kubewright.graph.identity import Key
+from kubewright.graph.identity import Key, key_of
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.helm.objects import Rendered, parse, unparse
 from kubewright.kube.apis import SECRETS
@@ -66,11 +66,36 @@ class Revision(Struct, frozen=True):
         hooks = self.release.get("hooks") or ()
         return parse("".join(f"---\n# Source: {hook['path']}\n{hook['manifest']}\n" for hook in hooks))
 
+    def deploys_the_same_as(self, other: "Revision") -> bool:
+        parts = ("manifest", "hooks", "config")
+        mine, theirs = ([_without_last_run(side.release.get(part)) for part in parts] for side in (self, other))
+        return mine == theirs and self.labels.get(INPUTS_LABEL) == other.labels.get(INPUTS_LABEL)
+
+    def copy(self) -> Manifest:
+        """Its Secret, without what the server adds."""
+        metadata = {field: self.secret["metadata"][field] for field in ("name", "namespace", "labels")}
+        return {"apiVersion": "v1", "kind": "Secret", "metadata": metadata} | {
+            field: self.secret[field] for field in ("type", "data")
+        }
+
+    def encoded(self) -> Manifest:
+        """As `copy`, for a revision whose `release` has been changed."""
+        return self.copy() | {"data": {"release": _encode(self.release)}}
+
     def summary(self) -> dict[str, Json]:
         chart = dig(self.release, "chart", "metadata") or {}
         named = {"name": self.release["name"], "namespace": self.release["namespace"], "chart": chart.get("name")}
         versions = {"version": chart.get("version"), "appVersion": chart.get("appVersion", "")}
         return named | versions | {"revision": self.number, "status": self.status}
+
+
+def _without_last_run(part: Json) -> Json:
+    """Helm notes in each hook when it last ran."""
+    return [hook | {"last_run": None} for hook in part] if isinstance(part, list) else part or None
+
+
+def _encode(release: Manifest) -> str:
+    return b64encode(b64encode(gzip.compress(msgspec.json.encode(release)))).decode()
 
 
 async def history(client: Client, namespace: str, name: str) -> list[Manifest]:
@@ -90,6 +115,10 @@ async def latest(client: Client, namespace: str, name: str) -> Revision | None:
 async def read(client: Client, namespace: str, secret_name: str) -> Revision | None:
     if (secret := await client.get(SECRETS, namespace, secret_name)) is None:
         return None
+    return decode(secret)
+
+
+def decode(secret: Manifest) -> Revision:
     try:
         data = b64decode(b64decode(secret["data"]["release"]))
         return Revision(
@@ -97,7 +126,7 @@ async def read(client: Client, namespace: str, secret_name: str) -> Revision | N
         )
     except (KeyError, ValueError, OSError, EOFError, zlib.error, msgspec.DecodeError):
         raise KubewrightError(
-            f"Helm's record in the Secret {namespace}/{secret_name} is damaged",
+            f"Helm's record in the Secret {key_of(secret).namespace}/{key_of(secret).name} is damaged",
             remedy="Delete that Secret, and the revision before it counts.",
         ) from None
 
@@ -105,7 +134,7 @@ async def read(client: Client, namespace: str, secret_name: str) -> Revision | N
 async def mark_failed(client: Client, revision: Revision) -> None:
     """Helm refuses to touch a release whose last operation never ended."""
     info = revision.release["info"] | {"status": "failed", "description": "Interrupted"}
-    await _amend(client, revision, {"info": info}, {"status": "failed"})
+    await amend(client, revision, {"info": info}, {"status": "failed"})
 
 
 async def let_go(client: Client, namespace: str, name: str, keys: Collection[Key], *, keep_empty: bool = False) -> None:
@@ -119,14 +148,13 @@ async def let_go(client: Client, namespace: str, name: str, keys: Collection[Key
     if not (kept or keep_empty):
         await retire(client, namespace, name)
     elif len(kept) < len(objects):
-        await _amend(client, revision, {"manifest": unparse(kept)}, {})
+        await amend(client, revision, {"manifest": unparse(kept)}, {})
 
 
-async def _amend(client: Client, revision: Revision, changes: Manifest, labels: dict[str, str]) -> None:
-    data = b64encode(b64encode(gzip.compress(msgspec.json.encode(revision.release | changes)))).decode()
+async def amend(client: Client, revision: Revision, changes: Manifest, labels: dict[str, str]) -> None:
     metadata = revision.secret["metadata"]
     marks = {"resourceVersion": metadata["resourceVersion"], "labels": labels}
-    patch = {"metadata": marks, "data": {"release": data}}
+    patch = {"metadata": marks, "data": {"release": _encode(revision.release | changes)}}
     await client.patch(SECRETS, metadata["namespace"], metadata["name"], patch, manager="helm")
 
 

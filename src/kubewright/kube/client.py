@@ -6,6 +6,7 @@ from typing import Self
 
 import msgspec
 
+from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.kube.config import Connection
 from kubewright.kube.discovery import Api
@@ -108,6 +109,18 @@ class Client(Reader):
                 return None
             raise
         return response if _is_terminating(response) else None
+
+    async def own_user_name(self) -> str | None:
+        """Who the server takes this client for. None if it does not say."""
+        review = {"apiVersion": "authentication.k8s.io/v1", "kind": "SelfSubjectReview"}
+        request = Request(
+            "POST", f"/apis/{review['apiVersion']}/selfsubjectreviews", {}, to_json(review), optional=True
+        )
+        try:
+            name: str | None = dig(await self._send_json(request), "status", "userInfo", "username")
+        except KubewrightError:
+            return None
+        return name
 
     async def relay(self, request: Request) -> bytes | AsyncGenerator[bytes, None]:
         """Send another program's request with this client's credentials and retries. A watch returns its chunks."""

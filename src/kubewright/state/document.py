@@ -11,6 +11,7 @@ from kubewright.graph.secrets import Shape
 from kubewright.graph.values import Json, Path
 
 FORMAT = 1
+KEPT_REVISIONS = 10
 
 Origin = tuple[str, ...]
 """A node's place in the program, such as `("chart:db", "Service:web")`. It is no part of any identity."""
@@ -112,11 +113,27 @@ class Output(Struct, omit_defaults=True):
 
 
 class Run(Struct, omit_defaults=True):
+    """A run that wrote something: one revision of the stack."""
+
     time: str
     command: str
     user: str
     result: str
+    """It is `unfinished` while the run is under way, and stays so if the run is killed."""
     changes: dict[str, int] = {}
+    revision: int = 0
+    message: str | None = None
+    commit: str | None = None
+    clean: bool | None = None
+    """Whether the checkout was just as its commit has it."""
+    restores: int | None = None
+    """For a rollback: the revision that it went back to."""
+    partial: bool = False
+    """It had targets."""
+    restorable: bool = False
+    """Whether a rollback can return to it."""
+    clusters: list[str] = []
+    """Those that keep the rest of the revision."""
 
 
 class State(Struct):
@@ -145,9 +162,12 @@ def decode(data: bytes, location: str) -> State:
                 f"the state in {location} has format {found}, and this kubewright reads up to {FORMAT}",
                 remedy="Upgrade kubewright. Nothing was changed.",
             )
-        return msgspec.json.decode(data, type=State)
+        state = msgspec.json.decode(data, type=State)
     except (msgspec.DecodeError, UnicodeDecodeError) as error:
         raise damaged(location, str(error)) from None
+    for place, run in enumerate(state.history, 1):
+        run.revision = run.revision or place  # Version 0.1.0 did not number its runs.
+    return state
 
 
 def damaged(location: str, cause: str) -> KubewrightError:

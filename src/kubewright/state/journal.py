@@ -5,8 +5,10 @@ from collections.abc import Collection
 
 from kubewright.graph.identity import Key
 from kubewright.state import document
-from kubewright.state.document import Record, State
+from kubewright.state.document import Record, Run, State
 from kubewright.state.store import StackId, Store, Stored
+
+_HISTORY_LENGTH = 50
 
 
 class Journal:
@@ -17,6 +19,8 @@ class Journal:
         self.stack = stack
         self._saving = asyncio.Lock()
         self.writes = 0
+        self.under_way: Run | None = None
+        """It enters the history with the first write, so that even a killed run is there."""
         self._take(stored)
 
     def _take(self, stored: Stored | None) -> None:
@@ -58,8 +62,20 @@ class Journal:
     def _differs(self, stored: Stored | None) -> bool:
         return (stored and stored.version) != (self._stored and self._stored.version)
 
+    def enter_run(self) -> bool:
+        """Number the run under way and put it in the history. Return False if it is there already."""
+        run, history = self.under_way, self.state.history
+        if run is None or run.revision:
+            return False
+        run.revision = history[-1].revision + 1 if history else 1
+        older, recent = history[: 1 - _HISTORY_LENGTH], history[1 - _HISTORY_LENGTH :]
+        self.state.history = [*(past for past in older if past.restorable), *recent, run]
+        return True
+
     async def save(self) -> None:
         async with self._saving:
+            if self.under_way and not self.under_way.revision and self.changed:
+                self.enter_run()
             data = self._encode()
             if data != self._saved or not self.exists:
                 version = await self.store.write(data, self._stored.version if self._stored else None)

@@ -9,7 +9,7 @@ from kubewright.kube.errors import ApiError
 from kubewright.state.store import StackId, StateMoved
 
 ROLE = "kubewright.dev/role"
-"""`state`, `vault` or `lock`; `state-part` or `vault-part` for what a large one is split into."""
+"""`state`, `vault`, `revision-N` or `lock`, with `-part` for what a large one is split into."""
 OWNER = "kubewright.dev/owner"
 MANAGER = "kubewright"
 _PROJECT = "kubewright.dev/project"
@@ -17,7 +17,7 @@ _STACK = "kubewright.dev/stack"
 
 
 def is_bookkeeping(manifest: Manifest) -> bool:
-    """Whether an object holds some stack's state, vault or lock."""
+    """Whether an object holds some stack's state, vault, revision or lock."""
     return manifest["kind"] in ("Secret", "Lease") and {ROLE, OWNER} <= set(dig(manifest, "metadata", "labels") or ())
 
 

@@ -1,29 +1,29 @@
 """`kubewright history`."""
 
+import sys
 from typing import Any
 
 import click
-import msgspec
 
 from kubewright.cli import options
 from kubewright.cli.console import open_console
-from kubewright.cli.views.safety import json_safe
-from kubewright.cli.views.tables import table
+from kubewright.cli.views.history import history_json, history_text, revision_json, revision_text
+from kubewright.cli.views.style import wants_color
 
 
 @click.command()
+@click.argument("revision", type=click.IntRange(min=1), required=False)
 @options.unused_inputs
 @options.stack
 @options.json
-def command(**given: Any) -> None:
-    """List the last 50 runs that changed the stack, oldest first."""
+def command(revision: int | None, **given: Any) -> None:
+    """List the stack's last 50 revisions, oldest first, or show what one of them changed."""
     with open_console(**given) as console:
-        history = console.stack.history()
-    if console.arguments.json:
-        click.echo(json_safe(msgspec.json.encode([msgspec.structs.asdict(run) for run in history])))
-        return
-    rows = (
-        (run.time, run.command, run.user, run.result, ", ".join(f"{n} {action}" for action, n in run.changes.items()))
-        for run in history
-    )
-    click.echo(table(("TIME", "COMMAND", "USER", "RESULT", "CHANGES"), rows).encode())
+        as_json = console.arguments.json
+        if revision is None:
+            history = console.stack.history()
+            shown = history_json(history) if as_json else history_text(history).encode()
+        else:
+            found = console.stack.revision(revision)
+            shown = revision_json(found) if as_json else revision_text(found, wants_color(sys.stdout)).encode()
+    click.echo(shown)

@@ -21,8 +21,9 @@ from kubewright.cli.console import open_console
     help="Go ahead only with the changes that `plan --out` saved.",
 )
 @options.flag("--rollback-on-failure", "If the run fails, restore what it changed and delete what it created.")
-@options.flag("--logs", "Show the logs of Jobs, hooks and new Pods while they are waited for.")
-def command(saved_plan: str | None, rollback_on_failure: bool, logs: bool, **given: Any) -> None:
+@options.message
+@options.logs
+def command(saved_plan: str | None, rollback_on_failure: bool, message: str, logs: bool, **given: Any) -> None:
     """Show the plan, apply it, wait until everything is ready, and prune."""
     with open_console(events=True, **given) as console:
         arguments = console.arguments
@@ -39,4 +40,5 @@ def command(saved_plan: str | None, rollback_on_failure: bool, logs: bool, **giv
             logs=logs,
             show_secrets=arguments.show_secrets,
             saved_plan=saved_plan,
+            message=message,
         )

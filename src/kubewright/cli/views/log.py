@@ -53,6 +53,8 @@ def result_lines(result: Finished, tally: Tally) -> list[list[Span]]:
     outcome: Span = ("Done", "green") if result.succeeded else ("Failed", "alarm")
     summary = f" {'in' if result.succeeded else 'after'} {duration(result.seconds)}: "
     lines.append([outcome, (f"{summary}{', '.join(counts) or 'nothing changed'}.", "")])
+    if result.revision:
+        lines[-1].append((f" This is revision {result.revision}.", "dim"))
     lines += [[("  failed: ", "red"), (name, "")] for name in tally.failed[:_MOST_NAMED]]
     if len(tally.failed) > _MOST_NAMED:
         lines.append([(f"  and {len(tally.failed) - _MOST_NAMED} more", "dim")])

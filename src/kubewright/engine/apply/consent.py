@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from kubewright.engine.plan.changeset import Round
+from kubewright.engine.plan.changeset import ChangeSet, Round
 from kubewright.engine.plan.review import Reviewed
 from kubewright.graph.errors import raise_all
 from kubewright.graph.events import Emit, Planned
@@ -14,8 +14,8 @@ Approve = Callable[[Plan], Awaitable[None]]
 
 
 class Consent:
-    def __init__(self, emit: Emit, approve: Approve) -> None:
-        self._emit, self._approve = emit, approve
+    def __init__(self, emit: Emit, approve: Approve, on_agreed: Callable[[ChangeSet], None]) -> None:
+        self._emit, self._approve, self._on_agreed = emit, approve, on_agreed
         self._agreed: set[tuple[Key, Action, tuple[str, ...]]] = set()
         self._shown: Plan | None = None
 
@@ -30,3 +30,4 @@ class Consent:
         if any(not is_late or action in ("delete", "replace") or losses for _, action, losses in new):
             await self._approve(plan)
         self._agreed |= new
+        self._on_agreed(reviewed.changes)

@@ -11,11 +11,12 @@ from kubewright.engine import targets
 from kubewright.engine.apply.consent import Approve, Consent
 from kubewright.engine.apply.deletes import remove_all
 from kubewright.engine.apply.reporter import Reporter
-from kubewright.engine.lock import await_earlier_destroy, locked, recording
+from kubewright.engine.lock import await_earlier_destroy, locked
 from kubewright.engine.plan.changeset import ChangeSet
 from kubewright.engine.plan.prune import plan_removals
 from kubewright.engine.plan.review import Reviewed, review
 from kubewright.engine.resolve.tree import Program
+from kubewright.engine.revisions.recorder import Recorder
 from kubewright.engine.session import require_state
 from kubewright.engine.status import evaluate_only
 from kubewright.graph.errors import KubewrightError
@@ -36,7 +37,9 @@ class _Destruction(NamedTuple):
 
 async def destroy(session: Session, approve: Approve, program: Program | None = None) -> Finished:
     """The program is needed only to reach a cluster whose kubeconfig it holds."""
-    journal, consent, is_whole = session.journal, Consent(session.emit, approve), session.settings.targets is None
+    recorder = Recorder(session, "destroy")
+    session, journal, is_whole = recorder.session, session.journal, session.settings.targets is None
+    consent = Consent(session.emit, approve, recorder.expect)
     if await await_earlier_destroy(session) and not journal.exists:
         return Reporter(session.emit).finish({})
     plan, io = await _plan(session, consent, program), ApplyIO(session, Progress())
@@ -44,14 +47,14 @@ async def destroy(session: Session, approve: Approve, program: Program | None = 
         if state_has_moved:
             plan = await _plan(session, consent, program)
         reporter = Reporter(session.emit)
-        async with recording(session, "destroy", reporter.counts) as run:
+        async with recorder.recording() as run:
             await remove_all(session, io, plan.removals, reporter)
             run.result = "failed" if reporter.failed else "succeeded"
             if is_whole and not reporter.failed:
                 journal.records.clear()
                 journal.state.outputs = {}
         if reporter.failed or not is_whole:
-            return reporter.finish({})
+            return reporter.finish({}, run.revision)
         # A run that is killed before this leaves an empty state, and the next one still finds the namespace.
         deleted = [
             (step, await _delete_namespace(session, step))
@@ -59,7 +62,8 @@ async def destroy(session: Session, approve: Approve, program: Program | None = 
             if await _is_unused(session, step)
         ]
         with suppress(StateMoved) if deleted else nullcontext():  # The namespace may take the state with it first.
-            await gather_all(cluster.vault.remove() for cluster in session.connections.connected)
+            vaults = (cluster.vault.remove() for cluster in session.connections.connected)
+            await gather_all([*vaults, recorder.clear()])
             await journal.remove()
     for step, lingering in deleted:
         try:

@@ -41,8 +41,8 @@ class Reporter:
         message = "\n".join(single.message for single in error.errors)
         self._emit(Failed(key, message, first.remedy, first.source or step.source))
 
-    def finish(self, outputs: dict[str, Json]) -> Finished:
+    def finish(self, outputs: dict[str, Json], revision: int = 0) -> Finished:
         done = {action: count for action, count in self.counts.items() if action != "unchanged"}
-        finished = Finished(not self.failed, done, outputs, time.monotonic() - self._began)
+        finished = Finished(not self.failed, done, outputs, time.monotonic() - self._began, revision or None)
         self._emit(finished)
         return finished

@@ -36,6 +36,8 @@ class ChangeSet(Struct, frozen=True):
     """What is known of the inputs of each deferred node."""
     unmatched_patterns: Mapping[Origin, tuple[str, ...]] = {}
     """By component: its patterns that match no file."""
+    caveats: tuple[str, ...] = ()
+    """For a rollback: what it cannot undo."""
 
     def operations(self) -> Iterator[tuple[Step[Any], Operation]]:
         """Every operation that writes or deletes something, with its step."""

@@ -9,6 +9,7 @@ from kubewright.contracts.steps import Resource, Result, Step, own_operation
 from kubewright.contracts.view import PlanView, Session
 from kubewright.engine import targets
 from kubewright.engine.plan import field_paths, relations, requirements
+from kubewright.engine.plan.caveats import caveats
 from kubewright.engine.plan.changeset import ChangeSet, Round
 from kubewright.engine.plan.guards.problem import Guard
 from kubewright.engine.plan.prune import by_type, plan_removals
@@ -29,7 +30,7 @@ from kubewright.tools.tasks import gather_all, split_errors
 class Planner:
     def __init__(self, session: Session, program: Program, more_guards: Sequence[Guard] = ()) -> None:
         self._session, self._more_guards, self._targets = session, more_guards, session.settings.targets
-        self._namespace = session.journal.stack.namespace
+        self._namespace, self._is_rollback = session.journal.stack.namespace, program.snapshot is not None
         self._expansion = Expansion(
             program, session.registry, session.directory, self._namespace, session.secrets, session
         )
@@ -76,6 +77,8 @@ class Planner:
             ]
         changes = self._change_set([*steps, *removals], Round.FIRST)
         changes = replace(changes, deferred=tuple(self.deferred_changes()), deferred_inputs=self._deferred_inputs())
+        if self._is_rollback:
+            changes = replace(changes, caveats=tuple(caveats(catalog, changes.steps)))
         return await review(self._session, changes, self._more_guards)
 
     async def plan_late(self) -> Reviewed:
@@ -172,7 +175,7 @@ class Planner:
 
     def _leaving(self) -> list[Record]:
         stale = [record for key, record in self._view.records.items() if key not in self.catalog.resources]
-        kept = deferred.kept_records(self.catalog, stale) if stale else {}
+        kept = {*deferred.kept_records(self.catalog, stale), *self.catalog.left_alone} if stale else ()
         return targets.select(self._targets, (record for record in stale if record.key not in kept))
 
     async def _plan_removals(self) -> list[Step[Any]]:

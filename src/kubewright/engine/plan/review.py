@@ -49,7 +49,7 @@ async def _plan(session: Session, changes: ChangeSet) -> Plan:
         f"{_clusters_in_words(session, changes)}, namespace {stack.namespace}",
         tuple(change for change in shown if change.action != "unchanged"),
         tuple(change for change in shown if change.action == "unchanged"),
-        (*filter(None, [hint]), *deprecations.notes(session, changes)),
+        (*filter(None, [hint]), *changes.caveats, *deprecations.notes(session, changes)),
         is_new,
     )
 

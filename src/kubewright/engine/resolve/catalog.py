@@ -35,6 +35,9 @@ class Catalog:
         """By node: the existing object that it reads."""
         self.unmatched_patterns: dict[int, tuple[str, ...]] = {}
         """By component."""
+        self.caveats = list(program.caveats)
+        self.left_alone: set[Key] = set()
+        """Recorded resources that are neither written nor pruned."""
         self._named: dict[tuple[str, str, str], list[Resource]] = defaultdict(list)
         self._following: set[Ref] = set()
 

@@ -90,7 +90,7 @@ def resource_of(
         child.type,
         origin,
         child.stage,
-        after=(*annotated, *sorted(draft.reads)),
+        after=(*annotated, *sorted(draft.reads.difference(annotated))),
         protect=bool(options.protect),
         retain=bool(options.retain_on_delete),
         skip_await=bool(options.skip_await),
@@ -111,6 +111,7 @@ def resource_of(
         notes=child.notes,
         losses=child.losses,
         goes_with=child.goes_with,
+        memento=child.memento,
     )
 
 

@@ -44,11 +44,15 @@ class Expansion:
         """Whether an object is yielded even while some of its values are unknown."""
         self._tree, self._registry, self._directory, self._secrets = self.catalog.tree, registry, directory, secrets
         self._view = PlanView(session, self.catalog.progress) if session else None
-        self._placer = Placer(self.catalog, namespace, session)
+        self._placer, self._snapshot = Placer(self.catalog, namespace, session), program.snapshot
 
     async def advance(self) -> list[Resource]:
         """Return the resources that have become known."""
         catalog, known = self.catalog, len(self.catalog.resources)
+        if self._snapshot and self._view and catalog.waiting:
+            from kubewright.engine.resolve.replay import replay
+
+            await replay(self._snapshot, catalog, self._view)
         while True:
             before = len(catalog.waiting), len(catalog.resources)
             errors: list[KubewrightError] = []

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 
 from msgspec import Struct
 
+from kubewright.contracts.snapshot import Snapshot
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph, Node, Options, inherit
 from kubewright.state.document import Origin
@@ -17,6 +18,10 @@ def _no_secrets(name: str) -> str:
 class Program(Struct):
     graph: Graph
     read_secret: Callable[[str], str] = _no_secrets
+    snapshot: Snapshot | None = None
+    """For a rollback: what the nodes yielded, which takes the place of their inputs."""
+    caveats: list[str] = []
+    """For a rollback: what it is known not to undo."""
 
 
 def label(node: Node) -> str:

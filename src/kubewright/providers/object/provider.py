@@ -3,6 +3,7 @@
 from msgspec.structs import replace
 
 from kubewright.contracts.provider import Outcomes
+from kubewright.contracts.revisions import Kept, Revived
 from kubewright.contracts.steps import Operation, Resource, Result, Step, Undo, own_operation
 from kubewright.contracts.view import ApplyIO, PlanView
 from kubewright.graph.errors import KubewrightError
@@ -99,6 +100,16 @@ class Objects(ManifestProvider[ObjectWrite]):
         ]
         warning = f"{step.key} gets its former values back, and stays adopted" if target.other_owner else None
         return replace(undo.restore(step, owned), warning=warning)
+
+    async def revive(self, resources: list[Kept], view: PlanView) -> Revived:
+        from kubewright.providers.object.irreversible import held_back
+
+        held: dict[Key, tuple[Manifest, str]] = {}
+        for cluster in {view.cluster(kept.key) for kept in resources}:
+            earlier = {kept.key: kept.body for kept in resources if kept.key.cluster == cluster.name}
+            held |= await held_back(cluster, earlier, view.records)
+        forms = [replace(kept, body=held[kept.key][0]) if kept.key in held else kept for kept in resources]
+        return Revived(forms, [caveat for _, caveat in held.values()])
 
     async def after_restore(self, step: Step[ObjectWrite | None], result: Result, io: ApplyIO) -> Result:
         if step.key.group_kind != STATEFUL_SET:

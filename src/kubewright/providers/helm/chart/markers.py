@@ -70,13 +70,14 @@ class Marker(Struct, frozen=True):
     news: list[NewValue] = []
     number: int = 1
     """`.Release.Revision`."""
+    is_rollback: bool = False
 
     def bodies(self) -> tuple[Manifest, Manifest]:
         """Split all of a chart's hooks between its two markers. The first also carries the delete hooks."""
         return self._body("pre", "pre-delete", "post-delete"), self._body("post")
 
     def _body(self, time: Literal["pre", "post"], *more_events: str) -> Manifest:
-        events = (f"{time}-install", f"{time}-upgrade", *more_events)
+        events = (f"{time}-install", f"{time}-upgrade", f"{time}-rollback", *more_events)
         wanted = {id(hook) for event in events for hook in hooks_for(event, self.hooks)}
         key = hooks_key(self.release, self.namespace, "", time)
         head = {

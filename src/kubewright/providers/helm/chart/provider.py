@@ -1,7 +1,7 @@
 """The provider of a Chart's two markers.
 
-The `pre` marker runs the pre-install or pre-upgrade hooks and, when it is removed, the post-delete ones. The `post`
-marker runs the post-install or post-upgrade hooks and, when it is removed, the pre-delete ones.
+The `pre` marker runs the hooks that come before an install, upgrade or rollback and, when it is removed, the
+post-delete ones. The `post` marker runs those that come after and, when it is removed, the pre-delete ones.
 """
 
 from collections.abc import Iterable
@@ -12,6 +12,7 @@ from msgspec.structs import replace
 
 from kubewright.cluster.cluster import Cluster
 from kubewright.contracts.provider import Outcomes, Provider
+from kubewright.contracts.revisions import Kept, Revived
 from kubewright.contracts.steps import Observed, Operation, Resource, Result, Step, Undo
 from kubewright.contracts.view import ApplyIO, PlanView
 from kubewright.graph.errors import KubewrightError
@@ -23,6 +24,7 @@ from kubewright.graph.values import Manifest
 from kubewright.graph.words import first_few
 from kubewright.helm import records as helm_records
 from kubewright.helm.hooks import hooks_for, is_kept
+from kubewright.providers.helm.chart import rollback
 from kubewright.providers.helm.chart.lineage import staying_objects
 from kubewright.providers.helm.chart.markers import (
     ChartData,
@@ -119,6 +121,12 @@ class ChartHooks(Provider[Hooks]):
         current = view.records.get(step.key, step.record)
         return replace(undo, record=replace(ChartData.of(before), left=ChartData.of(current).left).stored_in(current))
 
+    async def keep(self, resources: list[Resource], view: PlanView) -> list[Kept]:
+        return [rollback.keep(marker, view) for marker in resources]
+
+    async def revive(self, resources: list[Kept], view: PlanView) -> Revived:
+        return await rollback.revive(resources, view)
+
     async def observe(self, records: list[Record], view: PlanView) -> list[Observed]:
         return [
             Observed(record, None, Broken("the chart's last run did not get to its end"))
@@ -133,7 +141,8 @@ async def _plan(view: PlanView, resource: Resource) -> Step[Hooks]:
     if adoption := marker.adoption:
         chart = ChartData(adoption.installed, marker.revision if adoption.same else "", retiring=True)
     has_changed = chart.revision != marker.revision
-    event = f"{time}-{'upgrade' if chart.installed else 'install'}"
+    verb = "rollback" if marker.is_rollback else "upgrade"
+    event = f"{time}-{verb if chart.installed else 'install'}"
     hooks, operations = await _plan_hooks(view, key, hooks_for(event, marker.hooks) if has_changed else [], event)
     operations = [_with_news(operation, marker) for operation in operations]
     left = (marker.inherited or ChartData.of(view.records.get(key))).left

@@ -8,13 +8,12 @@ from msgspec.structs import replace
 
 from kubewright.contracts.steps import Operation, Requirement, Resource, Step
 from kubewright.contracts.view import PlanView
-from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
 from kubewright.graph.inputs import typed
 from kubewright.graph.kinds import namespace_key
 from kubewright.graph.plan import Action
 from kubewright.graph.secrets import Shape, strings_in
-from kubewright.graph.values import Manifest, dig
+from kubewright.graph.values import Json, Manifest, dig
 from kubewright.helm import operations as helm
 from kubewright.helm import records
 from kubewright.helm.charts import locate
@@ -52,7 +51,8 @@ class Upgrade(Struct, frozen=True):
     """The payload of a release's step."""
 
     inputs: ReleaseInputs
-    job: Job
+    source: Job | Revision
+    """What Helm is to render, or the earlier revision that it is to go back to."""
     fingerprint: str
     last: Revision | None
     repairs_drift: bool = False
@@ -64,6 +64,17 @@ class Upgrade(Struct, frozen=True):
     sample: Sample | None = None
     notes: str = ""
     """NOTES.txt, masked."""
+
+
+class Next(Struct, frozen=True):
+    """The revision that follows the last one."""
+
+    objects: list[Rendered]
+    verb: str
+    """Which hooks run: `install`, `upgrade` or `rollback`."""
+    notes: str = ""
+    sample: Sample | None = None
+    content: Json = None
 
 
 def is_ours(revision: Revision, record: Record | None, stack: StackId) -> bool:
@@ -87,10 +98,7 @@ def live_values(resource: Resource, revision: Revision) -> Manifest:
 
 
 async def plan_release(view: PlanView, resource: Resource) -> Step[Upgrade]:
-    try:
-        return await ReleasePlanner(view, resource, await _read_inputs(view, resource)).plan()
-    except KubewrightError as error:
-        raise error.about(resource.key, resource.source) from None
+    return await ReleasePlanner(view, resource, await _read_inputs(view, resource)).plan()
 
 
 async def _read_inputs(view: PlanView, resource: Resource) -> Upgrade:
@@ -137,20 +145,45 @@ class ReleasePlanner:
             return await self._plan_upgrade(self._own("update").with_notes(note))
         if outside := outside_change(last, self._previous):
             return await self._plan_upgrade(self._own("update").with_notes(outside))
-        if last.labels.get(INPUTS_LABEL) != self._upgrade.fingerprint:
-            return await self._plan_upgrade(self._own("update"))
-        if self._inputs.renderer and not await renders_as_before(self._view, self._key, self._upgrade, self._render):
-            return await self._plan_upgrade(self._own("update").with_notes("its post-renderer gives another result"))
+        if (notes := await self._changes(last)) is not None:
+            return await self._plan_upgrade(self._own("update").with_notes(*notes))
         return await self._plan_drift(last)
+
+    @property
+    def _job(self) -> Job:
+        assert isinstance(self._upgrade.source, Job)
+        return self._upgrade.source
+
+    async def _changes(self, last: Revision) -> tuple[str, ...] | None:
+        """None if the last revision is the wanted one, and else the notes on why it is not."""
+        if last.labels.get(INPUTS_LABEL) != self._upgrade.fingerprint:
+            return ()
+        if self._inputs.renderer and not await renders_as_before(self._view, self._key, self._upgrade, self._render):
+            return ("its post-renderer gives another result",)
+        return None
+
+    async def _learn_secret_fields(self, last: Revision, *, has_drifted: bool) -> None:
+        """State may be from before it recorded the secret fields of a release's objects."""
+        if not any(self._secret.values()) and (has_drifted or self._job.secret):
+            await self._post_render(await self._preview(last.number, upgrade=last.number > 1))
+
+    async def _next(self) -> Next:
+        inputs, last = self._inputs, self._last
+        if inputs.lint:
+            await helm.lint(self._job)
+        render = await self._preview(last.number + 1 if last else 1, upgrade=last is not None)
+        rendered, sample = await self._post_render(render), None
+        if inputs.renderer:
+            sample = Sample(self._upgrade.fingerprint, render.objects, output_digest(self._cluster.vault, rendered))
+        content = [self._job.fingerprint(), list(self._objects.keyed(rendered).values()) if inputs.renderer else None]
+        return Next(rendered, "upgrade" if last else "install", render.notes, sample, content)
 
     async def _plan_drift(self, last: Revision) -> Step[Upgrade]:
         old, objects = self._old, self._objects
         steps, unfinished = await asyncio.gather(objects.writes(old, old, helm_runs=False), objects.unfinished())
         removals = await objects.removals({}, _without(unfinished, old))
-        has_drifted = removals.operations or any(step.own.writes for step in steps)
-        if not any(self._secret.values()) and (has_drifted or self._upgrade.job.secret):
-            # State may be from before it recorded the secret fields of a release's objects.
-            await self._post_render(await self._preview(last.number, upgrade=last.number > 1))
+        has_drifted = bool(removals.operations) or any(step.own.writes for step in steps)
+        await self._learn_secret_fields(last, has_drifted=has_drifted)
         if has_drifted:
             steps = await objects.writes(old, old, helm_runs=True)
             upgrade = replace(self._upgrade, repairs_drift=True, object_steps=tuple(steps))
@@ -165,7 +198,7 @@ class ReleasePlanner:
 
     async def _preview(self, revision: int, *, upgrade: bool) -> Render:
         seen = template_view(self._view, self._cluster)
-        result = await preview(self._upgrade.job, seen, revision=revision, upgrade=upgrade)
+        result = await preview(self._job, seen, revision=revision, upgrade=upgrade)
         self._view.secrets.learn(seen.found)
         return result
 
@@ -181,34 +214,27 @@ class ReleasePlanner:
 
     async def _plan_upgrade(self, own: Operation) -> Step[Upgrade]:
         inputs, objects, old, view = self._inputs, self._objects, self._old, self._view
-        if inputs.lint:
-            await helm.lint(self._upgrade.job)
-        render = await self._preview(self._last.number + 1 if self._last else 1, upgrade=self._last is not None)
-        rendered = await self._post_render(render)
+        following = await self._next()
+        rendered, verb = following.objects, following.verb
         new = objects.keyed(rendered)
-        verb = "upgrade" if self._last else "install"
         events = (f"pre-{verb}", f"post-{verb}") if view.settings.hooks and not inputs.disable_webhooks else ()
         steps = await objects.writes(old, await self._missing_crds(rendered) | new, helm_runs=True)
         removals = await objects.removals(
             _without(old, new), _without(await objects.unfinished(), new) if self._last else {}
         )
         hooks = objects.keyed(rendered, "hook") | objects.keyed(self._last.hooks() if self._last else [], "hook")
-        sample = None
-        if inputs.renderer:
-            sample = Sample(self._upgrade.fingerprint, render.objects, output_digest(self._cluster.vault, rendered))
         upgrade = replace(
             self._upgrade,
             spared=removals.spared,
             object_steps=tuple(steps),
             hook_keys=frozenset(hooks),
-            sample=sample,
-            notes=render.notes,
+            sample=following.sample,
+            notes=following.notes,
         )
         namespace, requires = await self._plan_namespace(steps, new)
         step = self._step(own, upgrade, *namespace, *removals.operations, *await objects.hook_runs(rendered, events))
-        content = [self._upgrade.job.fingerprint(), list(new.values()) if inputs.renderer else None]
         needed = (key for object_step in steps for key in object_step.after if key not in new)
-        return replace(step, after=(*removals.handed_over, *needed), requires=requires, content=content)
+        return replace(step, after=(*removals.handed_over, *needed), requires=requires, content=following.content)
 
     async def _missing_crds(self, rendered: list[Rendered]) -> Manifests:
         """Helm creates what is in `crds/` at an install, unless it exists."""

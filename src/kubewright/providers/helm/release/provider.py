@@ -6,6 +6,7 @@ import msgspec
 from msgspec.structs import replace
 
 from kubewright.contracts.provider import Outcomes, Provider
+from kubewright.contracts.revisions import Kept, Revived
 from kubewright.contracts.steps import Observed, Operation, Resource, Result, Step, Undo, own_operation, plain_step
 from kubewright.contracts.view import ApplyIO, PlanView
 from kubewright.graph.errors import KubewrightError
@@ -22,7 +23,7 @@ from kubewright.helm.inputs import ReleaseInputs
 from kubewright.helm.records import INPUTS_LABEL, POST_RENDERED_LABEL, STACK_LABEL, Revision
 from kubewright.kube.apis import NAMESPACES
 from kubewright.kube.errors import ApiError
-from kubewright.providers.helm.release import health, post_renderer
+from kubewright.providers.helm.release import health, post_renderer, rollback
 from kubewright.providers.helm.release.failure import clean_up_failure
 from kubewright.providers.helm.release.gate import Gate
 from kubewright.providers.helm.release.objects import HELM, ReleaseObjects, Removals
@@ -52,7 +53,13 @@ class Releases(Provider[Payload]):
         return Phase.WORKLOAD
 
     async def plan(self, wanted: list[Resource], view: PlanView) -> Outcomes[Upgrade]:
-        return await gather_results(plan_release(view, resource) for resource in wanted)
+        return await gather_results(_plan(view, resource) for resource in wanted)
+
+    async def keep(self, resources: list[Resource], view: PlanView) -> list[Kept]:
+        return await gather_all(rollback.keep(resource, view) for resource in resources)
+
+    async def revive(self, resources: list[Kept], view: PlanView) -> Revived:
+        return await rollback.revive(resources, view)
 
     async def apply(self, step: Step[Payload], io: ApplyIO) -> Result:
         upgrade, key, cluster = step.payload, step.key, io.cluster(step.key)
@@ -117,6 +124,13 @@ class Releases(Provider[Payload]):
         return dig(metadata, "annotations", HOOK) is not None
 
 
+async def _plan(view: PlanView, resource: Resource) -> Step[Upgrade]:
+    try:
+        return await (rollback.plan_rollback if resource.memento else plan_release)(view, resource)
+    except KubewrightError as error:
+        raise error.about(resource.key, resource.source) from None
+
+
 async def _last_revision(view: PlanView, release: Key) -> Revision | None:
     return await records.latest((await view.connect(release.cluster)).client, release.namespace, release.name)
 
@@ -161,17 +175,20 @@ async def _create_namespace(release: Key, io: ApplyIO) -> None:
 async def _run_helm(step: Step[Any], upgrade: Upgrade, gate: Gate, io: ApplyIO) -> None:
     flags = _wait_flags(step, io, io.settings.wait, upgrade.inputs.timeout)
     if upgrade.last and upgrade.repairs_drift:
-        await helm.reapply(gate.send, upgrade.last, flags)
+        await helm.roll_back(gate.send, upgrade.last, upgrade.last.number, flags | {"no-hooks": True})
+        return
+    flags["no-hooks"] = not io.settings.hooks or upgrade.inputs.disable_webhooks
+    if isinstance(upgrade.source, Revision):
+        await rollback.run(step, upgrade.source, gate, flags, io)
         return
     labels = {STACK_LABEL: io.stack.applyset_id, INPUTS_LABEL: upgrade.fingerprint}
     if upgrade.sample:
         labels[POST_RENDERED_LABEL] = upgrade.sample.output_digest
     flags |= {
         "labels": ",".join(f"{name}={value}" for name, value in labels.items()),
-        "no-hooks": not io.settings.hooks or upgrade.inputs.disable_webhooks,
         "take-ownership": any(object_step.own.other_owner for object_step in upgrade.object_steps),
     }
-    await helm.upgrade(gate.send, upgrade.job, upgrade.inputs, upgrade.last, flags, io.directory)
+    await helm.upgrade(gate.send, upgrade.source, upgrade.inputs, upgrade.last, flags, io.directory)
 
 
 def _wait_flags(step: Step[Any], io: ApplyIO, wait: bool, timeout: float | None = None) -> dict[str, object]:

@@ -1,0 +1,86 @@
+"""For a rollback: yielding the resources of an earlier revision in place of a program's."""
+
+from collections import defaultdict
+
+from msgspec.structs import replace
+
+from kubewright.contracts.component import Child
+from kubewright.contracts.revisions import Kept
+from kubewright.contracts.snapshot import KeptOutput, Snapshot
+from kubewright.contracts.view import PlanView
+from kubewright.engine.resolve import drafts
+from kubewright.engine.resolve.catalog import Catalog
+from kubewright.engine.resolve.drafts import Draft, Placement
+from kubewright.engine.resolve.tree import Program
+from kubewright.graph.identity import Key
+from kubewright.graph.nodes import Graph, Node, Options
+from kubewright.graph.values import Ref, Secret, Value
+from kubewright.tools.tasks import gather_all
+
+
+def program_of(snapshot: Snapshot, caveats: list[str]) -> Program:
+    nodes = [
+        Node(node.type, node.name, {"kind": node.label}, Options(depends_on=node.depends_on), node.parent)
+        for node in snapshot.nodes
+    ]
+    exports = {name: _export(output) for name, output in snapshot.outputs.items()}
+    return Program(Graph(nodes, exports), snapshot=snapshot, caveats=caveats)
+
+
+def _export(output: KeptOutput) -> Value:
+    if output.field:
+        return Ref(*output.field)
+    return Secret(output.value) if output.is_secret else output.value
+
+
+async def replay(snapshot: Snapshot, catalog: Catalog, view: PlanView) -> None:
+    """Expand every node. An object whose kind the rollback has yet to bring stays a draft, as in a program."""
+    view.secrets.add(snapshot.secrets)
+    await gather_all(map(view.connect, {kept.key.cluster for kept in snapshot.resources}))
+    by_type: dict[str, list[Kept]] = defaultdict(list)
+    for kept in snapshot.resources:
+        by_type[kept.record.type].append(kept)
+    groups = await gather_all(
+        catalog.registry.provider(group[0].record).revive(group, view) for group in by_type.values()
+    )
+    losses = {key: lost for group in groups for key, lost in group.losses.items()}
+    for group in groups:
+        catalog.caveats += group.caveats
+        for kept in group.resources:
+            _yield(catalog, kept, _draft(kept, view, losses))
+    catalog.keys |= {index: list(node.looks_up) for index, node in enumerate(snapshot.nodes) if node.looks_up}
+    catalog.left_alone = {key for key, record in view.records.items() if catalog.registry.cloud_of(record.type)}
+    catalog.waiting.clear()
+
+
+def _draft(kept: Kept, view: PlanView, losses: dict[Key, tuple[str, ...]]) -> Draft:
+    record, key = kept.record, kept.key
+    child = Child(
+        kept.body,
+        type=record.type,
+        stage=record.stage,
+        pattern=record.pattern,
+        losses=losses.get(key, ()),
+        memento=kept.memento,
+    )
+    placement = Placement(view.cluster(key), key.cluster, view.stack.namespace)
+    return Draft(child, kept.node, placement, _options(kept, view), set(record.secret), set(record.after))
+
+
+def _options(kept: Kept, view: PlanView) -> Options:
+    """A rollback lifts no protection, and an old consent to adopt does not cover whoever has the object now."""
+    options, current = kept.options, view.records.get(kept.key, kept.record)
+    return replace(
+        options,
+        protect=current.protect or options.protect,
+        retain_on_delete=current.retain or options.retain_on_delete,
+        adopt=None if options.adopt else options.adopt,
+    )
+
+
+def _yield(catalog: Catalog, kept: Kept, draft: Draft) -> None:
+    record = kept.record
+    if catalog.registry.takes_custom_inputs(record.type):
+        catalog.add(drafts.resource_of(kept.key, record.api_version, draft, record.origin, is_manifest=False))
+    else:
+        catalog.drafts.setdefault(kept.node, []).append(draft)

@@ -1,0 +1,1 @@
+"""Every run that writes is a numbered revision: recording one, and reading it back for `history` and `rollback`."""
