@@ -1,13 +1,14 @@
 """Each run that writes is a numbered revision."""
 
 import json
+import shlex
 import subprocess
 from copy import copy
 
 import pytest
 from support.commands import KUBEWRIGHT
 from support.proxy import Answer, Proxy
-from support.released import released_environment
+from support.released import REPOSITORY, released_environment
 from support.stacks import config_map, deployment, thing
 from support.waiting import eventually
 
@@ -40,10 +41,19 @@ def test_a_revision_says_who_made_it_and_from_what(shop, kubectl):
     ]
     table = shop.kw("history").stdout
     assert "first \\x1b[2J one" in table and f"{commit[:10]}-dirty" in table
-    assert '~ data.level: "1" -> "2"' in shop.kw("history", "2").stdout
     assert "Its history goes from 1 to 2" in shop.kw("history", "3", code=1).stderr
-    assert "going back to revision 1" in shop.kw("rollback", "--yes").stdout
+    shop.roll_back()
     assert shop.elsewhere.history()[-1].clean is True
+
+
+def test_the_commands_of_the_manual(shop):
+    shop.declare("plain", config_map("cache", size="1"))
+    shop.deploy()
+    shop.declare("plain", config_map("cache", size="2"))
+    block = (REPOSITORY / "docs/revisions.md").read_text("utf-8").split("```sh\n")[1].partition("```")[0]
+    shown = [shop.kw(*shlex.split(line)[1:]).stdout for line in block.splitlines()]
+    assert "Raise the cache size" in shown[1] and '~ data.size: "1" -> "2"' in shown[2]
+    assert "going back to revision 1" in shown[3] and shop.get("ConfigMap", "cache")["data"] == {"size": "1"}
 
 
 def test_a_failed_run_lists_what_it_wrote_and_a_rollback_mends_it(shop):
