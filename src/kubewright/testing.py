@@ -2,9 +2,8 @@
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from dataclasses import replace
 from pathlib import Path
-
-from msgspec import structs
 
 from kubewright import hosts
 from kubewright.api.registry import REGISTRY
@@ -80,7 +79,7 @@ def render(
 
     def with_settings(base: Invocation) -> Invocation:
         names = base.secret_names.difference(config).union(secrets)
-        return structs.replace(base, config={**base.config, **config}, secret_names=names)
+        return replace(base, config={**base.config, **config}, secret_names=names)
 
     running: AbstractContextManager[Graph]
     if callable(program):

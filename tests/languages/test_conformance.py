@@ -1,11 +1,11 @@
 """The same programs in Python, Go, TypeScript and YAML: the guides, and scenarios at the edges."""
 
 import json
+from dataclasses import replace
 from importlib import import_module
 from pathlib import Path
 
 import pytest
-from msgspec import structs
 from support.languages import PROGRAM_FILES, examples_in, files_in, invocation
 
 from kubewright.graph.nodes import Options, Timeouts
@@ -138,9 +138,9 @@ def test_every_kind_of_node_and_every_option_reaches_the_engine(workspace):
     for language, directory in programs_of(workspace, files_in(SCENARIOS / "options")).items():
         with import_module(f"kubewright.hosts.{language}").run(invocation(directory)) as graph:
             assert {node.source.file for node in graph.nodes} == {PROGRAM_FILES[language]}
-            nodes[language] = [structs.replace(node, name="", source=None) for node in graph.nodes]
+            nodes[language] = [replace(node, name="", source=None) for node in graph.nodes]
     assert nodes["go"] == nodes["typescript"] == nodes["python"] == nodes["yaml"]
     options = nodes["go"][-1].options
     assert (options.depends_on, options.cluster, options.timeouts) == ((2, 3), 0, Timeouts(create=90, delete=0.5))
-    unset = [name for name, value in structs.asdict(options).items() if value == getattr(Options(), name)]
+    unset = [name for name, value in vars(options).items() if value == getattr(Options(), name)]
     assert unset == ["transforms"]

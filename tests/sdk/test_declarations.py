@@ -185,7 +185,7 @@ def test_config_is_typed(graph_of):
         ('service.metadata.name = "other"', "cannot set 'name'"),
         ('service.metadata.labels["a"] = "b"', "cannot set 'a'"),
         ('core.Secret("s", opts=kw.Options(timeouts=0))', "more than zero"),
-        ("import not_installed", "install libraries for"),
+        ("import not_installed", "the program's libraries"),
         ("ip.upper()", "no field 'upper'"),
         ("service.spec.clusterIP", "ServiceSpec has no field 'clusterIP'\n  Did you mean cluster_ip?"),
         ('core.Secret("s", stringData={})', "Did you mean string_data?"),

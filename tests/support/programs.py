@@ -25,6 +25,12 @@ def write_project(directory, program, namespace="default"):
     return directory
 
 
+def make_virtualenv(directory, python=sys.executable):
+    """An environment with no package in it."""
+    run([python, "-m", "venv", "--without-pip", directory], None)
+    return directory
+
+
 def mypy(directory, *paths):
     """The lines of complaint."""
     cache = programs.cache_dir() / "mypy"

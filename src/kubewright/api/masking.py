@@ -57,7 +57,7 @@ def _shortened(text: str) -> str:
 def masked_error(error: KubewrightError, secrets: Redactor) -> KubewrightError:
     def copy(single: KubewrightError) -> KubewrightError:
         remedy, subject = (text and secrets.redact_lines(text) for text in (single.remedy, single.subject))
-        source = single.source and Source(secrets.redact(single.source.file), single.source.line)
+        source = _masked(single.source, secrets.redact)
         return KubewrightError(secrets.redact_lines(single.message), remedy=remedy, source=source, subject=subject)
 
     copies = list(map(copy, error.errors))
@@ -70,6 +70,8 @@ def _masked(value: Json, redact: Redact) -> Json:
             return value and redact(value)
         case Key():
             return value  # It is never secret, because the engine refuses a secret name.
+        case Source():
+            return Source(redact(value.file), value.line)
         case list():
             return [_masked(item, redact) for item in value]
         case tuple():

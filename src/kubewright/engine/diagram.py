@@ -3,8 +3,6 @@
 import re
 from collections.abc import Callable, Iterator
 
-from msgspec import structs
-
 from kubewright.engine.plan.relations import uses
 from kubewright.engine.resolve.catalog import Catalog
 from kubewright.graph.identity import Key
@@ -21,7 +19,7 @@ def _referred(value: Value) -> Iterator[int]:
         yield value.node
     elif isinstance(value, Expr | dict | list | tuple):
         parts = (
-            structs.astuple(value) if isinstance(value, Expr) else value.values() if isinstance(value, dict) else value
+            vars(value).values() if isinstance(value, Expr) else value.values() if isinstance(value, dict) else value
         )
         for part in parts:
             yield from _referred(part)

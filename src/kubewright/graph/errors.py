@@ -1,11 +1,11 @@
 """Errors meant for people: each names its place, its cause and, where there is one, the remedy."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
-from msgspec import Struct
 
-
-class Source(Struct, frozen=True):
+@dataclass(frozen=True)
+class Source:
     """Where the user wrote something."""
 
     file: str

@@ -1,10 +1,9 @@
 """What a program declares: the same plain data for every language."""
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
-
-from msgspec import Struct, structs
 
 from kubewright.graph.errors import Source
 from kubewright.graph.values import Json, Manifest, Value
@@ -29,7 +28,8 @@ Transform: TypeAlias = Callable[[Manifest, "Options"], "tuple[Value, Options] | 
 """Gets an object's evaluated manifest and own options; returns both as they should be, or None to drop the object."""
 
 
-class Timeouts(Struct, frozen=True, omit_defaults=True):
+@dataclass(frozen=True)
+class Timeouts:
     """In seconds."""
 
     create: float | None = None
@@ -37,7 +37,8 @@ class Timeouts(Struct, frozen=True, omit_defaults=True):
     delete: float | None = None
 
 
-class Options(Struct, frozen=True, omit_defaults=True, rename="camel"):
+@dataclass(frozen=True)
+class Options:
     """Nodes inherit from their parents: lists add up, and the nearest value that is not None wins."""
 
     depends_on: tuple[int, ...] = ()
@@ -60,10 +61,10 @@ NO_OPTIONS = Options()
 
 def inherit(outer: Options, inner: Options) -> Options:
     """Lists add up, the inner ones first; otherwise the inner value wins where it is set."""
-    if inner == NO_OPTIONS or outer == NO_OPTIONS:
-        return outer if inner == NO_OPTIONS else inner
+    if inner is NO_OPTIONS or outer is NO_OPTIONS:
+        return outer if inner is NO_OPTIONS else inner
     merged: list[Any] = []
-    for far, near in zip(structs.astuple(outer), structs.astuple(inner), strict=True):
+    for far, near in zip(vars(outer).values(), vars(inner).values(), strict=True):
         if isinstance(near, tuple):
             merged.append((*near, *(item for item in far if item not in near)))
         elif isinstance(near, Timeouts) and far:
@@ -73,7 +74,8 @@ def inherit(outer: Options, inner: Options) -> Options:
     return Options(*merged)
 
 
-class Node(Struct):
+@dataclass
+class Node:
     """One declaration. Nodes name each other by their index in `Graph.nodes`."""
 
     type: NodeType
@@ -84,18 +86,22 @@ class Node(Struct):
     source: Source | None = None
 
 
-class Graph(Struct):
+@dataclass
+class Graph:
     """A reference to a component yields its evaluated inputs, and its objects under `resources`."""
 
-    nodes: list[Node] = []
-    exports: dict[str, Value] = {}
+    nodes: list[Node] = field(default_factory=list)
+    exports: dict[str, Value] = field(default_factory=dict)
 
 
-class Invocation(Struct, frozen=True):
+@dataclass(frozen=True)
+class Invocation:
     """What a program is told before it runs. Secret settings are named, never handed over."""
 
     project: str
     stack: str
     directory: Path
-    config: dict[str, Json] = {}
+    config: dict[str, Json] = field(default_factory=dict)
     secret_names: frozenset[str] = frozenset()
+    virtualenv: Path | None = None
+    """The environment that a Python program runs in. None means kubewright's own."""

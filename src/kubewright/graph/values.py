@@ -1,9 +1,8 @@
 """Values in a program's graph: JSON whose parts may be expressions that the engine evaluates later."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeAlias
-
-from msgspec import Struct
 
 Json: TypeAlias = Any
 Manifest: TypeAlias = dict[str, Any]
@@ -12,42 +11,48 @@ Value: TypeAlias = Any
 Path: TypeAlias = tuple[str | int, ...]
 
 
-class Ref(Struct, frozen=True):
+@dataclass(frozen=True)
+class Ref:
     """The value at `path`, in wire names, of what a node became."""
 
     node: int
     path: Path = ()
 
 
-class Get(Struct, frozen=True):
+@dataclass(frozen=True)
+class Get:
     """The value at `path` inside another value."""
 
     value: Value
     path: Path
 
 
-class Call(Struct, frozen=True):
+@dataclass(frozen=True)
+class Call:
     """`function(*arguments)`, once the arguments are known. It may return expressions, and raises KubewrightError."""
 
     function: Callable[..., Value]
     arguments: tuple[Value, ...]
 
 
-class Default(Struct, frozen=True):
+@dataclass(frozen=True)
+class Default:
     """`value`, or `fallback` where that is absent or null."""
 
     value: Value
     fallback: Value
 
 
-class Secret(Struct, frozen=True):
+@dataclass(frozen=True)
+class Secret:
     """`value`, masked wherever it or something derived from it is shown. `hidden=False` lifts the mask."""
 
     value: Value
     hidden: bool = True
 
 
-class SecretConfig(Struct, frozen=True):
+@dataclass(frozen=True)
+class SecretConfig:
     """The stack's secret setting of this name. Only the engine reads it."""
 
     name: str

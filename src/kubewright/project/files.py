@@ -19,6 +19,7 @@ from kubewright.project.stacks import (
     read_pulumi_stack,
     read_stack,
 )
+from kubewright.project.virtualenv import find_virtualenv
 
 PROGRAM_KEYS = ("variables", "resources", "outputs", "components", "configuration", "pulumi")
 _KEYS = ("name", "runtime", "description", "namespace", "state", "main", "config")
@@ -40,6 +41,8 @@ class Project(Struct, frozen=True, kw_only=True):
     file: Path | None = None
     main: str = ""
     """The program's folder, relative to `directory`."""
+    virtualenv: Path | None = None
+    """The environment of a Python program, if it has one. One that the project file names may be missing."""
     namespace: str | None = None
     state: str | None = None
     context: str | None = None
@@ -49,7 +52,8 @@ class Project(Struct, frozen=True, kw_only=True):
     """Settings that the project file marks `secret: true`, whether or not this stack has set them."""
 
     def invocation(self) -> Invocation:
-        return Invocation(self.name, self.stack, self.directory / self.main, self.config, frozenset(self.secrets))
+        folder = self.directory / self.main
+        return Invocation(self.name, self.stack, folder, self.config, frozenset(self.secrets), self.virtualenv)
 
     def read_secret(self, name: str, read_live: Callable[[SecretReference], str] = _no_cluster) -> str:
         return read_secret(name, self.secrets.get(name), self.directory, read_live)
@@ -84,13 +88,15 @@ def load_project(directory: Path, stack: str) -> Project:
         read_stack(directory, stack)
     )
     settings = _with_environment(settings, [key.removeprefix(f"{name}:") for key in declared])
+    main = (field(file, file.value, "main", str) or "").replace("\\", "/")
     return Project(
         name=name,
         stack=stack,
         runtime=runtime,
         directory=directory,
         file=path,
-        main=(field(file, file.value, "main", str) or "").replace("\\", "/"),
+        main=main,
+        virtualenv=find_virtualenv(file, directory, main) if runtime == "python" else None,
         state=field(file, file.value, "state", str),
         declared_secrets=frozenset(key for key, entry in declared.items() if dig(entry, "secret")),
         **structs.asdict(settings),

@@ -2,16 +2,17 @@
 
 from typing import Any, TypeVar, overload
 
-import msgspec
-
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.values import Secret, SecretConfig
+from kubewright.sdk.conversion import WrongType, convert
 from kubewright.sdk.output import Output
 from kubewright.sdk.program import current
 from kubewright.sdk.type_info import SCALAR, TypeInfo
 
 T = TypeVar("T")
 D = TypeVar("D")
+
+_REQUIRED = object()
 
 
 @overload
@@ -22,19 +23,19 @@ def get(name: str, /, *, default: D) -> str | D: ...
 def get(name: str, type_: type[T], /) -> T: ...
 @overload
 def get(name: str, type_: type[T], /, *, default: D) -> T | D: ...
-def get(name: str, type_: Any = str, /, *, default: Any = msgspec.UNSET) -> Any:
+def get(name: str, type_: Any = str, /, *, default: Any = _REQUIRED) -> Any:
     """Return a setting as a `type_`: str, int, float, bool, or a list, dict, TypedDict or dataclass of those."""
     invocation = current().invocation
     if name in invocation.secret_names:
         raise KubewrightError(f"the setting {name!r} is secret", remedy=f"Read it with kw.config.secret({name!r}).")
     if name not in invocation.config:
-        if default is msgspec.UNSET:
+        if default is _REQUIRED:
             remedy = did_you_mean(name, invocation.config) or f"Set it with `kubewright config set {name} VALUE`."
             raise KubewrightError(f"the stack {invocation.stack!r} has no setting {name!r}", remedy=remedy)
         return default
     try:
-        return msgspec.convert(invocation.config[name], type_, strict=False)
-    except msgspec.ValidationError as error:
+        return convert(invocation.config[name], type_)
+    except WrongType as error:
         hint = "Put its value in quotes in the stack's settings file." if type_ is str else None
         raise KubewrightError(f"the setting {name!r} has the wrong type: {error}", remedy=hint) from None
 

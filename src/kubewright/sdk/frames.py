@@ -6,6 +6,7 @@ from pathlib import Path
 from types import FrameType
 
 from kubewright.graph.errors import KubewrightError, Source
+from kubewright.graph.nodes import Invocation
 
 _NON_USER_PACKAGES = sys.stdlib_module_names - {"__main__"} | {"kubewright"}
 _MAX_FRAMES = 20
@@ -19,8 +20,9 @@ def caller(directory: Path) -> Source | None:
     return Source(_display_path(frame.f_code.co_filename, directory), frame.f_lineno) if frame else None
 
 
-def explain(error: BaseException, directory: Path) -> KubewrightError:
+def explain(error: BaseException, invocation: Invocation) -> KubewrightError:
     """Convert an exception from the user's code into an error that shows only the user's frames."""
+    directory = invocation.directory
     frames = _user_frames(error, directory)
     source = frames[-1] if frames else None
     if isinstance(error, KubewrightError):
@@ -38,9 +40,14 @@ def explain(error: BaseException, directory: Path) -> KubewrightError:
     lines = _format_exception(error, directory)
     if cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
         lines += ["  caused by " + "\n  ".join(_format_exception(cause, directory))]
-    is_missing_module = isinstance(error, ModuleNotFoundError)
-    remedy = f"Programs run in kubewright's own Python, so install libraries for {sys.executable}."
-    return KubewrightError("\n".join(lines), remedy=remedy if is_missing_module else None, source=source)
+    remedy = _where_to_install(invocation.virtualenv) if isinstance(error, ModuleNotFoundError) else None
+    return KubewrightError("\n".join(lines), remedy=remedy, source=source)
+
+
+def _where_to_install(virtualenv: Path | None) -> str:
+    if virtualenv:
+        return f"Install the program's libraries in its environment, {virtualenv}."
+    return f"Make a .venv in the project, with the program's libraries. It has none, so it ran with {sys.executable}."
 
 
 def _format_exception(error: BaseException, directory: Path) -> list[str]:

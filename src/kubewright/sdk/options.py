@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from copy import deepcopy
+from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, TypeAlias
-
-from msgspec import Struct, structs
 
 from kubewright.graph import nodes
 from kubewright.graph.durations import parse_duration
@@ -19,13 +18,15 @@ Duration: TypeAlias = float | str | timedelta
 """Seconds, or text such as "90s", "5m" and "1h30m"."""
 
 
-class Timeouts(Struct, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class Timeouts:
     create: Duration | None = None
     update: Duration | None = None
     delete: Duration | None = None
 
 
-class Options(Struct, frozen=True, kw_only=True):
+@dataclass(frozen=True, kw_only=True)
+class Options:
     """How to treat a resource. A component's options apply to everything in it."""
 
     depends_on: Sequence[Handle] = ()
@@ -125,7 +126,7 @@ def _expect_list(value: object, type_: Any, option: str) -> Any:
 
 
 def _timeouts(timeouts: Timeouts | Duration) -> nodes.Timeouts:
-    durations = structs.astuple(timeouts) if isinstance(timeouts, Timeouts) else (timeouts,) * 3
+    durations = vars(timeouts).values() if isinstance(timeouts, Timeouts) else (timeouts,) * 3
     return nodes.Timeouts(*(None if duration is None else _seconds(duration) for duration in durations))
 
 

@@ -98,10 +98,12 @@ class Output(Deferred, Generic[T_co]):
         return f"{PRINTED_OUTPUT}>"
 
     def _child(self, step: str | int, type_info: TypeInfo) -> "Output[Any]":
-        value = self._value
-        return Output(
-            Ref(value.node, (*value.path, step)) if isinstance(value, Ref) else Get(value, (step,)), type_info
-        )
+        match self._value:
+            case Ref(node, path):
+                return Output(Ref(node, (*path, step)), type_info)
+            case Get(value, path):
+                return Output(Get(value, (*path, step)), type_info)
+        return Output(Get(self._value, (step,)), type_info)
 
     def _callback_argument(self, value: Json) -> Json:
         return deepcopy(value)

@@ -69,7 +69,7 @@ class GraphBuilder:
                 with self._environment():
                     yield
             except (Exception, SystemExit) as error:
-                raise frames.explain(error, self.invocation.directory) from None
+                raise frames.explain(error, self.invocation) from None
             finally:
                 _running.remove(self)
 

@@ -1,5 +1,6 @@
 """Reads a resource's `options`, by kubewright's names or by Pulumi's."""
 
+import dataclasses
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -118,7 +119,7 @@ def _paths(value: Value) -> tuple[str, ...]:
 
 
 def _timeouts(value: Value) -> Timeouts:
-    operations = Timeouts.__struct_fields__
+    operations = [step.name for step in dataclasses.fields(Timeouts)]
     durations = value if isinstance(value, dict) else dict.fromkeys(operations, value)
     for operation in durations.keys() - {*operations, "read"}:
         raise unknown_name_error("timeout", operation, operations, None)

@@ -2,9 +2,10 @@
 
 import copy
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-from msgspec import Struct, structs
+from msgspec import Struct
 
 from kubewright.graph import fieldpath
 from kubewright.graph.errors import KubewrightError
@@ -31,11 +32,11 @@ class TransformRule(Struct, frozen=True):
         manifest = copy.deepcopy(manifest)
         for path, value in self.changes:
             _set(manifest, path, value)
-        current = structs.asdict(options)
+        current = vars(options)
         added = {
             name: current[name] + value if isinstance(value, tuple) else value for name, value in self.options.items()
         }
-        return manifest, structs.replace(options, **added)
+        return manifest, replace(options, **added)
 
 
 def read_transform(raw: Value, read_options: Callable[[dict[str, Value]], dict[str, Any]]) -> TransformRule:

@@ -1,10 +1,9 @@
 """How GKE clusters tie in with the rest of a program. Nothing here imports Google's libraries."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from importlib.util import find_spec
 from typing import Final
-
-from msgspec.structs import replace
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key

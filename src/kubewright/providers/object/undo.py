@@ -1,5 +1,6 @@
 """Taking back a write to an object or a patch's target."""
 
+import dataclasses
 from typing import Any
 
 from msgspec.structs import replace
@@ -23,5 +24,5 @@ def restore(step: Step[Any], owned: list[Fields]) -> Undo:
     if step.key.group_kind == STATEFUL_SET and grown:
         body["spec"]["volumeClaimTemplates"] = resource.body["spec"]["volumeClaimTemplates"]
     record = replace(step.record, api_version=old["apiVersion"])
-    options = replace(resource.options, replace_on_changes=(), force_conflicts=True)
+    options = dataclasses.replace(resource.options, replace_on_changes=(), force_conflicts=True)
     return Undo(restore=Resource(body, record, options, resource.node), left=grown, why_left="a claim cannot shrink")

@@ -1,0 +1,40 @@
+"""The script that the Python of a project's environment runs, with that environment's path as its argument.
+
+It loads the SDK from the kubewright that started it, so the two always match and the environment needs neither.
+Nothing else of kubewright's environment becomes importable. Any Python 3 must be able to parse this file.
+"""
+
+import json
+import os
+import sys
+
+OLDEST = (3, 11)
+
+
+def refuse_this_python() -> None:
+    failure = {
+        "message": "{} has Python {}.{}".format(sys.argv[1], *sys.version_info),
+        "remedy": "Make that environment again, with Python {}.{} or later.".format(*OLDEST),
+    }
+    os.write(0, json.dumps({"failure": failure}).encode() + b"\n")
+
+
+def launch() -> None:
+    from importlib.machinery import PathFinder
+    from importlib.util import module_from_spec
+    from pathlib import Path
+
+    if not sys.flags.safe_path:
+        del sys.path[0]  # This file's folder.
+    spec = PathFinder.find_spec("kubewright", [str(Path(__file__).parents[2])])
+    assert spec and spec.loader
+    package = sys.modules["kubewright"] = module_from_spec(spec)
+    spec.loader.exec_module(package)
+
+    from kubewright.sdk.server import serve_script
+
+    serve_script(Path(sys.argv[1]))
+
+
+if __name__ == "__main__":
+    (refuse_this_python if sys.version_info < OLDEST else launch)()
