@@ -6,7 +6,7 @@ import "strings"
 type Kind[H any] interface{ ResourceType() Type[H] }
 
 // Type tells the engine what a [Kind] is. Generated code makes these.
-type Type[H any] struct{ Node, APIVersion, Kind string }
+type Type[H any] struct{ Node, APIVersion, Kind, class string }
 
 // Resource is anything that has been declared.
 type Resource interface{ node() int }
@@ -50,12 +50,13 @@ func (h Handle) node() int {
 // New declares an object, a component or a cluster. An object with no metadata.name is given this name.
 func New[H any](name string, kind Kind[H], options ...Options) *H {
 	t := kind.ResourceType()
-	return declare[H](t.Node, name, t.inputs(kind), options)
+	return t.declare(t.Node, name, t.inputs(kind), options)
 }
 
 // Patch declares some fields of an object that the stack does not own. Removing the patch restores them.
 func Patch[H any](name string, fields Kind[H], options ...Options) *H {
-	return declare[H]("patch", name, objectType(fields).inputs(fields), options)
+	t := objectType(fields)
+	return t.declare("patch", name, t.inputs(fields), options)
 }
 
 // Read refers to an existing object, by "name" or "namespace/name", and leaves it alone.
@@ -83,11 +84,11 @@ func read[H any](t Type[H], name string, options []Options) *H {
 	if namespace, rest, qualified := strings.Cut(name, "/"); qualified {
 		metadata = Object{"namespace": namespace, "name": rest}
 	}
-	return declare[H]("read", name, t.inputs(Object{"metadata": metadata}), options)
+	return t.declare("read", name, t.inputs(Object{"metadata": metadata}), options)
 }
 
 func child[H any](t Type[H], component AnyComponent, name string) *H {
-	return declare[H]("child", name, t.inputs(Object{"name": name}), []Options{{Parent: component}})
+	return t.declare("child", name, t.inputs(Object{"name": name}), []Options{{Parent: component}})
 }
 
 func objectType[H any](kind Kind[H]) Type[H] {
@@ -119,7 +120,7 @@ func (t Type[H]) inputs(fields JSON) JSON {
 	return operation(append(inputs.(*expression).Parts, []JSON{"apiVersion", t.APIVersion}, []JSON{"kind", t.Kind})...)
 }
 
-func declare[H any](nodeType, name string, inputs JSON, given []Options) *H {
+func (t Type[H]) declare(nodeType, name string, inputs JSON, given []Options) *H {
 	var options Options
 	if len(given) > 1 {
 		fail("give at most one Options")
@@ -127,6 +128,9 @@ func declare[H any](nodeType, name string, inputs JSON, given []Options) *H {
 		options = given[0]
 	}
 	node := Object{"type": nodeType, "name": text(name), "inputs": inputs, "options": options.encoded()}
+	if t.class != "" {
+		node["component"] = text(t.class)
+	}
 	if options.Parent != nil {
 		node["parent"] = options.Parent.node()
 	}
@@ -141,7 +145,12 @@ func declare[H any](nodeType, name string, inputs JSON, given []Options) *H {
 }
 
 // Component is a component of your own. Its children share its options, and can be depended on together.
-type Component struct{}
+type Component struct {
+	// Class is what kubewright calls it, as in "Backend/api". It may be left out.
+	Class string `json:"-"`
+}
 
 // ResourceType lets [New] declare it.
-func (Component) ResourceType() Type[ComponentHandle] { return Type[ComponentHandle]{Node: "group"} }
+func (c Component) ResourceType() Type[ComponentHandle] {
+	return Type[ComponentHandle]{Node: "group", class: c.Class}
+}

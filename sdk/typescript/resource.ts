@@ -41,14 +41,14 @@ export interface Kind<T> {
 /** The class of something else that can be declared, such as a chart or a cluster. */
 export type NodeKind<T, R> = new (name: string, fields: Fields<T>, options?: Options) => R;
 
-function declare(type: string, name: string, inputs: unknown, options: Options = {}, above?: object): number {
+function declare(type: string, name: string, inputs: unknown, options: Options = {}, component?: { name: string }): number {
   checkRunning("a resource");
   if (typeof name !== "string") {
     throw new TypeError("a resource needs its name first");
   }
   const declared = { type, name: encode(name), inputs: encode(inputs), options: encodeOptions(options) };
   const parent = options.parent && indexOf(options.parent);
-  return program.nodes.push({ ...declared, parent, source: program.locate(above) }) - 1;
+  return program.nodes.push({ ...declared, parent, source: program.locate(component), component: component?.name }) - 1;
 }
 
 function resource<T>(index: number, members: object = {}): Resource<T> {

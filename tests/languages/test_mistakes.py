@@ -99,6 +99,8 @@ def with_line_4(workspace, language, line, **options):
     [
         ("go", 'kw.New("a", corev1.Pod{Spec: &corev1.PodSpec{Hostnam: nil}})', "unknown field Hostnam"),
         ("go", 'kw.New("a", corev1.Secret{Immutable: kw.Read[corev1.Secret]("b").Type})', r"Input\[bool\]"),
+        ("go", 'kw.New("a", corev1.Secret{Type: "Opaque"})', r"written as kw\.String\("),
+        ("go", 'kw.New("a", corev1.ConfigMap{Data: map[string]string{}})', r"written as kw\.StringMap"),
         ("go", 'kw.New("a", corev1.Pod{}, kw.Options{Cluster: kw.Read[corev1.Pod]("b")})', "AnyCluster"),
         (
             "typescript",

@@ -378,7 +378,7 @@ def _render(run: Run, chosen: tuple[str, ...] | None, show_secrets: bool) -> lis
     manifests = {
         resource.key: render.printable(resource, run.secrets, show_secrets=show_secrets)
         for resource in rendered.resources
-        if targets.selects(chosen, resource.record.origin, resource.key)
+        if targets.selects(chosen, resource.record.target_steps, resource.key)
     }
     if marked := [key for key, manifest in manifests.items() if render.has_placeholders(manifest)]:
         message = f"masked or unknown values stand in {first_few(marked)}, so the API server will refuse to apply that"

@@ -20,14 +20,14 @@ def selects(targets: tuple[str, ...] | None, origin: Origin, key: Key | None = N
 
 
 def select(targets: tuple[str, ...] | None, records: Iterable[Record]) -> list[Record]:
-    return [record for record in records if selects(targets, record.origin, record.key)]
+    return [record for record in records if selects(targets, record.target_steps, record.key)]
 
 
 def require_matches(
     targets: tuple[str, ...] | None, records: Iterable[Record], origins: Iterable[Origin] = (), called: str = "--target"
 ) -> None:
     if targets:
-        known = {name for record in records for name in _names(record.origin, record.key)}
+        known = {name for record in records for name in _names(record.target_steps, record.key)}
         known |= {name for origin in origins for name in _names(origin, None)}
         for target in targets:
             if target not in known:

@@ -84,6 +84,8 @@ class Node:
     options: Options = NO_OPTIONS
     parent: int | None = None
     source: Source | None = None
+    component: str | None = None
+    """For a group: the name of its class."""
 
 
 @dataclass

@@ -20,6 +20,17 @@ _FLAGS = ("-trimpath=false", "-buildvcs=false", "-ldflags=-s -w")
 _CROSS_COMPILE_VARIABLES = ("GOROOT", "GOOS", "GOARCH")
 _DIAGNOSTIC = re.compile(r"^(\S.*?\.go):(\d+)(?::\d+)?: (.*(?:\n\t.*)*)", re.MULTILINE)
 _MISSING_SDK = re.compile(r"kubewright@v0\.0\.0|module kubewright\b|replacement directory")
+_PLAIN_VALUE = re.compile(r"does not implement \S+?\.(Input\[.+\]|IntOrString) \(missing method \w+\)")
+_LITERALS = {
+    "Input[string]": "kw.String(...)",
+    "Input[int]": "kw.Int(...)",
+    "Input[float64]": "kw.Float(...)",
+    "Input[bool]": "kw.Bool(...)",
+    "Input[[]string]": "kw.Strings{...}",
+    "Input[[]int]": "kw.Ints{...}",
+    "Input[map[string]string]": "kw.StringMap{...}",
+    "IntOrString": "kw.Int(...) or kw.String(...)",
+}
 
 
 @contextmanager
@@ -58,6 +69,14 @@ def _build_error(output: str, directory: Path) -> KubewrightError:
         remedy = REFRESH if _MISSING_SDK.search(output) else None
         return KubewrightError(f"the Go program does not build: {output}", remedy=remedy)
     return Problems(
-        KubewrightError(message, source=Source(display_path(file, directory), int(line)))
+        KubewrightError(message, remedy=_literal_hint(message), source=Source(display_path(file, directory), int(line)))
         for file, line, message in diagnostics
     )
+
+
+def _literal_hint(message: str) -> str | None:
+    """The compiler only says that a plain value lacks a method."""
+    if not (wanted := _PLAIN_VALUE.search(message)):
+        return None
+    literal = _LITERALS.get(wanted[1], "kw.Object, kw.List or kw.Map")
+    return f"This may take an Output too, so a plain value is written as {literal}."

@@ -26,4 +26,6 @@ def declare(
         raise error.about(subject) from None
     parent: Handle | None = opts.parent if opts else None
     value = to_value(inputs, subject)
-    return current().declare(type_, to_value(name, class_name), value, options, parent._node if parent else None)
+    component = class_name if type_ == "group" else None
+    parent_node = parent._node if parent else None
+    return current().declare(type_, to_value(name, class_name), value, options, parent_node, component)

@@ -45,11 +45,19 @@ class GraphBuilder:
 
         return call
 
-    def declare(self, type_: NodeType, name: str, inputs: Value, options: Options, parent: int | None) -> int:
+    def declare(
+        self,
+        type_: NodeType,
+        name: str,
+        inputs: Value,
+        options: Options,
+        parent: int | None,
+        component: str | None = None,
+    ) -> int:
         self.check_not_in_callback(f"declare {name!r}")
         if parent is None and self.open_components:
             parent = self.open_components[-1]
-        node = Node(type_, name, inputs, options, parent, frames.caller(self.invocation.directory))
+        node = Node(type_, name, inputs, options, parent, frames.caller(self.invocation.directory), component)
         with self._nodes_lock:
             self.graph.nodes.append(node)
             return len(self.graph.nodes) - 1

@@ -54,6 +54,13 @@ class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
     resource_version: str = ""
     data: dict[str, Json] = {}
     """The provider's own, which it reads into a struct."""
+    shown_origin: Origin = ()
+    """The origin with the user's components named by their classes, where that differs. It is only for people."""
+
+    @property
+    def target_steps(self) -> Origin:
+        """The steps that `--target` may name this by."""
+        return self.origin + self.shown_origin
 
     def secret_fields_of(self, key: Key) -> list[Shape]:
         """The secret fields of this record's own object, or of one that its resource installs."""

@@ -17,14 +17,14 @@ from kubewright.manifest.sources import load_manifests
 @click.argument("locations", nargs=-1, metavar="[FILE|DIR|GLOB|URL|-]...")
 @click.option("--lang", required=True, type=click.Choice(["python", "go", "typescript"]))
 @click.option("--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The folder to write.")
-@click.option("--import-path", help="How Go and TypeScript import that folder. Python needs none.")
+@click.option("--import-path", metavar="PATH", help="How Go and TypeScript import that folder. Python needs none.")
 @click.option("--chart", metavar="REF", help="Read the CRDs of a Helm chart.")
-@click.option("--version", default="", help="With --chart.")
+@click.option("--version", default="", metavar="V", help="With --chart.")
 @click.option("--values", multiple=True, metavar="FILE", help="With --chart, for CRDs that a value switches on.")
 @click.option("--set", "settings", multiple=True, metavar="K=V", help="With --chart.")
 @click.option("--from-cluster", is_flag=True, help="Read the CRDs that a cluster has.")
 @click.option("--kubeconfig", type=click.Path(dir_okay=False, path_type=Path), help="With --from-cluster.")
-@click.option("--context", type=options.not_empty, help="With --from-cluster.")
+@click.option("--context", type=options.not_empty, metavar="NAME", help="With --from-cluster.")
 @click.option("--sandbox", is_flag=True, help="With --from-cluster: read the local sandbox.")
 def command(
     locations: tuple[str, ...],

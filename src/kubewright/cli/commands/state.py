@@ -32,6 +32,10 @@ def _say(text: str) -> None:
     click.echo(one_line(text), err=True)
 
 
+def _place_in_program(record: Record) -> str:
+    return " > ".join(step.replace(":", "/", 1) for step in record.shown_origin or record.origin)
+
+
 @command.command("list")
 @_stack
 @options.json
@@ -39,7 +43,7 @@ def list_(**given: Any) -> None:
     """List what the stack owns."""
     with open_console(**given) as console:
         records = shown(console.stack.state.read().records)
-    names = [" > ".join(step.replace(":", "/", 1) for step in record.origin) for record in records]
+    names = [_place_in_program(record) for record in records]
     if console.arguments.json:
         objects = [
             {"apiVersion": record.api_version, **identity(record.key), "uid": record.uid, "origin": name}

@@ -45,10 +45,10 @@ class Planner:
     @property
     def deferred_nodes(self) -> set[int]:
         """The targeted nodes that still wait."""
-        nodes, origins = {*self.catalog.waiting, *self.catalog.drafts}, self.catalog.tree.origins
+        nodes, tree = {*self.catalog.waiting, *self.catalog.drafts}, self.catalog.tree
         if self._targets is None:
             return nodes
-        chosen = {node for node in nodes if targets.selects(self._targets, origins[node])}
+        chosen = {node for node in nodes if targets.selects(self._targets, tree.target_steps(node))}
         return chosen | {node for node, key in self._expected() if targets.selects(self._targets, (), key)}
 
     def deferred_changes(self) -> list[Change]:
@@ -68,7 +68,7 @@ class Planner:
             raise KubewrightError("the program has no objects", remedy=remedy)
         records = [*self._view.records.values(), *(step.record for step in steps)]
         records += [Record(key, "") for _, key in self._expected()] if self._targets else []
-        targets.require_matches(self._targets, records, catalog.tree.origins.values())
+        targets.require_matches(self._targets, records, map(catalog.tree.target_steps, catalog.tree.origins))
         removals = await self._plan_removals()
         if any(map(catalog.is_component, self.deferred_nodes)):
             note = "unless a deferred component turns out to hold it"
@@ -117,7 +117,7 @@ class Planner:
         chosen: dict[str, list[Resource]] = {}
         others = []
         for resource in resources:
-            if targets.selects(self._targets, resource.record.origin, resource.key):
+            if targets.selects(self._targets, resource.record.target_steps, resource.key):
                 chosen.setdefault(resource.record.type, []).append(resource)
             else:
                 others.append(resource)

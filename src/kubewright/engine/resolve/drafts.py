@@ -6,6 +6,7 @@ from kubewright.cluster.cluster import Cluster
 from kubewright.contracts.component import Child
 from kubewright.contracts.steps import Resource
 from kubewright.engine.resolve.evaluate import Need
+from kubewright.engine.resolve.tree import Tree
 from kubewright.graph import fieldpath
 from kubewright.graph.errors import KubewrightError, Source, did_you_mean
 from kubewright.graph.identity import Key, group_of
@@ -14,7 +15,7 @@ from kubewright.graph.nodes import Options, Timeouts, inherit
 from kubewright.graph.secrets import Shape
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.ssa.ignored import as_stored
-from kubewright.state.document import Origin, Record
+from kubewright.state.document import Record
 
 _DEPENDS_ON = "config.kubernetes.io/depends-on"
 
@@ -68,7 +69,7 @@ def with_name(manifest: Json, name: str) -> Manifest:
 
 
 def resource_of(
-    key: Key, api_version: str, draft: Draft, origin: Origin, *, is_manifest: bool, waits_for: tuple[Key, ...] = ()
+    key: Key, api_version: str, draft: Draft, tree: Tree, *, is_manifest: bool, waits_for: tuple[Key, ...] = ()
 ) -> Resource:
     child, options, secret = draft.child, draft.options, draft.secret
     annotations = (dig(child.body, "metadata", "annotations") or {}) if is_manifest else {}
@@ -84,6 +85,7 @@ def resource_of(
     if secret & {(), ("metadata",), ("metadata", "name"), ("metadata", "namespace")}:
         raise KubewrightError("its name or namespace is a secret", remedy="Both are shown and kept in state.")
     annotated = _named_objects(annotations[_DEPENDS_ON], key.cluster) if _DEPENDS_ON in annotations else ()
+    origin, shown_origin = tree.origins[draft.node], tree.shown_origin(draft.node)
     record = Record(
         key,
         api_version,
@@ -99,6 +101,7 @@ def resource_of(
         ignored=tuple(as_stored(key, text) for text in options.ignore_changes),
         secret=tuple(sorted(secret)),
         pattern=child.pattern,
+        shown_origin=() if shown_origin == origin else shown_origin,
     )
     return Resource(
         child.body,

@@ -189,8 +189,9 @@ class Expansion:
         key, api_version = self._registry.resources[node.type].load().identify(node.name, body, placement.name)
         secret = {shape_of(body, path) for path in inputs.secret}
         draft = Draft(Child(body, node.source, type=node.type), index, placement, options, secret, inputs.reads)
-        origin = self._tree.origins[index]
-        self.catalog.add(drafts.resource_of(key, api_version, draft, origin, is_manifest=False, waits_for=waits_for))
+        self.catalog.add(
+            drafts.resource_of(key, api_version, draft, self._tree, is_manifest=False, waits_for=waits_for)
+        )
         return []
 
     async def _look_up(self, index: int, wanted: Manifest, placement: Placement) -> list[Need]:

@@ -72,8 +72,8 @@ class Identifier:
             for part in filter(None, (key.namespace, key.name)):
                 check_name(part)
             _require_stored(draft)
-            origin, is_manifest = catalog.tree.origins[draft.node], catalog.registry.takes_manifest(child.type)
-            catalog.add(drafts.resource_of(key, body["apiVersion"], draft, origin, is_manifest=is_manifest))
+            is_manifest = catalog.registry.takes_manifest(child.type)
+            catalog.add(drafts.resource_of(key, body["apiVersion"], draft, catalog.tree, is_manifest=is_manifest))
         except KubewrightError as error:
             errors.append(error.about(key, child.source))
         return True

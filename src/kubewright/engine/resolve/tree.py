@@ -25,9 +25,14 @@ class Program(Struct):
 
 
 def label(node: Node) -> str:
-    """The node's kind, or else its type, such as `Chart`."""
+    """The node's kind, or else its type, such as `Chart`. It is part of origins, so a class's name cannot be."""
     kind = node.inputs.get("kind") if isinstance(node.inputs, dict) else None
     return kind if isinstance(kind, str) else node.type[0].upper() + node.type[1:]
+
+
+def shown_label(node: Node) -> str:
+    """Like `label`, but a user's component goes by its class."""
+    return (node.component or "Component") if node.type == "group" else label(node)
 
 
 class Tree:
@@ -60,7 +65,17 @@ class Tree:
         self.origins[index] = path if self._taken[path] < 2 else (*origin, f"{path[-1]}#{self._taken[path]}")
 
     def name(self, index: int) -> str:
-        return f"{label(self.nodes[index])} {self.nodes[index].name}"
+        return f"{shown_label(self.nodes[index])} {self.nodes[index].name}"
+
+    def shown_origin(self, index: int) -> Origin:
+        """The node's origin, with each of the user's components under the name of its class."""
+        node = self.nodes[index]
+        above = () if node.parent is None else self.shown_origin(node.parent)
+        return (*above, shown_label(node) + self.origins[index][-1].removeprefix(label(node)))
+
+    def target_steps(self, index: int) -> Origin:
+        """The steps that `--target` may name the node by."""
+        return self.origins[index] + self.shown_origin(index)
 
     def subtree(self, index: int) -> Iterator[int]:
         yield index

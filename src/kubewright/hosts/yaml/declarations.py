@@ -109,6 +109,7 @@ class Declarations:
         self.resources.append(resource)
         self.nodes.append(Node(token.type, name, {}, parent=parent, source=source))
         if token.type == "group":
+            self.nodes[-1].component = type_name
             resource.component_scope = self._instantiate(
                 resource, self._components[type_name], source, enclosing_components
             )
