@@ -1,7 +1,7 @@
 /** Makes Node find modules as the compiler does, and the SDK with nothing installed. */
 
 import { readFileSync, statSync } from "node:fs";
-import { registerHooks } from "node:module";
+import { registerHooks, stripTypeScriptTypes } from "node:module";
 
 export function resolveImports(): void {
   registerHooks({
@@ -11,7 +11,7 @@ export function resolveImports(): void {
         const url = new URL(`./${specifier.slice("kubewright/".length) || "index"}.ts`, import.meta.url);
         return isFile(url) ? next(url.href, context) : missing(specifier, parentURL);
       }
-      if (!parentURL.startsWith("file:") || parentURL.includes("/node_modules/")) {
+      if (!parentURL.startsWith("file:") || (isInstalled(parentURL) && !parentURL.endsWith(".ts"))) {
         return next(specifier, context);
       }
       try {
@@ -23,7 +23,19 @@ export function resolveImports(): void {
         throw error;
       }
     },
+    // Node strips no types in node_modules, where a library of components or of generated types may be.
+    load(url, context, next) {
+      if (!isInstalled(url) || !url.endsWith(".ts")) {
+        return next(url, context);
+      }
+      const source = stripTypeScriptTypes(readFileSync(new URL(url), "utf8"));
+      return { format: "module", source, shortCircuit: true };
+    },
   });
+}
+
+function isInstalled(url: string): boolean {
+  return url.startsWith("file:") && url.includes("/node_modules/");
 }
 
 function withExtension(specifier: string, parentURL: string): string {

@@ -131,6 +131,22 @@ def test_a_target_covers_a_components_descendants(up, run, live, kubectl, namesp
     assert "inside" in run("refresh", "--target", "outer").stdout
 
 
+def test_a_component_goes_by_its_class_and_renaming_that_changes_nothing(up, run):
+    def place():
+        return [entry["origin"] for entry in run("state", "list", "--json").json["objects"]]
+
+    program = """
+        class Backend(kw.Component):
+            pass
+        with Backend("web"):
+            core.ConfigMap("settings")
+    """
+    up(program, "--target", "Backend/web")
+    assert place() == ["Backend/web > ConfigMap/settings"]
+    assert "1 unchanged" in up(program.replace("Backend", "Api"), "--target", "Group/web").stdout
+    assert place() == ["Api/web > ConfigMap/settings"]
+
+
 def test_a_components_children_follow_its_cluster(up, kubectl, kubeconfig, namespace):
     up(f"""
         space = core.Namespace("{namespace}-other")

@@ -1,13 +1,16 @@
-"""Running a Python program in the engine's own process."""
+"""Running a Python program, in the engine's own process and in another."""
 
 import os
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
+from support.programs import write_project
 
+from kubewright import testing
 from kubewright.graph.errors import KubewrightError
-from kubewright.graph.nodes import Invocation
+from kubewright.graph.nodes import Invocation, Options, Timeouts
 from kubewright.hosts.python import run
 
 
@@ -36,8 +39,9 @@ def test_a_program_that_does_not_reach_its_end_fails(error_of, program, said):
     assert error.startswith(said) and len(error.splitlines()) < 25
 
 
-def test_a_missing_program_is_named(tmp_path):
-    with pytest.raises(KubewrightError, match=r"__main__\.py: cannot read"), run(Invocation("p", "s", tmp_path)):
+def test_a_missing_program_is_named(tmp_path, virtualenv):
+    invocation = Invocation("p", "s", tmp_path, virtualenv=virtualenv)
+    with pytest.raises(KubewrightError, match=r"__main__\.py: cannot read"), run(invocation):
         pass
 
 
@@ -74,7 +78,7 @@ def test_prints_go_to_stderr(graph_of, capfd):
     assert tuple(capfd.readouterr()) == ("engine\n", "program\nchild\ncallback\n")
 
 
-def test_the_program_runs_as_a_script_in_its_folder_and_leaves_no_trace(tmp_path):
+def test_the_program_runs_as_a_script_in_its_folder_and_leaves_no_trace(tmp_path, virtualenv):
     import secrets
 
     (tmp_path / "secrets.py").write_text("import kubewright as kw\nkw.export('sibling', open('note').read())\n")
@@ -85,7 +89,7 @@ def test_the_program_runs_as_a_script_in_its_folder_and_leaves_no_trace(tmp_path
     (tmp_path / "__main__.py").write_bytes(program.encode("utf-8-sig"))
     before = os.getcwd(), list(sys.path), sys.modules["__main__"]
     for _ in range(2):
-        with run(Invocation("p", "s", tmp_path)) as graph:
+        with run(Invocation("p", "s", tmp_path, virtualenv=virtualenv)) as graph:
             assert graph.exports == {"sibling": "read", "nested": 1}
             assert (os.getcwd(), sys.path, sys.modules["__main__"]) == before
             assert sys.modules["secrets"] is secrets
@@ -117,3 +121,29 @@ def test_importing_loads_little(imports, unwanted):
     code = f"import sys, {imports}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert [name for name in loaded if name.startswith(unwanted)] == []
+
+
+def test_long_chains_and_values_that_are_used_twice_cost_little(tmp_path, virtualenv):
+    program = """
+        chain = twice = kw.unsecret(kw.secret(1))
+        for _ in range(1500):
+            chain = chain.apply(lambda number: number + 1)
+        for _ in range(40):
+            twice = kw.Output.all(twice, twice).apply(sum)
+        kw.export("all", [chain, twice, twice.apply(lambda _: {"$kw": ["ref", 0], "chain": chain})])
+    """
+    write_project(tmp_path, program)
+    if virtualenv:
+        (tmp_path / ".venv").symlink_to(virtualenv)
+    assert testing.render(tmp_path).outputs == {"all": [1501, 2**40, {"$kw": ["ref", 0], "chain": 1501}]}
+
+
+def test_a_transform_keeps_the_options_that_it_does_not_set(graph_of):
+    [node] = graph_of("""
+        def protect(child):
+            child.opts = kw.Options(protect=True, timeouts=kw.Timeouts(delete=5), wait_for=["b"])
+        core.ConfigMap("a", opts=kw.Options(transforms=[protect]))
+    """).nodes
+    given = Options(depends_on=(0,), cluster=0, skip_await=False, timeouts=Timeouts(create=1), wait_for=("a",))
+    _, options = node.options.transforms[0]({"kind": "ConfigMap"}, given)
+    assert options == replace(given, protect=True, timeouts=Timeouts(create=1, delete=5), wait_for=("b", "a"))

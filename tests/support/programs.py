@@ -1,10 +1,14 @@
 """Python projects on disk, and the type checkers that users run on them."""
 
 import json
+import os
+import re
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 from textwrap import dedent
+
+import pytest
 
 from kubewright.tools import programs
 from support.commands import run
@@ -31,19 +35,29 @@ def make_virtualenv(directory, python=sys.executable):
     return directory
 
 
-def mypy(directory, *paths):
+def other_python(is_wanted):
+    """A Python of a wanted (major, minor) version, from pyenv or the system. Without one, the test is skipped."""
+    pyenv = Path(os.environ.get("PYENV_ROOT") or Path.home() / ".pyenv")
+    for python in [*sorted(pyenv.glob("versions/*/bin/python3.*"), reverse=True), *Path("/usr/bin").glob("python3.*")]:
+        if (minor := re.fullmatch(r"python3\.(\d+)", python.name)) and is_wanted((3, int(minor[1]))):
+            return python
+    pytest.skip("this machine has no such Python")
+
+
+def mypy(directory, *paths, python=sys.executable):
     """The lines of complaint."""
-    cache = programs.cache_dir() / "mypy"
-    command = [sys.executable, "-m", "mypy", "--strict", "--no-error-summary", "--cache-dir", cache, *paths]
+    cache = programs.cache_dir() / "mypy" if python == sys.executable else directory / ".mypy_cache"
+    command = [sys.executable, "-m", "mypy", "--strict", "--no-error-summary", "--cache-dir", cache]
+    command += ["--python-executable", python, *paths]
     done = run(command, None, cwd=directory, code=None)
     assert done.returncode in (0, 1) and not done.stderr, done.stdout + done.stderr
     return done.stdout.splitlines()
 
 
-def pyright(directory, *paths):
+def pyright(directory, *paths, python=sys.executable):
     """The lines of complaint. The bundled checker is run directly, as its wrapper looks for updates."""
     script = Path(find_spec("pyright").origin).with_name("dist") / "index.js"
-    command = [programs.find("node"), script, "--outputjson", "--pythonpath", sys.executable, *paths]
+    command = [programs.find("node"), script, "--outputjson", "--pythonpath", python, *paths]
     found = json.loads(run(command, None, cwd=directory, code=None).stdout)
     assert found["summary"]["filesAnalyzed"]
     return [

@@ -26,7 +26,7 @@ COMMANDS = {
     "graph": "Print the program's dependencies as Mermaid.",
     "new": "Start a project in Python, Go, TypeScript or YAML.",
     "gen": "Generate types from CRDs.",
-    "sdk": "Refresh a Go or TypeScript project's copy of the SDK.",
+    "sdk": "Give a project or a library the SDK of this kubewright.",
     "import": "Write a program from what exists already.",
     "config": "Read and set a stack's settings.",
     "state": "Inspect, repair and move the stack's state.",

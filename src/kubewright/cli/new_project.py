@@ -13,7 +13,7 @@ from kubewright.project.files import find_project_file
 
 _TEMPLATES = Path(kubewright.__file__).with_name("templates")
 _WITH_OWN_SDK = ("go", "typescript")
-_IGNORE_FILE = ".gitignore"
+_KEPT_IF_PRESENT = (".gitignore", "pyproject.toml")
 LANGUAGES = ("python", *_WITH_OWN_SDK, "yaml")
 
 
@@ -48,6 +48,6 @@ def _template(language: str, directory: Path) -> dict[Path, str]:
     for template in sorted(filter(Path.is_file, (_TEMPLATES / language).rglob("*"))):
         relative = template.relative_to(_TEMPLATES / language)
         path = directory / relative.with_name(re.sub("^dot-", ".", relative.name).removesuffix(".tmpl"))
-        if not (path.name == _IGNORE_FILE and path.exists()):
+        if not (path.name in _KEPT_IF_PRESENT and path.exists()):
             files[path] = template.read_text(encoding="utf-8").replace("__PROJECT__", project_name(directory))
     return files

@@ -11,12 +11,11 @@ import sys
 OLDEST = (3, 11)
 
 
-def refuse_this_python() -> None:
-    failure = {
-        "message": "{} has Python {}.{}".format(sys.argv[1], *sys.version_info),
-        "remedy": "Make that environment again, with Python {}.{} or later.".format(*OLDEST),
+def too_old(virtualenv: str, version: "tuple[int, int]") -> "dict[str, str]":
+    return {
+        "message": "the environment {} has Python {}.{}".format(virtualenv, *version),
+        "remedy": "Make it again with Python {}.{} or later.".format(*OLDEST),
     }
-    os.write(0, json.dumps({"failure": failure}).encode() + b"\n")
 
 
 def launch() -> None:
@@ -37,4 +36,7 @@ def launch() -> None:
 
 
 if __name__ == "__main__":
-    (refuse_this_python if sys.version_info < OLDEST else launch)()
+    if sys.version_info < OLDEST:
+        os.write(0, json.dumps({"failure": too_old(sys.argv[1], sys.version_info[:2])}).encode() + b"\n")
+    else:
+        launch()

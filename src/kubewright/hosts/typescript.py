@@ -12,6 +12,8 @@ from kubewright.hosts.paths import cache_path, nearest
 from kubewright.hosts.typecheck import check_types
 from kubewright.tools import programs
 
+_FLAGS = ("--disable-warning=MODULE_TYPELESS_PACKAGE_JSON", "--disable-warning=ExperimentalWarning")
+
 
 @contextmanager
 def run(invocation: Invocation) -> Iterator[Graph]:
@@ -28,7 +30,7 @@ def run(invocation: Invocation) -> Iterator[Graph]:
     if not launcher.is_file():
         raise KubewrightError("the project has no SDK", remedy=REFRESH, source=Source(str(launcher.parent)))
     check_types(directory, root)
-    command = (programs.find("node"), "--disable-warning=MODULE_TYPELESS_PACKAGE_JSON", launcher, entry)
+    command = (programs.find("node"), *_FLAGS, launcher, entry)
     environment = {"NODE_COMPILE_CACHE": str(cache_path("node", root)), **os.environ}
     with run_child_program(
         command, invocation, environment, "Let it run to its end, with no call of process.exit."

@@ -6,7 +6,7 @@ from pathlib import Path
 from kubewright.manifest.lines import Located
 from kubewright.project.fields import check_keys, field
 
-_DEFAULT = ".venv"
+DEFAULT_VIRTUALENV = ".venv"
 _OPTIONS = ("virtualenv", "toolchain", "typechecker")
 """These are Pulumi's options for Python."""
 
@@ -23,7 +23,7 @@ def find_virtualenv(file: Located, directory: Path, main: str) -> Path | None:
         check_keys(file, options, _OPTIONS, "option")
     if named := field(file, options, "virtualenv", str):
         return directory / str(named).replace("\\", "/")
-    found = next(filter(os.path.lexists, (directory / main / _DEFAULT, directory / _DEFAULT)), None)
+    found = next(filter(os.path.lexists, (directory / main / DEFAULT_VIRTUALENV, directory / DEFAULT_VIRTUALENV)), None)
     # These tools always use an environment, so the program must not run without one.
     is_required = options.get("toolchain") in ("uv", "poetry")
-    return found or (directory / _DEFAULT if is_required else None)
+    return found or (directory / DEFAULT_VIRTUALENV if is_required else None)

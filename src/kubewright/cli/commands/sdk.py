@@ -1,4 +1,4 @@
-"""`kubewright sdk`: bring a project's copy of the SDK up to this kubewright's."""
+"""`kubewright sdk`: give a project, or a library of components, the SDK of this kubewright."""
 
 from importlib import import_module
 from pathlib import Path
@@ -8,19 +8,45 @@ import click
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.protocol import SDK_FOLDER
 from kubewright.hosts.paths import nearest
-from kubewright.project.files import load_project
+from kubewright.project.files import has_project, load_project
+from kubewright.project.virtualenv import DEFAULT_VIRTUALENV
 
 _ROOT_FILES = {"go": "go.mod", "typescript": "package.json"}
+_LANGUAGES = ("python", *_ROOT_FILES)
 
 
 @click.command("sdk")
-@click.option("-C", "directory", type=click.Path(path_type=Path), default=Path(), help="The project's folder.")
-def command(directory: Path) -> None:
-    """Write the Go or TypeScript SDK of this kubewright into the project's folder `sdk`."""
-    project = load_project(directory, "default")
-    if project.runtime not in _ROOT_FILES:
-        raise KubewrightError(f"a {project.runtime} project has no copy of an SDK to refresh")
-    program = project.invocation().directory.resolve()
-    root = nearest(_ROOT_FILES[project.runtime], program) or program
-    import_module(f"kubewright.codegen.{project.runtime}.sdk").install(root)
-    click.echo(f"Wrote {root / SDK_FOLDER}", err=True)
+@click.option(
+    "-C", "directory", type=click.Path(exists=True, file_okay=False, path_type=Path), default=Path(), help="The folder."
+)
+@click.option("--lang", type=click.Choice(_LANGUAGES), help="For a library, which has no project file.")
+def command(directory: Path, lang: str | None) -> None:
+    """Write this kubewright's Go or TypeScript SDK into the folder `sdk`, or link its Python SDK into `.venv`."""
+    folder, virtualenv = directory.resolve(), None
+    if has_project(directory):
+        project = load_project(directory, "default")
+        if lang not in (None, project.runtime):
+            raise click.UsageError(f"This project's runtime is {project.runtime}, so leave out --lang.")
+        lang, folder, virtualenv = project.runtime, project.invocation().directory.resolve(), project.virtualenv
+    elif lang is None:
+        raise KubewrightError(
+            f"there is no kubewright.yaml or Pulumi.yaml in {folder}",
+            remedy="Name the project's folder with -C. For a library of components, give --lang.",
+        )
+    if lang == "python":
+        _link(virtualenv or folder / DEFAULT_VIRTUALENV)
+    elif lang in _ROOT_FILES:
+        root = nearest(_ROOT_FILES[lang], folder) or folder
+        import_module(f"kubewright.codegen.{lang}.sdk").install(root)
+        click.echo(f"Wrote {root / SDK_FOLDER}", err=True)
+    else:
+        raise KubewrightError("only a Python, Go or TypeScript project has an SDK")
+
+
+def _link(virtualenv: Path) -> None:
+    from kubewright.hosts.python_link import link_sdk
+
+    if link := link_sdk(virtualenv):
+        click.echo(f"Linked {link}", err=True)
+    else:
+        click.echo(f"kubewright is installed in {virtualenv}, so its tools find the SDK already.", err=True)
