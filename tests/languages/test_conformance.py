@@ -2,18 +2,20 @@
 
 import json
 from dataclasses import replace
-from importlib import import_module
 from pathlib import Path
 
 import pytest
-from support.languages import PROGRAM_FILES, examples_in, files_in, invocation
+from support.languages import PROGRAM_FILES, examples_in, files_in
 
+from kubewright import hosts
 from kubewright.graph.nodes import Options, Timeouts
 from kubewright.manifest.documents import read_manifests
+from kubewright.project.files import load_project
 
 DOCS = Path(__file__).parents[2] / "docs"
 SCENARIOS = Path(__file__).with_name("scenarios")
 GUIDES = examples_in(DOCS / "guides.md")
+APART = "python in its own environment"
 ENVIRONMENT = {"DB_PASSWORD": "canary-0f3a"}
 
 
@@ -22,7 +24,7 @@ def programs_of(workspace, files):
     if "crd.yaml" in files:
         for language in ("python", "go", "typescript"):
             workspace.generate(language, directories[language], directories[language] / "crd.yaml")
-    return directories
+    return directories | {APART: workspace.with_environment(directories["python"])}
 
 
 def deploy_and_compare(kw, namespace, directories, first):
@@ -126,7 +128,7 @@ def test_values_at_the_edges_stay_as_they_were_written(workspace, kw, namespace)
 
 def test_callbacks_and_transforms_agree(workspace, kw, kubectl, namespace, get):
     directories = programs_of(workspace, files_in(SCENARIOS / "callbacks"))
-    deploy_and_compare(kw, namespace, directories, "typescript")
+    deploy_and_compare(kw, namespace, directories, APART)
     assert get("configmap", "facts")["data"] == {"names": "http,admin", "sum": "161", "target": "web"}
     assert "dropped" not in kubectl("get", "configmaps", "-n", namespace)
     kw("destroy", "--yes", "-C", directories["go"], "-n", namespace)
@@ -136,10 +138,11 @@ def test_callbacks_and_transforms_agree(workspace, kw, kubectl, namespace, get):
 def test_every_kind_of_node_and_every_option_reaches_the_engine(workspace):
     nodes = {}
     for language, directory in programs_of(workspace, files_in(SCENARIOS / "options")).items():
-        with import_module(f"kubewright.hosts.{language}").run(invocation(directory)) as graph:
-            assert {node.source.file for node in graph.nodes} == {PROGRAM_FILES[language]}
+        project = load_project(directory, "default")
+        with hosts.run(project.runtime, project.invocation()) as graph:
+            assert {node.source.file for node in graph.nodes} == {PROGRAM_FILES[project.runtime]}
             nodes[language] = [replace(node, name="", source=None) for node in graph.nodes]
-    assert nodes["go"] == nodes["typescript"] == nodes["python"] == nodes["yaml"]
+    assert nodes["go"] == nodes["typescript"] == nodes["python"] == nodes[APART] == nodes["yaml"]
     options = nodes["go"][-1].options
     assert (options.depends_on, options.cluster, options.timeouts) == ((2, 3), 0, Timeouts(create=90, delete=0.5))
     unset = [name for name, value in vars(options).items() if value == getattr(Options(), name)]

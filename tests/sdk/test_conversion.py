@@ -33,7 +33,7 @@ class Database:
 TYPES = [
     *(str, int, float, bool, None, Any, list, dict, datetime.date, decimal.Decimal),
     *(list[int], Sequence[str], set[int], tuple[int, ...], tuple[int, str], dict[str, int], Mapping[int, bool]),
-    *(int | None, int | str, list[int] | None, Literal["gold", 3], Annotated[int, "note"], NewType("Port", int)),
+    *(int | None, int | str, list[int] | None, Literal["gold", "3"], Annotated[int, "note"], NewType("Port", int)),
     *(Tier, Limits, Database, list[Database]),
 ]
 VALUES = [

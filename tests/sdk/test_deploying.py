@@ -143,7 +143,7 @@ def test_a_component_goes_by_its_class_and_renaming_that_changes_nothing(up, run
     """
     up(program, "--target", "Backend/web")
     assert place() == ["Backend/web > ConfigMap/settings"]
-    assert "1 unchanged" in up(program.replace("Backend", "Api"), "--target", "Group/web").stdout
+    assert "No changes" in up(program.replace("Backend", "Api"), "--target", "Group/web").stdout
     assert place() == ["Api/web > ConfigMap/settings"]
 
 

@@ -112,7 +112,7 @@ def test_a_program_that_dies_gives_no_graph(tmp_path):
         testing.render(write_project(tmp_path, 'import os\ncore.ConfigMap("early")\nos._exit(0)'))
 
 
-@pytest.mark.parametrize("check", [mypy, pyright])
+@pytest.mark.parametrize("check", [mypy, pytest.param(pyright, marks=pytest.mark.slow)])
 def test_type_checkers_find_the_linked_sdk(tmp_path, check):
     kw("new", "python", tmp_path)
     python = make_virtualenv(tmp_path / ".venv") / "bin/python"

@@ -9,6 +9,7 @@ import shutil
 from kubewright.graph.nodes import Invocation
 from kubewright.tools import programs
 from support.commands import kw_for, run
+from support.programs import make_virtualenv
 
 PROGRAM_FILES = {"python": "__main__.py", "go": "main.go", "typescript": "index.ts", "yaml": "kubewright.yaml"}
 _TITLED_BLOCK = re.compile(r'^```\w+ title="(.+?)"\n(.*?)^```$', re.MULTILINE | re.DOTALL)
@@ -63,6 +64,12 @@ class Workspace:
             (directory / name).parent.mkdir(parents=True, exist_ok=True)
             (directory / name).write_text(text, encoding="utf-8")
         return directory
+
+    def with_environment(self, directory):
+        """A copy of a Python program, which runs in an environment that has no package."""
+        copy = shutil.copytree(directory, directory.with_name(f"{directory.name}-apart"))
+        make_virtualenv(copy / ".venv")
+        return copy
 
     def generate(self, language, directory, *sources):
         """Go imports `crds` from the root of its module, and the others from beside the program."""
