@@ -1,12 +1,13 @@
 """What a revision keeps of a resource, and what a provider makes of that for a rollback."""
 
+from dataclasses import replace
+
 from msgspec import Struct
-from msgspec.structs import replace
 
 from kubewright.contracts.steps import Resource
 from kubewright.graph.identity import Key
-from kubewright.graph.nodes import NO_OPTIONS, Options
 from kubewright.graph.values import Json, Manifest
+from kubewright.graph.wire import options_to_json
 from kubewright.state.document import Record
 
 
@@ -16,7 +17,8 @@ class Kept(Struct, frozen=True, omit_defaults=True):
     record: Record
     body: Manifest
     node: int
-    options: Options = NO_OPTIONS
+    options: dict[str, Json] = {}
+    """Those that are set, as `options_to_json` writes them."""
     memento: Json = None
     """What else its provider needs to bring it back. A rollback hands it over as `Resource.memento`."""
 
@@ -24,7 +26,7 @@ class Kept(Struct, frozen=True, omit_defaults=True):
     def of(resource: Resource) -> "Kept":
         """The body already shows the effect of the options that are left out."""
         options = replace(resource.options, transforms=(), restart_on=(), cluster=None)
-        return Kept(resource.record, resource.body, resource.node, options)
+        return Kept(resource.record, resource.body, resource.node, options_to_json(options))
 
     @property
     def key(self) -> Key:

@@ -17,6 +17,7 @@ class Outline(Struct, frozen=True, omit_defaults=True, rename="camel"):
     parent: int | None = None
     depends_on: tuple[int, ...] = ()
     looks_up: tuple[Key, ...] = ()
+    component: str | None = None
 
 
 class KeptOutput(Struct, frozen=True, omit_defaults=True, rename="camel"):

@@ -34,7 +34,7 @@ def options_to_json(options: Options) -> dict[str, Json]:
 
 
 def options_from_json(given: dict[str, Json]) -> Options:
-    """The reverse of `options_to_json`. It checks nothing, so it is only for what the engine sent."""
+    """The reverse of `options_to_json`. It checks nothing, so it is only for what the engine wrote."""
     values = {name: given[wire] for name, wire in _OPTION_NAMES.items() if wire in given}
     values |= {name: tuple(value) for name, value in values.items() if isinstance(value, list)}
     if "timeouts" in values:

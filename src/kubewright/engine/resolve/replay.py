@@ -1,8 +1,7 @@
 """For a rollback: yielding the resources of an earlier revision in place of a program's."""
 
 from collections import defaultdict
-
-from msgspec.structs import replace
+from dataclasses import replace
 
 from kubewright.contracts.component import Child
 from kubewright.contracts.revisions import Kept
@@ -15,12 +14,20 @@ from kubewright.engine.resolve.tree import Program
 from kubewright.graph.identity import Key
 from kubewright.graph.nodes import Graph, Node, Options
 from kubewright.graph.values import Ref, Secret, Value
+from kubewright.graph.wire import options_from_json
 from kubewright.tools.tasks import gather_all
 
 
 def program_of(snapshot: Snapshot, caveats: list[str]) -> Program:
     nodes = [
-        Node(node.type, node.name, {"kind": node.label}, Options(depends_on=node.depends_on), node.parent)
+        Node(
+            node.type,
+            node.name,
+            {"kind": node.label},
+            Options(depends_on=node.depends_on),
+            node.parent,
+            component=node.component,
+        )
         for node in snapshot.nodes
     ]
     exports = {name: _export(output) for name, output in snapshot.outputs.items()}
@@ -69,7 +76,7 @@ def _draft(kept: Kept, view: PlanView, losses: dict[Key, tuple[str, ...]]) -> Dr
 
 def _options(kept: Kept, view: PlanView) -> Options:
     """A rollback lifts no protection, and an old consent to adopt does not cover whoever has the object now."""
-    options, current = kept.options, view.records.get(kept.key, kept.record)
+    options, current = options_from_json(kept.options), view.records.get(kept.key, kept.record)
     return replace(
         options,
         protect=current.protect or options.protect,
@@ -81,6 +88,6 @@ def _options(kept: Kept, view: PlanView) -> Options:
 def _yield(catalog: Catalog, kept: Kept, draft: Draft) -> None:
     record = kept.record
     if catalog.registry.takes_custom_inputs(record.type):
-        catalog.add(drafts.resource_of(kept.key, record.api_version, draft, record.origin, is_manifest=False))
+        catalog.add(drafts.resource_of(kept.key, record.api_version, draft, catalog.tree, is_manifest=False))
     else:
         catalog.drafts.setdefault(kept.node, []).append(draft)
