@@ -1,7 +1,7 @@
 """What a Release's plan says about the objects that Helm alone would get wrong, or not show."""
 
 import pytest
-from support.charts import config_map, crd, hook
+from support.charts import config_map, crd, hook, secret
 from support.samples import claim_template, database, workload
 
 from kubewright.manifest.serializer import to_yaml
@@ -123,3 +123,34 @@ def test_a_crash_loop_fails_a_release_that_helm_counts_as_ready(site, either_hel
     said = site.up("--timeout", "5s", code=1).stderr
     assert "Deployment" in said and "exited with code 1" in said
     assert "STATUS: deployed" in site.helm("status", "app")
+
+
+@pytest.mark.parametrize("either_helm", ["helm-3"], indirect=True)
+@pytest.mark.parametrize(("properties", "flags"), [("atomic: true", []), ("", ["--rollback-on-failure"])])
+def test_an_upgrade_into_a_crash_loop_is_rolled_back(site, either_helm, properties, flags):
+    def chart(annotations, other):
+        web = workload(strategy={"rollingUpdate": {"maxUnavailable": 1}})
+        web["spec"]["template"]["metadata"]["annotations"] = annotations
+        site.chart({"web.yaml": to_yaml(web), "other.yaml": config_map(other)})
+
+    declare(site, properties)
+    chart({}, "old")
+    site.up("--no-wait")
+    chart({"sandbox.kubewright.dev/fail": "crash"}, "new")
+    assert "exited with code 1" in site.up("--timeout", "8s", *flags, code=1).stderr
+    assert site.names("configmaps") == ["configmap/old"]
+    assert "annotations" not in site.get("deployment", "web")["spec"]["template"]["metadata"]
+    chart({}, "old")
+    assert site.plan() == []
+
+
+@pytest.mark.usefixtures("either_helm")
+def test_an_upgrade_leaves_a_filled_placeholder(site):
+    site.chart({"tls.yaml": secret("tls", cert="", note="{{ .Values.note }}"), "ca.yaml": config_map("ca", '{ca: ""}')})
+    declare(site, "values: {note: a}")
+    site.up("--no-wait")
+    site.kubectl("patch", "secret/tls", "--field-manager=rotator", "-p", '{"stringData": {"cert": "issued"}}')
+    site.kubectl("patch", "configmap/ca", "--field-manager=rotator", "-p", '{"data": {"ca": "issued"}}')
+    declare(site, "values: {note: b}")
+    site.up("--no-wait")
+    assert (site.secret("tls"), site.get("cm", "ca")["data"]) == ({"cert": "issued", "note": "b"}, {"ca": "issued"})

@@ -64,6 +64,20 @@ def test_a_filled_placeholder_stays(stack, fill):
     assert stack.live("secret/tls")["data"] == {"cert": "aXNzdWVk", "note": ""}
 
 
+def test_a_reference_to_a_filled_placeholder_reads_what_fills_it(stack):
+    stack.program(
+        'tls = core.Secret("tls", string_data={"cert": ""})\n'
+        'core.Secret("copy", string_data={"cert": tls.string_data["cert"]})\n'
+    )
+    assert {change.action for change in stack.changes().values()} == {"create"}
+    assert "known after" not in str(stack.api.render(show_secrets=True))
+    stack.up()
+    stack.kubectl("patch", "secret/tls", "--field-manager=rotator", "-p", '{"stringData": {"cert": "issued"}}')
+    assert [found.drift for found in stack.api.status()] == [None, None]
+    stack.up()
+    assert stack.live("secret/copy")["data"] == {"cert": "aXNzdWVk"}
+
+
 def test_a_grown_claim_is_left_and_pointed_out(stack):
     web = deployment("web")
     web["spec"]["template"]["spec"]["volumes"] = [{"name": "data", "persistentVolumeClaim": {"claimName": "data"}}]

@@ -26,7 +26,7 @@ class Kept(Struct, frozen=True, omit_defaults=True):
     def of(resource: Resource) -> "Kept":
         """The body already shows the effect of the options that are left out."""
         options = replace(resource.options, transforms=(), restart_on=(), cluster=None)
-        return Kept(resource.record, resource.body, resource.node, options_to_json(options))
+        return Kept(resource.record, resource.body, resource.node, options_to_json(options), resource.memento)
 
     @property
     def key(self) -> Key:

@@ -65,6 +65,8 @@ class Progress(Struct):
     ready: set[Key] = set()
     leaving: set[Key] = set()
     """The recorded resources that the run removes, as far as that is known."""
+    has_cluster: bool = True
+    """False when rendering, in which no step is ever planned."""
 
 
 class PlanView:

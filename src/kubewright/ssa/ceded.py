@@ -1,9 +1,10 @@
 """Declared values that give way to another manager's: a placeholder that was filled, and a PVC that was grown."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import suppress
 from copy import deepcopy
-from typing import NamedTuple
+from functools import reduce
+from typing import NamedTuple, cast
 
 from kubewright.graph.diff import same
 from kubewright.graph.fieldpath import spell
@@ -13,7 +14,7 @@ from kubewright.graph.statefulsets import requested_bytes, requested_storage
 from kubewright.graph.values import Json, Manifest, Path, dig
 from kubewright.graph.words import first_few
 from kubewright.ssa import managers
-from kubewright.ssa.normalize import counterpart, omit
+from kubewright.ssa.normalize import counterpart, merged, omit
 
 SIZE = ("spec", "resources", "requests", "storage")
 
@@ -69,6 +70,23 @@ def notes(key: Key, manifest: Manifest, live: Manifest, own_managers: Collection
 def may_apply(key: Key, manifest: Manifest) -> bool:
     """Whether the manifest has a field that could give way."""
     return key.group_kind == CLAIM or any(_empty_texts(manifest))
+
+
+def placeholders(values: Manifest, place: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
+    """Its empty texts, but for those in lists."""
+    for name, item in values.items():
+        if isinstance(item, dict):
+            yield from placeholders(item, (*place, name))
+        elif item == "":
+            yield *place, name
+
+
+def emptied(owned: Manifest, live: Manifest, places: Iterable[tuple[str, ...]]) -> Manifest:
+    """The owned values as they were before these placeholders were filled."""
+    for place in places:
+        if dig(live, *place):
+            owned = merged(owned, reduce(lambda inner, name: {name: inner}, reversed(place), cast(Json, "")))
+    return owned
 
 
 def _empty_texts(value: Json, place: Path = ()) -> Iterator[Path]:

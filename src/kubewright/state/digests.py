@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from kubewright.graph.kinds import is_built_in
 from kubewright.graph.values import Json, Manifest
-from kubewright.ssa import aks, ignored, managers
+from kubewright.ssa import aks, ceded, ignored, managers
 from kubewright.state.document import Record
 from kubewright.state.vault import Vault
 
@@ -37,8 +37,13 @@ def is_declared_as(previous: Record | None, vault: Vault, declared: Manifest, re
 
 def of_live(vault: Vault, live: Manifest, record: Record, manager: str) -> str:
     """Digest the values that the manager owns. A field that another manager takes drops out, which changes it too."""
+    owned = ceded.emptied(_owned(live, record, manager), live, record.placeholders)
+    return digest(vault, owned)
+
+
+def _owned(live: Manifest, record: Record, manager: str) -> Manifest:
     owned = aks.with_own_selectors(managers.owned_values(live, manager), live)
-    return digest(vault, ignored.without_paths(owned, record.ignored) if record.ignored else owned)
+    return ignored.without_paths(owned, record.ignored) if record.ignored else owned
 
 
 def has_drifted(vault: Vault, live: Manifest, record: Record, manager: str) -> bool:
@@ -52,10 +57,12 @@ def has_drifted(vault: Vault, live: Manifest, record: Record, manager: str) -> b
 
 def in_sync(record: Record, vault: Vault, declared: Manifest, live: Manifest, manager: str) -> Record:
     """Return the record that says that this live object is the result of this declaration."""
+    owned = _owned(live, record, manager)
     return replace(
         record,
         uid=live["metadata"]["uid"],
         resource_version=live["metadata"]["resourceVersion"],
         desired=of_desired(vault, declared, record),
-        live=of_live(vault, live, record, manager),
+        live=digest(vault, owned),
+        placeholders=tuple(ceded.placeholders(owned)),
     )

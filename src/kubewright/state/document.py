@@ -51,6 +51,8 @@ class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """A digest of the form that was last written."""
     live: str = ""
     """A digest of the values that the stack owns, as that write returned them."""
+    placeholders: tuple[Shape, ...] = ()
+    """The owned fields that were empty then. Another manager that fills one causes no drift."""
     resource_version: str = ""
     data: dict[str, Json] = {}
     """The provider's own, which it reads into a struct."""

@@ -87,7 +87,8 @@ class Rollback:
             return None
         # With its old digests, the next plan finds out whether the object is as the old program left it.
         record = result.record if result else step.record
-        self._io.remember(replace(self._before.get(step.key) or replace(record, desired=""), uid=record.uid))
+        before = None if former.memento else self._before.get(step.key)  # Its provider has counted the way back.
+        self._io.remember(replace(before or replace(record, desired=""), uid=record.uid))
         return (step, result) if result else None
 
     async def _await_ready(self, step: Step[Any], result: Result) -> None:

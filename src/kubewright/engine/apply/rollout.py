@@ -178,4 +178,5 @@ class Rollout:
 
 
 def _same_but_for_live_digest(record: Record, before: Record) -> bool:
-    return replace(record, live=before.live, resource_version=before.resource_version) == before
+    of_live = {name: getattr(before, name) for name in ("live", "placeholders", "resource_version")}
+    return replace(record, **of_live) == before

@@ -38,7 +38,7 @@ class Expansion:
         session: Session | None = None,
     ) -> None:
         """With no session there is no cluster, and what only a cluster knows stays unknown."""
-        self.catalog = Catalog(program, registry, secrets, Progress())
+        self.catalog = Catalog(program, registry, secrets, Progress(has_cluster=session is not None))
         self.identifier = Identifier(self.catalog)
         self.allows_unknown = False
         """Whether an object is yielded even while some of its values are unknown."""

@@ -39,6 +39,12 @@ def field_of(resource: Resource, progress: Progress, path: Path, optional: bool)
     declared = locate(resource.body, path)
     step = progress.steps.get(key)
     record = step.record if step else resource.record  # Planning may add ignored fields and secret ones.
+    if declared and dig(resource.body, *declared) == "" and progress.has_cluster:
+        if step is None:
+            return Evaluated(UNKNOWN, [Need(node)])
+        after = step.live if step.action == "unchanged" else step.preview
+        if (filled := _as_declared(resource, after, path)) and dig(filled, *declared):
+            return _read(record, filled, path)
     if (
         declared
         and is_literal(path, dig(resource.body, *declared))

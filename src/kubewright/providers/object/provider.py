@@ -137,6 +137,7 @@ def _unchanged_by_digests(
         uid=previous.uid,
         desired=previous.desired,
         live=previous.live,
+        placeholders=previous.placeholders,
         resource_version=previous.resource_version,
         data=previous.data,
     )

@@ -19,7 +19,7 @@ from kubewright.helm.hooks import HOOK
 from kubewright.kube.errors import ApiError
 from kubewright.kube.requests import APPLY_PATCH, Request
 from kubewright.manifest.serializer import to_json
-from kubewright.providers.helm.release.applies import relay_apply
+from kubewright.providers.helm.release.applies import relay_apply, without_ceded_fields
 from kubewright.providers.helm.release.objects import HELM
 from kubewright.providers.object import apply
 from kubewright.providers.object.ownership import helm_release_of
@@ -100,8 +100,11 @@ class Gate:
         return await (self._write if address in self._writable else self._write_unseen)(address, request)
 
     async def _write(self, address: Address, request: Request) -> Body:
+        planned_live = self._planned_lives.get(address)
         if request.content_type == APPLY_PATCH and request.body:
-            return await relay_apply(self._cluster, request, self._planned_lives.get(address))
+            return await relay_apply(self._cluster, request, planned_live)
+        if request.method == "PATCH" and request.body and planned_live:
+            request = replace(request, body=without_ceded_fields(request.body, planned_live))
         return await self._cluster.client.relay(request)
 
     def _is_helms_record(self, address: Address) -> bool:

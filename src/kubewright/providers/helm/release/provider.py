@@ -37,6 +37,7 @@ from kubewright.providers.helm.release.plan import (
     plan_release,
 )
 from kubewright.providers.object.apply import delete
+from kubewright.providers.object.kinds import clusterrole
 from kubewright.readiness.verdict import Broken
 from kubewright.state.document import Record
 from kubewright.tools.tasks import gather_all, gather_results
@@ -68,6 +69,7 @@ class Releases(Provider[Payload]):
         gate = Gate(step, io, upgrade.object_steps, upgrade.hook_keys)
         try:
             await _run_helm(step, upgrade, gate, io)
+            unconfirmed = await _ready_or_undone(step, upgrade, gate, io) if _is_atomic(step, io) else None
         except KubewrightError as error:
             await clean_up_failure(step, upgrade, gate, error, io)
             raise
@@ -78,10 +80,11 @@ class Releases(Provider[Payload]):
             raise KubewrightError("Helm succeeded, but has no record of the release", remedy="Run the command again.")
         if upgrade.notes.strip():
             io.emit(Notice(f"from the chart {key.name}:\n{upgrade.notes.strip()}"))
-        return Result(at_revision(step.record, revision, upgrade.inputs), live_values(step.resource, revision))
+        record = at_revision(step.record, revision, upgrade.inputs)
+        return Result(record, live_values(step.resource, revision), unconfirmed=unconfirmed)
 
     async def ready(self, step: Step[Payload | None], result: Result, io: ApplyIO) -> Result:
-        if not isinstance(step.payload, Upgrade):
+        if not isinstance(step.payload, Upgrade) or _is_atomic(step, io):
             return result
         revision = step.payload.last if step.action == "unchanged" else await _last_revision(io, step.key)
         if revision is None:
@@ -112,6 +115,10 @@ class Releases(Provider[Payload]):
         took_objects_over = any(operation.live and operation.action != "run" for operation in step.operations)
         if step.action == "create" and not took_objects_over:
             return Undo(delete=True)
+        last = step.payload.last if isinstance(step.payload, Upgrade) else None
+        if step.action == "update" and step.resource and before and last and last.status == "deployed":
+            hooks = tuple(operation.key for operation in step.operations if operation.action == "run")
+            return Undo(restore=rollback.as_before(step.resource, before, last), left=hooks)
         return super().undo(step, before, view)
 
     def is_bookkeeping(self, step: Step[Payload | None], item: Manifest) -> bool:
@@ -191,14 +198,42 @@ async def _run_helm(step: Step[Any], upgrade: Upgrade, gate: Gate, io: ApplyIO) 
     await helm.upgrade(gate.send, upgrade.source, upgrade.inputs, upgrade.last, flags, io.directory)
 
 
+def _is_atomic(step: Step[Any], io: ApplyIO) -> bool:
+    """Whether the step is awaited while it is applied, so that its failure can still be undone."""
+    upgrade = step.payload
+    is_awaited = io.settings.wait and not step.record.skip_await
+    return is_awaited and upgrade.inputs.atomic and step.action != "unchanged" and not upgrade.repairs_drift
+
+
+async def _ready_or_undone(step: Step[Any], upgrade: Upgrade, gate: Gate, io: ApplyIO) -> str | None:
+    """Helm's own wait passes a crash loop, so `atomic` has to hold for our wait too. Return what is unconfirmed."""
+    key, revision = step.key, await _last_revision(io, step.key)
+    try:
+        return await health.await_ready(io, step, revision, io.timeout(step, TIMEOUT)) if revision else None
+    except KubewrightError as error:
+        flags = {"no-hooks": not io.settings.hooks or upgrade.inputs.disable_webhooks}
+        try:
+            if upgrade.last is None:
+                await helm.uninstall(gate.send, key.namespace, key.name, flags)
+            elif upgrade.last.status == "deployed":
+                await rollback.run(step, upgrade.last, gate, flags, io)
+            else:
+                raise KubewrightError(f"its revision {upgrade.last.number} is {upgrade.last.status}")
+            io.warn(f"{key} is {'rolled back' if upgrade.last else 'uninstalled'}, as `atomic` asks")
+        except KubewrightError as failure:
+            io.warn(f"{key} is atomic, and could not be undone: {failure.message}")
+        raise error from None
+
+
 def _wait_flags(step: Step[Any], io: ApplyIO, wait: bool, timeout: float | None = None) -> dict[str, object]:
     return {"wait": wait and not step.record.skip_await, "timeout": f"{io.timeout(step, timeout or TIMEOUT):f}s"}
 
 
 async def _delete_what_helm_missed(step: Step[Any], io: ApplyIO, *, wait: bool) -> None:
     """Helm deletes only what one revision lists. Deleting an object that it has deleted already does nothing."""
-    deletes = (operation for operation in step.operations[1:] if operation.action == "delete")
+    deletes = [operation for operation in step.operations[1:] if operation.action == "delete"]
     await gather_all(delete(step, operation, io, wait=wait) for operation in deletes)
+    await gather_all(clusterrole.sweep(io.cluster(gone.key), gone.key, gone.live or {}) for gone in deletes)
 
 
 async def _plan_uninstall(view: PlanView, record: Record) -> Step[Removals | None]:

@@ -20,6 +20,7 @@ from kubewright.providers.helm.release.gate import Gate
 from kubewright.providers.helm.release.objects import ReleaseObjects
 from kubewright.providers.helm.release.plan import Next, ReleasePlanner, Upgrade
 from kubewright.providers.object.irreversible import held_back
+from kubewright.state.document import Record
 from kubewright.tools.tasks import gather_all
 
 _ONLY_FOR_A_RENDER = ("repositoryOpts", "postRenderer", "postrender", "lint", "atomic")
@@ -32,9 +33,13 @@ async def keep(resource: Resource, view: PlanView) -> Kept:
         revision = step.payload.last
     elif (revision := await records.latest(view.cluster(key).client, key.namespace, key.name)) is None:
         raise KubewrightError("Helm has no record of it", subject=key)
+    return Kept.of(as_before(resource, resource.record.with_secrets(step.record.secret), revision))
+
+
+def as_before(resource: Resource, record: Record, revision: Revision) -> Resource:
+    """The declaration that takes the release back to this revision of Helm's."""
     body = {name: value for name, value in resource.body.items() if name not in _ONLY_FOR_A_RENDER}
-    record = resource.record.with_secrets(step.record.secret)
-    return replace(Kept.of(resource), body=body, record=record, memento=revision.copy())
+    return replace(resource, body=body, record=record, memento=revision.copy())
 
 
 async def revive(releases: Sequence[Kept], view: PlanView) -> Revived:
