@@ -41,7 +41,7 @@ export interface Kind<T> {
 /** The class of something else that can be declared, such as a chart or a cluster. */
 export type NodeKind<T, R> = new (name: string, fields: Fields<T>, options?: Options) => R;
 
-function declare(type: string, name: string, inputs: unknown, options: Options = {}, component?: { name: string }): number {
+export function declare(type: string, name: string, inputs: unknown, options: Options = {}, component?: { name: string }): number {
   checkRunning("a resource");
   if (typeof name !== "string") {
     throw new TypeError("a resource needs its name first");
@@ -51,7 +51,7 @@ function declare(type: string, name: string, inputs: unknown, options: Options =
   return program.nodes.push({ ...declared, parent, source: program.locate(component), component: component?.name }) - 1;
 }
 
-function resource<T>(index: number, members: object = {}): Resource<T> {
+export function resource<T>(index: number, members: object = {}): Resource<T> {
   return lift(operation("ref", index), { ...members, [node]: index }) as Resource<T>;
 }
 

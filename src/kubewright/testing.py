@@ -10,6 +10,7 @@ from kubewright.api.registry import REGISTRY
 from kubewright.contracts.steps import Resource
 from kubewright.engine import render as engine
 from kubewright.engine.resolve.evaluate import UNKNOWN
+from kubewright.engine.resolve.supplies import Supplies
 from kubewright.engine.resolve.tree import Program
 from kubewright.graph.errors import did_you_mean
 from kubewright.graph.identity import group_of
@@ -25,7 +26,7 @@ __all__ = ["UNKNOWN", "Rendered", "render"]
 
 
 class Rendered:
-    """What a program yields, unmasked. A value that only a cluster would know is `UNKNOWN`."""
+    """What a program yields, unmasked. A value that only a cluster would know, and that is not given, is `UNKNOWN`."""
 
     def __init__(self, rendered: engine.Offline) -> None:
         self.objects: list[Manifest] = [resource.body for resource in rendered.resources]
@@ -70,10 +71,15 @@ def render(
     namespace: str | None = None,
     config: Mapping[str, Json] = {},
     secrets: Mapping[str, str] = {},
+    live: Mapping[str, Manifest] = {},
+    stacks: Mapping[str, Mapping[str, Json]] = {},
 ) -> Rendered:
     """Run a project's folder, in any language, or a function that declares resources.
 
     `config` goes over the stack's settings. Real secrets are never read: one that `secrets` lacks is `secret-NAME`.
+    `live` has what a cluster would, by `Kind/name` or `Kind/namespace/name`: objects that the program reads, and fields
+    that the server would set. `stacks` has other stacks' outputs, by `project` or `project/stack`.
+    A Password is `password-NAME`, and a Certificate has `cert-NAME` and `key-NAME`.
     A mistake in the program raises KubewrightError.
     """
 
@@ -91,6 +97,8 @@ def render(
         invocation, namespace = with_settings(project.invocation()), namespace or project.namespace
         running = hosts.run(project.runtime, invocation)
     with running as graph:
-        declared = Program(graph, lambda name: secrets.get(name, f"secret-{name}"))
+        declared = Program(
+            graph, lambda name: secrets.get(name, f"secret-{name}"), supplies=Supplies(stack, live, stacks)
+        )
         work = engine.render(declared, REGISTRY, invocation.directory, namespace or "default", Redactor())
         return Rendered(run_to_end(work))

@@ -1,11 +1,13 @@
 """The same programs in Python, Go, TypeScript and YAML: the guides, and scenarios at the edges."""
 
 import json
+from base64 import b64decode
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
 from support.languages import PROGRAM_FILES, examples_in, files_in
+from support.lasting import Project
 
 from kubewright import hosts
 from kubewright.graph.nodes import Options, Timeouts
@@ -103,6 +105,24 @@ def test_the_tours_of_go_and_typescript_agree(workspace, kw, namespace, get):
     deploy_and_compare(kw, namespace, directories, "go")
     assert get("service", "api")["metadata"]["labels"]["team"] == "shop"
     assert get("configmap", "web")["data"]["API"] == address(get, "api").replace(".", "-")
+
+
+def test_generated_values_last_from_one_language_to_the_next(workspace, kw, namespace, get):
+    (files,) = examples_in(DOCS / "generated-values.md").values()
+    directories = programs_of(workspace, files)
+    assert deploy_and_compare(kw, namespace, directories, "go") == {"password": "(hidden)"}
+    password = kw("output", "password", "--show-secrets", "--json", "-C", directories["yaml"], "-n", namespace).json
+    assert b64decode(get("secret", "db")["data"]["url"]).decode() == f"postgres://shop:{password}@db"
+    assert len(password) == 24 and get("secret", "tls")["data"].keys() == {"tls.crt", "tls.key", "ca.crt"}
+
+
+def test_a_stack_reference_is_the_same_in_every_language(workspace, kw, kubeconfig, namespace, get, tmp_path):
+    exports = 'kw.export("domain", "example.com"); kw.export("token", kw.Password("token", initial="sesame").value)'
+    Project(tmp_path, kubeconfig, namespace, "platform").write(exports, stack="prod").up()
+    (files,) = examples_in(DOCS / "stack-references.md").values()
+    assert deploy_and_compare(kw, namespace, programs_of(workspace, files), "typescript") == {"replicas": 2}
+    assert get("configmap", "web")["data"] == {"host": "shop.example.com"}
+    assert b64decode(get("secret", "registry")["data"]["token"]) == b"sesame"
 
 
 def test_new_projects_are_the_same_in_every_language(workspace, kw, namespace, get):

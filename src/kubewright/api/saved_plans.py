@@ -5,6 +5,7 @@ from pathlib import Path
 import msgspec
 from msgspec.structs import replace
 
+from kubewright.api.registry import REGISTRY
 from kubewright.api.run import Run
 from kubewright.contracts.settings import Settings
 from kubewright.contracts.view import Session
@@ -18,8 +19,11 @@ from kubewright.manifest.sources import read_location
 
 
 def _may_vary(graph: Graph) -> bool:
-    """Charts may render at random, and `restart_on` uses a key that a new stack does not have yet."""
-    return any(node.type in ("chart", "release") or node.options.restart_on for node in graph.nodes)
+    """Charts and generated values are random, and `restart_on` uses a key that a new stack does not have yet."""
+    return any(
+        node.type in ("chart", "release") or REGISTRY.is_generated(node.type) or node.options.restart_on
+        for node in graph.nodes
+    )
 
 
 def save_plan(run: Run, program: Program, path: Path) -> Plan:

@@ -85,6 +85,10 @@ class Connections:
             return home
         return await self._once((alias, *locator.values()), lambda: self._open_cluster(alias, locator))
 
+    async def visit(self, locator: Locator) -> Client:
+        """A client for reading alone. The cluster does not become one of the stack's, and state does not record it."""
+        return self._client(await self._connection(locator)) if locator else self.home_client()
+
     def default_namespace(self, alias: str, cluster: Cluster) -> str:
         """That of its kubeconfig context, else the stack's. A switch of the context's must not move every object."""
         recorded, now = self.journal.state.clusters[cluster.name].namespaces, self._namespaces[alias]
@@ -169,7 +173,7 @@ class Connections:
         return load_connection(self._directory / Path(kubeconfig).expanduser(), context)
 
     async def _open_cluster(self, alias: str, locator: Locator) -> Cluster:
-        client = self._client(await self._connection(locator)) if locator else self.home_client()
+        client = await self.visit(locator)
         self._namespaces[alias] = client.connection.namespace
         identity, discovery, vault = await self.inspect(client)
         evidence = await self._evidence(alias, client, identity, discovery)

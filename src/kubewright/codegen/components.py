@@ -60,6 +60,29 @@ _METADATA = (
     *_fields(MapOf(STRING), "labels annotations"),
     Field("generation", _INTEGER),
 )
+_GENERATED = (
+    Field("rotation", JSON, doc="A change of this makes a new value."),
+    Field("renamedFrom", STRING, doc="The former name, whose value it takes over."),
+)
+_PASSWORD = (
+    Field("length", _INTEGER, doc="By default 32."),
+    Field("alphabet", STRING, doc="By default, letters and digits."),
+    Field("minimums", MapOf(_INTEGER), doc="For some characters, how many of them it has at least."),
+    Field("secret", _FLAG, doc="If false, it is shown and can be part of a name."),
+    Field("initial", STRING, doc="Used in place of the first value that would be drawn."),
+    *_GENERATED,
+    Field("value", STRING, read_only=True),
+)
+_CERTIFICATE = (
+    *_fields(_STRINGS, "dnsNames ipAddresses"),
+    Field("days", _INTEGER, doc="By default 365, or 3650 for an authority."),
+    Field("isCA", _FLAG),
+    Field("issuer", JSON, doc="A Certificate that is an authority, or a cert and a key. With none, it signs itself."),
+    *_GENERATED,
+    Field("cert", STRING, read_only=True, doc="The certificate, followed by any intermediate authorities."),
+    Field("key", STRING, read_only=True),
+    Field("ca", STRING, read_only=True, doc="The root certificate, which a peer must trust."),
+)
 
 _NODES = {
     "chart": Shape("Chart", _HELM, doc="A chart's objects, planned and applied like any others. Its hooks run."),
@@ -68,6 +91,8 @@ _NODES = {
     "configFile": Shape("ConfigFile", (Field("file", STRING, required=True),), doc="The objects in one file or URL."),
     "configGroup": Shape("ConfigGroup", _CONFIG_GROUP, doc="The objects in any mix of files, YAML text and values."),
     "directory": Shape("Directory", _DIRECTORY, doc="The objects that a kustomization builds."),
+    "password": Shape("Password", _PASSWORD, doc="A random text that is drawn once, kept in the vault, and masked."),
+    "certificate": Shape("Certificate", _CERTIFICATE, doc="A certificate and its key, which up renews in time."),
     "object": Shape("CustomResource", _CUSTOM, open=True, doc="An object of any apiVersion and kind."),
 }
 _PARTS = (

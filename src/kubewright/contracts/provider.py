@@ -102,3 +102,5 @@ class ResourceType(Struct, frozen=True):
     """Types of a lower turn are planned first, so that the others can see their steps."""
     cloud: Cloud | None = None
     """Set for resources that live in a cloud rather than in a cluster."""
+    is_generated: bool = False
+    """Its provider is a `Generator`, and its steps are applied before all others."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from msgspec import Struct
 
 from kubewright.contracts.cloud import Cloud
+from kubewright.contracts.generator import Generator
 from kubewright.contracts.provider import Provider, ResourceType
 from kubewright.graph.errors import KubewrightError
 from kubewright.state.document import Record
@@ -45,6 +46,18 @@ class Registry(Struct, frozen=True):
 
     def takes_custom_inputs(self, type: str) -> bool:
         return type in self.resources and self.resources[type].inputs == "custom"
+
+    def is_generated(self, type: str) -> bool:
+        return type in self.resources and self.resources[type].is_generated
+
+    def installs_objects(self, type: str) -> bool:
+        """Whether such a resource brings objects that are not resources themselves, as a Release does."""
+        return self.takes_custom_inputs(type) and not (self.cloud_of(type) or self.is_generated(type))
+
+    def generator(self, type: str) -> Generator[Any]:
+        provider = self.resources[type].load()
+        assert isinstance(provider, Generator)
+        return provider
 
     def is_marker(self, type: str) -> bool:
         return type in self.resources and self.resources[type].inputs == "marker"

@@ -8,10 +8,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.plan import HIDDEN
 from kubewright.graph.values import Json, Ref, Value, dig
 from kubewright.state.document import Output
-
-
-def vault_entry(output: str) -> str:
-    return f"output:{output}"
+from kubewright.state.vault import output_entry
 
 
 def evaluate(catalog: Catalog, exports: dict[str, Value]) -> dict[str, Evaluated]:
@@ -34,7 +31,7 @@ async def record(session: Session, catalog: Catalog, exports: dict[str, Value]) 
         elif found.secret or session.secrets.shapes_in(found.value):
             clusters = session.connections.connected or [await any_cluster(session, catalog.progress)]
             cluster = min(clusters, key=lambda cluster: cluster.name)
-            cluster.vault.put(vault_entry(name), found.value)
+            cluster.vault.put(output_entry(name), found.value)
             after[name] = Output(vault=cluster.name)
         else:
             source = exports[name]
@@ -45,7 +42,7 @@ async def record(session: Session, catalog: Catalog, exports: dict[str, Value]) 
     for cluster in session.connections.connected:
         for name, output in before.items():
             if output.vault == cluster.name != after.get(name, Output()).vault:
-                cluster.vault.drop(vault_entry(name))
+                cluster.vault.drop(output_entry(name))
     session.journal.state.outputs = after
 
 
@@ -66,7 +63,7 @@ async def read(session: Session) -> dict[str, Json]:
                 raise KubewrightError(
                     f"the secret output {name} is in a vault that is missing, or that you may not read"
                 )
-            values[name] = vault.get(vault_entry(name))
+            values[name] = vault.get(output_entry(name))
         else:
             values[name] = HIDDEN
     return values

@@ -10,6 +10,7 @@ from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.evaluate import UNKNOWN
 from kubewright.engine.resolve.expand import Expansion
 from kubewright.engine.resolve.tree import Program
+from kubewright.graph.nodes import READS
 from kubewright.graph.secrets import Redactor, mask, secret_shapes, strings_in
 from kubewright.graph.values import Json, Manifest, dig
 
@@ -41,11 +42,15 @@ async def expand_offline(
 
 async def render(program: Program, registry: Registry, directory: Path, namespace: str, secrets: Redactor) -> Offline:
     catalog = await expand_offline(program, registry, directory, namespace, secrets)
+    outputs = catalog.evaluate(program.graph.exports).value
+    if program.supplies:
+        program.supplies.require_all_used(catalog)
     objects = (resource for resource in catalog.resources.values() if resource.record.type == "object")
-    left_out = [node for node in catalog.waiting if catalog.tree.nodes[node].type not in ("read", "child")]
+    types = {node: catalog.tree.nodes[node].type for node in catalog.waiting}
+    left_out = [node for node, type in types.items() if not (type in READS or registry.is_generated(type))]
     return Offline(
         sorted(objects, key=lambda resource: resource.node),
-        catalog.evaluate(program.graph.exports).value,
+        outputs,
         list(map(catalog.tree.name, left_out)),
     )
 

@@ -48,6 +48,10 @@ def _default_namespace(location: Location) -> str:
 def open_store(state: str | None, directory: Path, stack: StackId, connections: Connections) -> Store:
     if state in (None, "cluster"):
         return ClusterStore(connections.home_client(), stack)
+    return store_outside_cluster(state, directory, stack)
+
+
+def store_outside_cluster(state: str, directory: Path, stack: StackId) -> Store:
     if state.startswith("file:"):
         from kubewright.state.file import FileStore
 

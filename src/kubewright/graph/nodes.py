@@ -20,9 +20,15 @@ NodeType: TypeAlias = Literal[
     "directory",  # inputs: directory, namespace, enablePlugins
     "chart",  # inputs: chart, version, values and the rest of docs/helm.md
     "release",  # inputs: as a chart's
+    "password",  # inputs: length, alphabet and the rest of docs/generated-values.md
+    "certificate",  # inputs: dnsNames, issuer and the rest of that page
+    "stackReference",  # inputs: project (by default the node's name), stack, namespace, state
     "gkeCluster",  # inputs: project, location and the fields of the API's Cluster
     "gkeNodePool",  # inputs: project, location, cluster (its name) and the fields of the API's NodePool
 ]
+
+READS = ("read", "child", "stackReference")
+"""The types of node that yield no resource."""
 
 Transform: TypeAlias = Callable[[Manifest, "Options"], "tuple[Value, Options] | None"]
 """Gets an object's evaluated manifest and own options; returns both as they should be, or None to drop the object."""

@@ -6,13 +6,16 @@ from kubewright.sdk.charts import Chart, Release
 from kubewright.sdk.components import Component
 from kubewright.sdk.functions import export, format, secret, to_json, unsecret
 from kubewright.sdk.handles import AnyCluster, Handle
+from kubewright.sdk.lasting import Certificate, Password
 from kubewright.sdk.objects import CustomResource, Patch
 from kubewright.sdk.options import Child, Options, Timeouts
 from kubewright.sdk.output import Input, Output
 from kubewright.sdk.sources import Cluster, ConfigFile, ConfigGroup, Directory
+from kubewright.sdk.stack_reference import StackReference
 
 __all__ = [
     "AnyCluster",
+    "Certificate",
     "Chart",
     "Child",
     "Cluster",
@@ -26,8 +29,10 @@ __all__ = [
     "KubewrightError",
     "Options",
     "Output",
+    "Password",
     "Patch",
     "Release",
+    "StackReference",
     "Timeouts",
     "config",
     "export",

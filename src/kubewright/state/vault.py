@@ -20,8 +20,16 @@ class _Contents(Struct):
     entries: dict[str, Json] = {}
 
 
+def output_entry(name: str) -> str:
+    """The entry that holds a secret output."""
+    return f"output:{name}"
+
+
 class Vault:
-    def __init__(self, slot: SecretSlot, stored: Stored | None) -> None:
+    def __init__(self, slot: SecretSlot, stored: Stored | None, *, is_forbidden: bool = False) -> None:
+        self.location = slot.location
+        self.is_forbidden = is_forbidden
+        """The user may not read it, so it is not known what it holds."""
         self._slot = slot
         self._stored = stored
         self._saving = asyncio.Lock()
@@ -38,7 +46,7 @@ class Vault:
             return Vault(slot, await slot.read())
         except ApiError as error:
             if error.status == 403:
-                return Vault(slot, None)
+                return Vault(slot, None, is_forbidden=True)
             raise
 
     @property
@@ -52,6 +60,9 @@ class Vault:
     def digest(self, data: bytes) -> str:
         """Keyed, so that state does not let anyone test guesses at a secret."""
         return hmac.digest(self._contents.key, data, "sha256")[:12].hex()
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._contents.entries
 
     def get(self, name: str) -> Json:
         return self._contents.entries.get(name)

@@ -50,6 +50,7 @@ def arrange(session: Session, catalog: Catalog, steps: list[Step[Any]]) -> Order
     _add_marker_edges(built_in, writing)
     _add_webhook_edges(built_in, catalog, writing)
     _add_cluster_edges(built_in, session, catalog, writing)
+    _add_value_edges(built_in, catalog, writing)
     _add_use_edges(built_in, catalog, writing, session.journal.stack.namespace)
 
     def edges() -> Edges:
@@ -133,6 +134,16 @@ def _add_cluster_edges(edges: Edges, session: Session, catalog: Catalog, steps: 
     for step in steps if changing else ():
         if not session.registry.cloud_of(step.record.type):
             edges[step.key] += changing.get(step.key.cluster, ())
+
+
+def _add_value_edges(edges: Edges, catalog: Catalog, steps: list[Step[Any]]) -> None:
+    """A generated value is in the vault before anything that may hold it is written, so a kill cannot lose it."""
+    planned = (step for step in catalog.progress.steps.values() if step.action != "unchanged")
+    values = [step.key for step in planned if catalog.registry.is_generated(step.record.type)]
+    first = reach(edges, list[Hashable](values))  # The vault's own cluster may be changing too.
+    for step in steps if values else ():
+        if step.key not in first:
+            edges[step.key] += values
 
 
 def _add_use_edges(edges: Edges, catalog: Catalog, steps: list[Step[Any]], state_namespace: str) -> None:

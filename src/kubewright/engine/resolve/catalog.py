@@ -1,18 +1,23 @@
 """What a program has yielded so far, what still waits, and so what each reference stands for."""
 
 from collections import defaultdict
+from typing import TYPE_CHECKING
 
 from kubewright.contracts.registry import Registry
 from kubewright.contracts.steps import Resource
 from kubewright.contracts.view import Progress
-from kubewright.engine.resolve import references
+from kubewright.engine.resolve import generated, references
 from kubewright.engine.resolve.drafts import Draft
 from kubewright.engine.resolve.evaluate import UNKNOWN, Absent, Evaluated, Evaluator, Need, locate, part_of
 from kubewright.engine.resolve.tree import Program, Tree
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.identity import Key, group_of
+from kubewright.graph.nodes import READS
 from kubewright.graph.secrets import Redactor
 from kubewright.graph.values import Expr, Get, Path, Ref, dig
+
+if TYPE_CHECKING:
+    from kubewright.engine.resolve.other_stacks import OtherStack
 
 
 class Catalog:
@@ -33,12 +38,16 @@ class Catalog:
         """By node: its own resources, or the one that it looks up."""
         self.read: dict[int, Evaluated] = {}
         """By node: the existing object that it reads."""
+        self.other_stacks: dict[int, OtherStack] = {}
+        """By node: the stack that it refers to."""
+        self.supplies = program.supplies
         self.unmatched_patterns: dict[int, tuple[str, ...]] = {}
         """By component."""
         self.caveats = list(program.caveats)
         self.left_alone: set[Key] = set()
         """Recorded resources that are neither written nor pruned."""
         self._named: dict[tuple[str, str, str], list[Resource]] = defaultdict(list)
+        self._secrets = secrets
         self._following: set[Ref] = set()
 
     def add(self, resource: Resource) -> None:
@@ -118,14 +127,18 @@ class Catalog:
             if path[:1] == ("resources",):
                 return self._children(index, path[1:], optional)
             return self._input(index, path, optional) or self._absent(index, path)
+        if index in self.other_stacks:
+            return self.other_stacks[index].at(path, self._secrets)
         if index in self.read:
             return part_of(self.read[index], path, self.tree.name(index))
         if keys := self.keys.get(index):
             return self._field(keys[0], path, optional)
+        if self.supplies and (supplied := self.supplies.field_of_waiting(index, path)):
+            return supplied
         options = self.tree.options[index]
         if options.transforms and node.type == "object" and not self.unfinished(index):
             raise KubewrightError(f"it refers to {self.tree.name(index)}, which a transform has dropped")
-        if node.type not in ("read", "child") and not options.transforms:
+        if node.type not in READS and not options.transforms:
             declared = self._input(index, path, optional)
             # Until the object is whole, a field that is ignored or left to the cluster cannot be told from others.
             may_differ = declared and (options.ignore_changes or not declared.value) and path != ("metadata", "name")
@@ -154,7 +167,12 @@ class Catalog:
         return self.evaluate(value, optional) if path or self.tree.nodes[index].type != "object" else None
 
     def _field(self, key: Key, path: Path, optional: bool) -> Evaluated:
-        return references.field_of(self.resources[key], self.progress, path, optional)
+        resource = self.resources[key]
+        if self.registry.is_generated(resource.record.type):
+            return generated.field_of(self.registry.generator(resource.record.type), resource, self.progress, path)
+        if self.supplies and (supplied := self.supplies.field_of(resource, path)):
+            return supplied
+        return references.field_of(resource, self.progress, path, optional)
 
     def _children(self, index: int, path: Path, optional: bool) -> Evaluated:
         if needs := self.unfinished(index):

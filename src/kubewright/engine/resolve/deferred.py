@@ -8,6 +8,7 @@ from kubewright.engine.resolve.tree import label
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.identity import Key, group_of
 from kubewright.graph.kinds import is_namespaced
+from kubewright.graph.nodes import READS
 from kubewright.graph.plan import Change
 from kubewright.graph.values import dig
 from kubewright.graph.words import first_few
@@ -86,7 +87,7 @@ def changes(catalog: Catalog, nodes: set[int], records: Mapping[Key, Record], na
         if not catalog.registry.is_marker(records[key].type):
             kept.setdefault(node, []).append(key)
     for node, needs in catalog.waiting.items():
-        if node in nodes and tree.nodes[node].type not in ("child", "read"):
+        if node in nodes and tree.nodes[node].type not in READS:
             entries = [(key, records[key].api_version) for key in kept.get(node, ())]
             if not entries or catalog.is_component(node):
                 entries.insert(0, _expected(catalog, node, namespace))

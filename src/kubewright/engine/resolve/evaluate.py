@@ -41,8 +41,9 @@ class Evaluated(Struct):
 
 
 class Absent(KubewrightError):
-    def __init__(self, owner: object, path: Path) -> None:
-        super().__init__(f"{owner} has no {spell(path)}", remedy="Check the path, or give the value a default.")
+    def __init__(self, owner: object, what: Path | str, remedy: str | None = None) -> None:
+        message = f"{owner} has no {what if isinstance(what, str) else spell(what)}"
+        super().__init__(message, remedy=remedy or "Check the path, or give the value a default.")
 
 
 def locate(value: Json, path: Path) -> Path | None:

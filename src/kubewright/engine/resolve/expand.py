@@ -7,7 +7,7 @@ from kubewright.contracts.component import Child, Request
 from kubewright.contracts.registry import Registry
 from kubewright.contracts.steps import Resource
 from kubewright.contracts.view import PlanView, Progress, Session
-from kubewright.engine.resolve import drafts, references
+from kubewright.engine.resolve import drafts, generated, references
 from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.drafts import Draft, Placement
 from kubewright.engine.resolve.evaluate import Evaluated, Need
@@ -43,6 +43,7 @@ class Expansion:
         self.allows_unknown = False
         """Whether an object is yielded even while some of its values are unknown."""
         self._tree, self._registry, self._directory, self._secrets = self.catalog.tree, registry, directory, secrets
+        self._session = session
         self._view = PlanView(session, self.catalog.progress) if session else None
         self._placer, self._snapshot = Placer(self.catalog, namespace, session), program.snapshot
 
@@ -54,11 +55,11 @@ class Expansion:
 
             await replay(self._snapshot, catalog, self._view)
         while True:
-            before = len(catalog.waiting), len(catalog.resources)
+            before = self._milestones()
             errors: list[KubewrightError] = []
             concurrent: list[Awaitable[None]] = []
             for index in list(catalog.waiting):
-                if catalog.is_component(index) or self._tree.nodes[index].type == "read":
+                if catalog.is_component(index) or self._tree.nodes[index].type in ("read", "stackReference"):
                     concurrent.append(self._try(index, errors))
                 else:
                     await self._try(index, errors)
@@ -66,10 +67,15 @@ class Expansion:
             await gather_all(concurrent)
             self.identifier.identify(sorted(catalog.drafts), errors)
             raise_all(errors)
-            if before == (len(catalog.waiting), len(catalog.resources)):
+            if before == self._milestones():
                 new = list(catalog.resources.values())[known:]
                 self._secrets.learn([found.body for found in new if self._registry.takes_manifest(found.record.type)])
                 return new
+
+    def _milestones(self) -> tuple[int, ...]:
+        """Where these have moved, something that waited may be known now."""
+        catalog = self.catalog
+        return len(catalog.waiting), len(catalog.resources), len(catalog.supplies.waiting) if catalog.supplies else 0
 
     async def _try(self, index: int, errors: list[KubewrightError]) -> None:
         node = self._tree.nodes[index]
@@ -92,9 +98,13 @@ class Expansion:
         inputs = self.catalog.evaluate(node.inputs)
         if node.type == "child" and node.parent is not None:
             options = self._tree.options[node.parent]
+        if node.type == "stackReference":
+            return inputs.needs or await self._refer_to_stack(index, inputs.value)
         placement = await self._placer.place(options.cluster)
         if isinstance(placement, list):
             return inputs.needs + placement
+        if self.catalog.supplies and self.catalog.supplies.stand_for(self.catalog, index, inputs, placement.namespace):
+            return []
         if inputs.needs and not (self.allows_unknown and node.type == "object"):
             return inputs.needs
         if registry.takes_manifest(node.type):
@@ -105,6 +115,8 @@ class Expansion:
             return await self._look_up(index, inputs.value, placement)
         if node.type == "read":
             return self.catalog.unsettled(options.depends_on) or await self._read(index, inputs.value, placement)
+        if registry.is_generated(node.type):
+            return self._generate(index, inputs, placement)
         if node.type in registry.resources:
             return self._declare(index, inputs, placement)
         return self._missing_apis(index) or await self._expand_component(index, inputs, placement)
@@ -119,8 +131,7 @@ class Expansion:
         return unexpanded or self.catalog.unsettled(tuple(filter(self._installs_objects, depends_on)))
 
     def _installs_objects(self, index: int) -> bool:
-        type = self._tree.nodes[index].type
-        return self._registry.takes_custom_inputs(type) and not self._registry.cloud_of(type)
+        return self._registry.installs_objects(self._tree.nodes[index].type)
 
     async def _expand_component(self, index: int, inputs: Evaluated, placement: Placement) -> list[Need]:
         node, origin = self._tree.nodes[index], self._tree.origins[index]
@@ -192,6 +203,35 @@ class Expansion:
         self.catalog.add(
             drafts.resource_of(key, api_version, draft, self._tree, is_manifest=False, waits_for=waits_for)
         )
+        return []
+
+    def _generate(self, index: int, inputs: Evaluated, placement: Placement) -> list[Need]:
+        node, options = self._tree.nodes[index], self._tree.options[index]
+        generator = self._registry.generator(node.type)
+        if self._view is None:
+            generator.stand_in(node.name, inputs.value)  # This checks the inputs.
+            return [Need(index)]
+        key, api_version = generator.identify(node.name, inputs.value, placement.name)
+        secret = {shape_of(inputs.value, path) for path in inputs.secret}
+        draft = Draft(Child(inputs.value, node.source, type=node.type), index, placement, options, secret, set())
+        declared = drafts.resource_of(key, api_version, draft, self._tree, is_manifest=False)
+        self.catalog.add(generated.with_value(generator, declared, self._view))
+        return []
+
+    async def _refer_to_stack(self, index: int, inputs: Manifest) -> list[Need]:
+        from kubewright.engine.resolve import other_stacks
+
+        name, options, catalog = self._tree.nodes[index].name, self._tree.options[index], self.catalog
+        if self._session is None:
+            if not (catalog.supplies and (supplied := catalog.supplies.other_stack(name, inputs))):
+                return [Need(index)]
+            catalog.other_stacks[index] = supplied
+            return []
+        reference = other_stacks.Reference.of(name, inputs, self._session.journal.stack.stack)
+        visit = catalog.unsettled(options.depends_on) or self._placer.visitor(self._session, options.cluster)
+        if isinstance(visit, list):
+            return visit
+        catalog.other_stacks[index] = await other_stacks.read(self._session, reference, visit)
         return []
 
     async def _look_up(self, index: int, wanted: Manifest, placement: Placement) -> list[Need]:

@@ -90,6 +90,8 @@ class Identifier:
             resources = [catalog.resources[watched_key] for watched_key in catalog.keys_under(node)]
             if any(resource.record.ignored and resource.key not in catalog.progress.steps for resource in resources):
                 return [Need(node)]  # Planning it reads the live values of its ignored fields.
+            if node in catalog.other_stacks:
+                watched.append({"outputs": catalog.other_stacks[node].outputs})
             watched += [catalog.read[node].value] if node in catalog.read else map(self._content, resources)
         contents = [{name: body[name] for name in body.keys() - _NOT_CONTENT} for body in watched]
         metadata = template["metadata"] = template.get("metadata") or {}

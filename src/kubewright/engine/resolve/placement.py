@@ -1,5 +1,6 @@
 """Which cluster, and which default namespace, a node's `cluster` option stands for."""
 
+from collections.abc import Awaitable, Callable
 from typing import NamedTuple
 
 from kubewright.cluster.cluster import Cluster
@@ -11,6 +12,10 @@ from kubewright.engine.resolve.evaluate import Need
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
 from kubewright.graph.values import Ref, dig
+from kubewright.kube.client import Client
+
+Visit = Callable[[], Awaitable[tuple[Client, str]]]
+"""Connects to a cluster for reading alone, and also returns the default namespace there."""
 
 
 class _Address(NamedTuple):
@@ -32,6 +37,19 @@ class Placer:
                 return address
             self._placements[index] = await self._connect(address, is_default=index is None)
         return self._placements[index]
+
+    def visitor(self, session: Session, index: int | None) -> Visit | list[Need]:
+        """For a node that may not need its cluster at all, and that puts nothing in it."""
+        address = _Address("", {}, None) if index is None else self._address(index)
+        if isinstance(address, list):
+            return address
+
+        async def visit() -> tuple[Client, str]:
+            client = await session.connections.visit(address.locator)
+            of_context = client.connection.namespace if address.locator else None
+            return client, address.namespace or of_context or self._namespace
+
+        return visit
 
     def _address(self, index: int) -> _Address | list[Need]:
         node, session = self._tree.nodes[index], self._session

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
@@ -9,6 +10,9 @@ from kubewright.contracts.snapshot import Snapshot
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph, Node, Options, inherit
 from kubewright.state.document import Origin
+
+if TYPE_CHECKING:
+    from kubewright.engine.resolve.supplies import Supplies
 
 
 def _no_secrets(name: str) -> str:
@@ -22,6 +26,8 @@ class Program(Struct):
     """For a rollback: what the nodes yielded, which takes the place of their inputs."""
     caveats: list[str] = []
     """For a rollback: what it is known not to undo."""
+    supplies: "Supplies | None" = None
+    """For a test: what takes the place of a cluster."""
 
 
 def label(node: Node) -> str:

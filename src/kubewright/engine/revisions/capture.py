@@ -6,11 +6,11 @@ from kubewright.contracts.revisions import Kept
 from kubewright.contracts.snapshot import KeptOutput, Outline, Snapshot
 from kubewright.contracts.steps import Resource
 from kubewright.contracts.view import PlanView, Session
-from kubewright.engine.outputs import vault_entry
 from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.tree import label
 from kubewright.graph.secrets import secret_paths, strings_in
 from kubewright.graph.values import Ref, Value, dig
+from kubewright.state.vault import output_entry
 from kubewright.tools.tasks import gather_all
 
 
@@ -25,7 +25,7 @@ async def capture(session: Session, catalog: Catalog, exports: dict[str, Value])
     for name, output in session.journal.state.outputs.items() if snapshots else ():
         source = exports.get(name)
         if output.vault is not None:
-            value = session.connections[output.vault].vault.get(vault_entry(name))
+            value = session.connections[output.vault].vault.get(output_entry(name))
             snapshots[output.vault].outputs[name] = KeptOutput(value, is_secret=True)
         elif output.field and isinstance(source, Ref) and not _is_in_cloud(session, catalog.resources[output.field[0]]):
             snapshots[min(snapshots)].outputs[name] = KeptOutput(field=(source.node, source.path))

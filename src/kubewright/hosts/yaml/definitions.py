@@ -5,7 +5,7 @@ from typing import Any
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.nodes import Node, Options
 from kubewright.graph.values import Manifest, Ref, Secret, Value
-from kubewright.hosts.yaml import inputs
+from kubewright.hosts.yaml import inputs, pulumi
 from kubewright.hosts.yaml.options import CLUSTER_TYPES, OptionReader, require_bool
 from kubewright.hosts.yaml.scope import ResourceEntry
 from kubewright.manifest.lines import Located
@@ -16,8 +16,9 @@ _TYPES_OUTSIDE_CLUSTERS = (*CLUSTER_TYPES, "gkeNodePool")
 
 
 class Definitions:
-    def __init__(self, file: Located, nodes: list[Node], resources: list[ResourceEntry]) -> None:
+    def __init__(self, file: Located, nodes: list[Node], resources: list[ResourceEntry], project: str) -> None:
         self._file = file
+        self._project = project
         self._nodes = nodes
         self._resources = resources
         self._options = OptionReader(file, nodes)
@@ -34,6 +35,8 @@ class Definitions:
             properties[name] = Secret(properties[name])
         if "get" in resource.raw:
             self._define_lookup(resource, node, properties)
+        elif node.type in ("password", "certificate"):
+            node.inputs = self._generated_inputs(resource, properties, options, fields)
         else:
             node.inputs = self._inputs(resource, node, properties, fields)
         node.options = Options(**self._provider_options(node, fields) | fields)
@@ -55,10 +58,28 @@ class Definitions:
             for name in properties:
                 inputs.check_cluster_property(name, self._source_of(resource, name))
             return inputs.cluster_inputs(properties)
+        if resource.token.pulumi_type == "StackReference":
+            assert node.source
+            return pulumi.reference_inputs(properties, node.name, self._project, node.source)
         if node.type in _COMPONENT_TYPES:
             properties.pop("resourcePrefix", None)  # It only affects the names in Pulumi's state.
             if "skipAwait" in properties:
                 fields.setdefault("skip_await", self._bool_property(resource, "skipAwait", properties.pop("skipAwait")))
+        return properties
+
+    def _generated_inputs(
+        self, resource: ResourceEntry, properties: dict[str, Value], options: dict[str, Value], fields: dict[str, Any]
+    ) -> Manifest:
+        """Pulumi's `aliases`, `import` and `ignoreChanges` each keep a value that would otherwise be lost."""
+        if kind := resource.token.pulumi_type:
+            known, source = pulumi.RANDOM_INPUTS[kind], self._file.source_of(resource.raw, "type")
+            for name in properties.keys() - known.keys():
+                raise unknown_name_error("property", name, known, self._source_of(resource, name))
+            properties = pulumi.password_inputs(kind, properties, options.get("import"), source)
+            ignored = (known.get(name, ()) for name in fields.get("ignore_changes", ()))
+            fields["ignore_changes"] = tuple(dict.fromkeys(name for names in ignored for name in names))
+        if former_names := pulumi.former_names(options.get("aliases")):
+            return {"renamedFrom": former_names} | properties
         return properties
 
     def _define_lookup(self, resource: ResourceEntry, node: Node, properties: dict[str, Value]) -> None:

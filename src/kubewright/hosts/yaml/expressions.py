@@ -19,7 +19,7 @@ _BYTES_PER_ENTRY = 32
 _SPECIAL_FORMS = ("secret", "unsecret", "default", "pulumiResourceName", "pulumiResourceType")
 _UNSUPPORTED = {
     "invoke": "Functions of Pulumi's providers cannot run here. To read an object, use `get:`.",
-    "stackreference": "Pass the other stack's `kubewright output` in as config.",
+    "stackreference": "Declare a pulumi:pulumi:StackReference, and read its `outputs`.",
     "stringasset": "Put inline values under `values`.",
     **dict.fromkeys(("filearchive", "remotearchive", "assetarchive"), "Nothing in Kubernetes takes an archive."),
 }

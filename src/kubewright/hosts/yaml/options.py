@@ -15,8 +15,8 @@ from kubewright.manifest.lines import Located
 from kubewright.project.fields import unknown_name_error
 
 CLUSTER_TYPES = ("cluster", "gkeCluster")
-# These Pulumi options have no effect: identity does not depend on names or parents, a replacement always deletes first,
-# and there are no plugins.
+# These Pulumi options have no effect on an object: its identity does not depend on names or parents, a replacement
+# always deletes first, and there are no plugins.
 _IGNORED_OPTIONS = ("aliases", "deleteBeforeReplace", "deletedWith", "hideDiffs", "version", "pluginDownloadURL")
 _UNSUPPORTED = {
     "replaceWith": "To roll a workload when another resource changes, use restartOn.",

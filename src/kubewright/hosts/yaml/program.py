@@ -42,7 +42,7 @@ def _build(file: Located, invocation: Invocation) -> Graph:
     built_in = {"pulumi": run_info | {"organization": "organization"}, "kubewright": run_info}
     declared = Declarations(Compiler(file, invocation.directory), invocation.project, built_in)
     root = declared.declare_program(read_config(file, invocation))
-    definitions = Definitions(file, declared.nodes, declared.resources)
+    definitions = Definitions(file, declared.nodes, declared.resources, invocation.project)
     problems: dict[tuple[Source | None, str], KubewrightError] = {}
 
     def attempt(step: Callable[[], object], name: str, source: Source | None) -> None:

@@ -8,7 +8,9 @@ from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.values import Call, Default, Json, Path, Ref, Secret, Value
 from kubewright.hosts.yaml.evaluation import get_path
 from kubewright.hosts.yaml.expressions import Compiler
+from kubewright.hosts.yaml.inputs import require_mapping
 from kubewright.hosts.yaml.interpolation import ESCAPE_HINT, PropertyAccess
+from kubewright.hosts.yaml.pulumi import RANDOM_INPUTS, random_output
 from kubewright.hosts.yaml.tokens import Token
 from kubewright.project.fields import field
 
@@ -113,7 +115,10 @@ class Scope:
         options = resource.raw.get("options")
         secret_outputs = options.get("additionalSecretOutputs") if isinstance(options, dict) else None
         is_secret = secret_outputs and name in _first_steps(resource.scope.compile(options, "additionalSecretOutputs"))
-        return Secret(Ref(node, path)) if is_secret else Ref(node, path)
+        value: Value = Ref(node, path)
+        if resource.token.pulumi_type in RANDOM_INPUTS:
+            value = random_output(resource.token.pulumi_type, node, require_mapping(resource.properties.get()), path)
+        return Secret(value) if is_secret else value
 
 
 def _first_steps(names: Value) -> list[str]:

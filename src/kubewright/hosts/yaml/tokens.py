@@ -11,6 +11,8 @@ class Token(NamedTuple):
     type: NodeType
     api_version: str | None = None
     kind: str | None = None
+    pulumi_type: str | None = None
+    """Set where Pulumi's properties differ from the inputs of the node."""
 
 
 _KNOWN_TOKENS = {
@@ -24,6 +26,13 @@ _KNOWN_TOKENS = {
     "kubernetes:kustomize/v2:Directory": Token("directory"),
     "kubernetes:helm.sh/v4:Chart": Token("chart"),
     "kubernetes:helm.sh/v3:Release": Token("release"),
+    "kubewright:Password": Token("password"),
+    "kubewright:Certificate": Token("certificate"),
+    "kubewright:StackReference": Token("stackReference"),
+    "pulumi:pulumi:StackReference": Token("stackReference", pulumi_type="StackReference"),
+    **{
+        f"random:{name}": Token("password", pulumi_type=name) for name in ("RandomPassword", "RandomString", "RandomId")
+    },
     "gke:Cluster": Token("gkeCluster"),
     "gke:NodePool": Token("gkeNodePool"),
 }
@@ -31,10 +40,13 @@ _OBJECT_TOKEN = re.compile(
     r"kubernetes:(?!yaml/|helm\.sh/|kustomize/)(?:core/|([a-z0-9.-]+/))([a-z0-9-]+):([A-Z]\w*?)(Patch)?"
 )
 
+_RANDOM_MODULE = re.compile(r"(?<=^random:)index(/\w+)?:")
+"""Pulumi lets a program leave this part out."""
+
 
 def parse_token(text: str) -> Token:
-    if text in _KNOWN_TOKENS:
-        return _KNOWN_TOKENS[text]
+    if known := _KNOWN_TOKENS.get(_RANDOM_MODULE.sub("", text)):
+        return known
     if match := _OBJECT_TOKEN.fullmatch(text):
         group, version, kind, patch = match.groups()
         return Token("patch" if patch else "object", (group or "") + version, kind)

@@ -1,0 +1,1 @@
+"""Passwords and certificates, which are made once and kept in the vault."""

@@ -1,0 +1,4 @@
+from support.lasting import project
+from support.proxy import proxy
+
+__all__ = ["project", "proxy"]
