@@ -1,9 +1,6 @@
 package kubewright
 
-import (
-	"encoding/json"
-	"slices"
-)
+import "slices"
 
 // Project is the project's name.
 func Project() string { return engine().invocation.Project }
@@ -17,24 +14,24 @@ func Config[T any](name string) T {
 	if slices.Contains(invocation.Secrets, name) {
 		fail("the setting %q is secret. Read it with SecretConfig.", name)
 	}
-	setting, found := invocation.Config[name]
+	readings, found := invocation.Readings[name]
 	if !found {
 		fail("the stack %q has no setting %q. Set it with `kubewright config set`.", invocation.Stack, name)
 	}
-	value, err := convert[T](decoded(setting))
-	if text, quoted := setting.(string); err != nil && quoted && json.Unmarshal([]byte(text), &value) == nil {
-		return value
+	for _, reading := range readings {
+		if value, err := convert[T](decoded(reading)); err == nil {
+			return value
+		}
 	}
-	if err != nil {
-		fail("the setting %q has the wrong type: %v", name, err)
-	}
+	value, err := convert[T](decoded(readings[0]))
+	fail("the setting %q has the wrong type: %v", name, err)
 	return value
 }
 
 // ConfigOr is [Config], or fallback if the stack has no such setting.
 func ConfigOr[T any](name string, fallback T) T {
 	invocation := engine().invocation
-	if _, found := invocation.Config[name]; !found && !slices.Contains(invocation.Secrets, name) {
+	if _, found := invocation.Readings[name]; !found && !slices.Contains(invocation.Secrets, name) {
 		return fallback
 	}
 	return Config[T](name)
@@ -42,7 +39,7 @@ func ConfigOr[T any](name string, fallback T) T {
 
 // SecretConfig is a secret setting. The engine reads it, and masks it and all that is derived from it.
 func SecretConfig(name string) Output[string] {
-	if _, plain := engine().invocation.Config[name]; !plain {
+	if _, plain := engine().invocation.Readings[name]; !plain {
 		return derive[string]("config", name)
 	}
 	return Secret(String(Config[string](name)))

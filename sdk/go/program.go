@@ -30,7 +30,7 @@ type connection struct {
 	answers    *json.Encoder
 	invocation struct {
 		Project, Stack string
-		Config         Object
+		Readings       map[string][]JSON
 		Secrets        []string
 	}
 }

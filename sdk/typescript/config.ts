@@ -22,31 +22,22 @@ export function stack(): string {
 }
 
 function setting<T>(name: string, type: string, fallback?: T): T {
-  const { config, secrets } = invocation();
+  const { readings, secrets } = invocation();
   const quoted = JSON.stringify(name);
   if (secrets.includes(name)) {
     throw new Error(`the setting ${quoted} is secret. Read it with config.secret.`);
   }
-  if (!Object.hasOwn(config, name)) {
+  if (!Object.hasOwn(readings, name)) {
     if (fallback === undefined) {
       throw new Error(`the stack "${stack()}" has no setting ${quoted}. Set it with \`kubewright config set\`.`);
     }
     return fallback;
   }
-  const given: unknown = Reflect.get(config, name);
-  const value = typeof given === "string" && type !== "string" ? parsed(given) : given;
-  if (typeof value !== type || value === null) {
+  const value = readings[name]?.find((reading) => typeof reading === type && reading !== null);
+  if (value === undefined) {
     throw new Error(`the setting ${quoted} has the wrong type: it is not of type ${type}`);
   }
   return value as T;
-}
-
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
 }
 
 /** A setting with no fallback must be set. */
@@ -58,7 +49,7 @@ export const config = {
   object: <T extends object>(name: string, fallback?: T) => setting(name, "object", fallback),
   /** The engine reads a secret setting, and masks it and all that is derived from it. */
   secret: (name: string): Output<string> =>
-    Object.hasOwn(invocation().config, name)
+    Object.hasOwn(invocation().readings, name)
       ? secret(setting<string>(name, "string"))
       : lift(operation("config", name)),
 };

@@ -2,9 +2,17 @@
 
 type Callback = (...values: never[]) => unknown;
 
+interface Invocation {
+  project: string;
+  stack: string;
+  /** All that each setting can stand for. The first of the type that the program asks for is its value. */
+  readings: Record<string, unknown[]>;
+  secrets: string[];
+}
+
 export const program = {
   /** The project, stack and settings that the engine sent. */
-  invocation: undefined as { project: string; stack: string; config: object; secrets: string[] } | undefined,
+  invocation: undefined as Invocation | undefined,
   nodes: [] as object[],
   exports: new Map<string, unknown>(),
   callbacks: [] as Callback[],

@@ -64,7 +64,8 @@ def test_commands_and_options_complete(offline, typed, offered):
     assert offline(env={"_KUBEWRIGHT_COMPLETE": "bash_complete", **words}).stdout == f"plain,{offered}\n"
 
 
-def test_the_documented_workflow_passes_actionlint():
-    (workflow,) = yaml_examples("ci.md")
+@pytest.mark.parametrize("name", ["deploy", "preview"])
+def test_the_documented_workflows_pass_actionlint(name):
+    (workflow,) = (example for example in yaml_examples("ci.md") if example.startswith(f"name: {name}\n"))
     linted = subprocess.run([programs.find("actionlint"), "-"], input=workflow, capture_output=True, text=True)
     assert (linted.returncode, linted.stdout) == (0, "")

@@ -48,7 +48,8 @@ def declaring(*nodes, then=()):
 def test_secret_settings_are_named_and_never_handed_over():
     program = declaring()
     program.graph()
-    assert program.heard == [{"project": "shop", "stack": "prod", "config": {"replicas": 2}, "secrets": ["token"]}]
+    settings = {"config": {"replicas": 2}, "readings": {"replicas": [2, "2"]}, "secrets": ["token"]}
+    assert program.heard == [{"project": "shop", "stack": "prod", **settings}]
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 from kubewright.api.inputs import Inputs
 from kubewright.api.stack import Revision, RunFailed, Stack
+from kubewright.api.stack_list import StackSummary, list_stacks
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Event, Finished
 from kubewright.graph.plan import Change, FieldChange, Plan
@@ -20,5 +21,7 @@ __all__ = [
     "Run",
     "RunFailed",
     "Stack",
+    "StackSummary",
     "Write",
+    "list_stacks",
 ]

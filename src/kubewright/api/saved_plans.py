@@ -1,5 +1,6 @@
 """Writing a plan to a file, and reading it back."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
 import msgspec
@@ -15,6 +16,7 @@ from kubewright.engine.resolve.tree import Program
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph
 from kubewright.graph.plan import Plan
+from kubewright.graph.values import Json
 from kubewright.manifest.sources import read_location
 
 
@@ -26,13 +28,13 @@ def _may_vary(graph: Graph) -> bool:
     )
 
 
-def save_plan(run: Run, program: Program, path: Path) -> Plan:
+def save_plan(run: Run, program: Program, path: Path, config: Mapping[str, Json]) -> Plan:
     async def first_try(session: Session) -> saved.Values:
         return saved.values_of((await Planner(session, program).plan()).changes)
 
     async def work(session: Session) -> tuple[Plan, saved.SavedPlan]:
         reviewed = await Planner(session, program).plan()
-        return reviewed.plan, await saved.save(session, reviewed.changes, earlier)
+        return reviewed.plan, await saved.save(session, reviewed.changes, earlier, config)
 
     earlier = run.in_session(first_try) if _may_vary(program.graph) else None
     plan, document = run.in_session(work)
@@ -54,5 +56,7 @@ def settings_of(plan: saved.SavedPlan, given: Settings) -> Settings:
         targets=given.targets or plan.targets or None,
         adopt=plan.adopt,
         force_conflicts=plan.force_conflicts,
+        strict=given.strict or plan.strict,
+        known_stack_only=given.known_stack_only and not plan.create_stack,
         hooks=given.hooks and not plan.no_hooks,
     )

@@ -14,7 +14,7 @@ from kubewright.api.loops import in_background
 from kubewright.api.masking import masked_error
 from kubewright.api.registry import REGISTRY
 from kubewright.api.run import Run
-from kubewright.api.workspace import ClusterChoice, Workspace, find_project
+from kubewright.api.workspace import Workspace, cluster_choice, find_project
 from kubewright.contracts.settings import Settings
 from kubewright.contracts.steps import Observed
 from kubewright.contracts.view import Session
@@ -87,13 +87,8 @@ class Stack:
         stop_on_signals: bool = False,
     ) -> None:
         """`config` goes over the stack's settings. With `stop_on_signals`, SIGTERM ends a run as gently as Ctrl-C."""
-        for name, value in (("namespace", namespace), ("context", context), ("kubeconfig", kubeconfig)):
-            if value == "":  # As from an unset variable, which must not choose the default.
-                raise KubewrightError(f"the {name} is empty", remedy="Give it a value, or pass None.")
-        if sandbox and (kubeconfig or context):
-            raise KubewrightError("the sandbox cannot be combined with a kubeconfig or a context")
         self._directory, self._project, self._stack = Path(directory).absolute(), project, stack
-        self._cluster = ClusterChoice(context, Path(kubeconfig).absolute() if kubeconfig else None, sandbox)
+        self._cluster = cluster_choice(namespace, context, kubeconfig, sandbox)
         self._namespace, self._config, self._inputs = namespace, dict(config or {}), inputs or Inputs()
         self._on_event, self._stop_on_signals = on_event, stop_on_signals
         self._secrets = Redactor()
@@ -104,6 +99,8 @@ class Stack:
         targets: Sequence[str] = (),
         adopt: bool = False,
         force_conflicts: bool = False,
+        strict: bool = False,
+        create_stack: bool = False,
         hooks: bool = True,
         show_secrets: bool = False,
         save_to: PathLike | None = None,
@@ -113,15 +110,17 @@ class Stack:
             targets=_chosen(targets),
             adopt=adopt,
             force_conflicts=force_conflicts,
+            strict=strict,
+            known_stack_only=not create_stack,
             hooks=hooks,
             show_secrets=show_secrets,
         )
-        with self._run(settings) as run, run.workspace.program() as program:
+        with self._run(settings) as run, run.program() as program:
             if save_to is None:
                 return run.mask(run.in_session(lambda session: Planner(session, program).plan()).plan)
             from kubewright.api.saved_plans import save_plan
 
-            return run.mask(save_plan(run, program, Path(save_to)))
+            return run.mask(save_plan(run, program, Path(save_to), self._config))
 
     def up(
         self,
@@ -130,6 +129,8 @@ class Stack:
         targets: Sequence[str] = (),
         adopt: bool = False,
         force_conflicts: bool = False,
+        strict: bool = False,
+        create_stack: bool = False,
         allow_data_loss: bool = False,
         hooks: bool = True,
         wait: bool = True,
@@ -151,6 +152,8 @@ class Stack:
             targets=_chosen(targets),
             adopt=adopt,
             force_conflicts=force_conflicts,
+            strict=strict,
+            known_stack_only=not create_stack,
             allow_data_loss=allow_data_loss,
             show_secrets=show_secrets,
             hooks=hooks,
@@ -159,16 +162,16 @@ class Stack:
             message=_checked(message),
         )
         if saved_plan is None:
-            with self._run(settings) as run, run.workspace.program() as program:
+            with self._run(settings) as run, run.program() as program:
                 return _outcome(run, run.in_session(lambda session: up(session, program, _approval(run, approve))))
         from kubewright.api.saved_plans import load_plan, settings_of
         from kubewright.engine.plan.saved import guard_for
 
         saved = load_plan(Path(saved_plan))
-        with self._run(settings_of(saved, settings)) as run, run.workspace.program() as program:
-            approval = _approval(run, approve)
+        with self._run(settings_of(saved, settings)) as run, run.program() as program:
+            approval, config = _approval(run, approve), self._config
             return _outcome(
-                run, run.in_session(lambda session: up(session, program, approval, [guard_for(session, saved)]))
+                run, run.in_session(lambda session: up(session, program, approval, [guard_for(session, saved, config)]))
             )
 
     def rollback(
@@ -248,9 +251,9 @@ class Stack:
         with self._run(Settings(show_secrets=show_secrets)) as run:
             return run.in_session(work)
 
-    def status(self, *, targets: Sequence[str] = ()) -> list[ObjectStatus]:
+    def status(self, *, targets: Sequence[str] = (), strict: bool = False) -> list[ObjectStatus]:
         """Whether each of the stack's objects is ready, and whether it has drifted."""
-        with self._run(Settings(targets=_chosen(targets))) as run:
+        with self._run(Settings(targets=_chosen(targets), strict=strict)) as run:
 
             async def work(session: Session) -> list[Observed]:
                 with run.program_if_needed(session) as program:

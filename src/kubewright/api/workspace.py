@@ -1,5 +1,6 @@
 """From what the user named to a project, its program and its cluster."""
 
+import os
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cache, partial
@@ -38,6 +39,18 @@ class ClusterChoice(Struct, frozen=True):
 
             return load_connection(ensure(), context)
         return load_connection(self.kubeconfig, context or self.context)
+
+
+def cluster_choice(
+    namespace: str | None, context: str | None, kubeconfig: str | os.PathLike[str] | None, sandbox: bool
+) -> ClusterChoice:
+    """Check the arguments that say where to run."""
+    for name, value in (("namespace", namespace), ("context", context), ("kubeconfig", kubeconfig)):
+        if value == "":  # As from an unset variable, which must not choose the default.
+            raise KubewrightError(f"the {name} is empty", remedy="Give it a value, or pass None.")
+    if sandbox and (kubeconfig or context):
+        raise KubewrightError("the sandbox cannot be combined with a kubeconfig or a context")
+    return ClusterChoice(context, Path(kubeconfig).absolute() if kubeconfig else None, sandbox)
 
 
 def find_project(directory: Path, name: str | None, stack: str, inputs: Inputs) -> Project:

@@ -29,6 +29,7 @@ COMMANDS = {
     "sdk": "Give a project or a library the SDK of this kubewright.",
     "import": "Write a program from what exists already.",
     "config": "Read and set a stack's settings.",
+    "stack": "List the stacks that exist.",
     "state": "Inspect, repair and move the stack's state.",
     "sandbox": "Run a local control plane, with no containers.",
 }

@@ -6,6 +6,7 @@ import click
 from msgspec import Struct
 
 from kubewright.api import Inputs, Stack
+from kubewright.cli.settings import given_settings
 from kubewright.graph.events import Emit
 
 
@@ -23,9 +24,12 @@ class Arguments(Struct, frozen=True):
     version: str | None = None
     values: tuple[str, ...] = ()
     assignments: tuple[str, ...] = ()
+    config: tuple[str, ...] = ()
     targets: tuple[str, ...] = ()
     adopt: bool = False
     force_conflicts: bool = False
+    strict: bool = False
+    create_stack: bool = False
     allow_data_loss: bool = False
     no_hooks: bool = False
     no_wait: bool = False
@@ -40,6 +44,8 @@ class Arguments(Struct, frozen=True):
             raise click.UsageError("--sandbox cannot be combined with --kubeconfig or --context.")
         if (self.version or self.values or self.assignments) and not self.chart:
             raise click.UsageError("--version, --values and --set go with --chart.")
+        if self.config and (self.files or self.kustomize or self.chart):
+            raise click.UsageError("--config is for a program. A chart takes --set and --values.")
 
     def open_stack(self, on_event: Emit) -> Stack:
         inputs = Inputs(
@@ -56,6 +62,7 @@ class Arguments(Struct, frozen=True):
             namespace=self.namespace,
             context=self.context,
             kubeconfig=self.kubeconfig,
+            config=given_settings(self.config, self.directory, self.stack),
             on_event=on_event,
             project=self.project,
             inputs=inputs,

@@ -69,6 +69,7 @@ def _inputs(hidden: bool) -> Callable[[F], F]:
         option("--version", type=not_empty, metavar="V", help="With --chart."),
         option("--values", multiple=True, metavar="FILE", help="With --chart. Repeatable."),
         option("--set", "assignments", multiple=True, metavar="K=V", help="With --chart. Repeatable."),
+        option("--config", multiple=True, metavar="NAME=VALUE", help="A setting, for this run only. Repeatable."),
     )
 
 
@@ -92,6 +93,8 @@ planning = together(
     show_secrets,
     json,
 )
+strict = flag("--strict", "Also remove the fields that people added by hand.")
+create_stack = flag("--create-stack", "Allow a stack that has no stack file and no state.")
 timeout = click.option("--timeout", type=duration, metavar="90s", help="For each object, and the lock.  [default: 10m]")
 waiting = together(flag("--no-wait", "Keep the order, but do not wait for readiness."), timeout)
 logs = flag("--logs", "Show the logs of Jobs, hooks and new Pods while they are waited for.")

@@ -9,7 +9,8 @@ from kubewright.graph.values import Json, Manifest
 from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.ssa import errors, local_apply, managers
+from kubewright.ssa import additions, errors, local_apply, managers
+from kubewright.ssa.fields import Leaf
 
 _ATTEMPTS = 5
 _DECLARED_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
@@ -41,12 +42,16 @@ async def update(
     manager: str,
     *,
     former: Collection[str] = (),
+    removing: Collection[Leaf] = (),
     force: bool = False,
     dry_run: bool = False,
 ) -> Manifest:
-    """Apply the manifest to an existing object. The `former` managers' fields count as the manager's own."""
+    """Apply the manifest to an existing object. The `former` managers' fields count as the manager's own.
+
+    `removing` names fields that people added. They go in the same write, so a workload rolls out only once.
+    """
     owners = {manager, *former}
-    if not local_apply.is_needed(manifest, live, manager, owners):
+    if not (removing or local_apply.is_needed(manifest, live, manager, owners)):
         try:
             return await client.apply(api, manifest, manager=manager, force=force, dry_run=dry_run)
         except ApiError as error:
@@ -59,8 +64,9 @@ async def update(
             live = await client.get(api, namespace, name) or live
             if live["metadata"]["uid"] != metadata["uid"]:
                 raise ApiError(409, "Conflict", "it was deleted and created again")
-        after = local_apply.applied(manifest, live, owners)
-        if not force and (found := local_apply.conflicts(live, after, manager)):
+        before = additions.removed_from(live, removing)
+        after = local_apply.applied(manifest, before, owners)
+        if not force and (found := local_apply.conflicts(before, after, manager)):
             raise errors.conflict_error(found)
         patch = replacement_patch(live, after, with_status="status" in manifest)
         if (entries := _in_version(live, api)) is not None:
@@ -77,7 +83,7 @@ async def update(
         else:
             if managers.entries(live):
                 _require_tracking(written)
-            return await _as_applied(client, api, manifest, written, manager, dry_run)
+            return await _as_applied(client, api, manifest, written, manager, dry_run, removing)
 
 
 def replacement_patch(before: Manifest, after: Manifest, *, with_status: bool = False) -> list[Json]:
@@ -108,10 +114,16 @@ def _require_tracking(written: Manifest) -> None:
 
 
 async def _as_applied(
-    client: Client, api: Api, manifest: Manifest, written: Manifest, manager: str, dry_run: bool
+    client: Client,
+    api: Api,
+    manifest: Manifest,
+    written: Manifest,
+    manager: str,
+    dry_run: bool,
+    removed: Collection[Leaf] = (),
 ) -> Manifest:
     def entries(current: Manifest) -> list[Manifest]:
-        return local_apply.managed_fields(manifest, current, manager)
+        return additions.released(local_apply.managed_fields(manifest, current, manager), removed)
 
     if dry_run:
         return written | {"metadata": written["metadata"] | {"managedFields": entries(written)}}

@@ -15,6 +15,10 @@ class Settings(Struct, frozen=True):
     targets: tuple[str, ...] | None = None
     adopt: bool = False
     force_conflicts: bool = False
+    strict: bool = False
+    """Fields that people added by hand are drift too."""
+    known_stack_only: bool = False
+    """Where the project has stack files, a stack with neither a file nor state is refused."""
     allow_data_loss: bool = False
     show_secrets: bool = False
     hooks: bool = True

@@ -55,13 +55,21 @@ def store_outside_cluster(state: str, directory: Path, stack: StackId) -> Store:
     if state.startswith("file:"):
         from kubewright.state.file import FileStore
 
-        return FileStore(directory / Path(state.removeprefix("file:").replace("\\", "/")).expanduser(), stack)
+        return FileStore(state_path(state, directory), stack)
     if state.startswith(("s3://", "gs://")):
         from kubewright.state.bucket import BucketStore
 
         return BucketStore(state, stack)
+    raise no_place_for_state(state)
+
+
+def state_path(state: str, directory: Path) -> Path:
+    return directory / Path(state.removeprefix("file:").replace("\\", "/")).expanduser()
+
+
+def no_place_for_state(state: str) -> KubewrightError:
     remedy = "Write cluster, file:PATH, s3://BUCKET or gs://BUCKET."
-    raise KubewrightError(f"{state!r} is no place for state", remedy=remedy)
+    return KubewrightError(f"{state!r} is no place for state", remedy=remedy)
 
 
 def cluster_cannot_hold_state(registry: Registry, type: str) -> KubewrightError | None:

@@ -110,6 +110,7 @@ class Invocation:
     stack: str
     directory: Path
     config: dict[str, Json] = field(default_factory=dict)
+    """Read each with `graph.config.readings`."""
     secret_names: frozenset[str] = frozenset()
     virtualenv: Path | None = None
     """The environment that a Python program runs in. None means kubewright's own."""

@@ -1,13 +1,15 @@
 """What the engine and a program in another process say to each other, one JSON document a line.
 
     program   {"protocol": 1}
-    engine    {"project": ..., "stack": ..., "config": {...}, "secrets": [names]}
+    engine    {"project": ..., "stack": ..., "config": {...}, "readings": {...}, "secrets": [names]}
     program   {"result": {"nodes": [...], "exports": {...}}}
     engine    {"callback": 0, "arguments": [...]}       as often as needed, until it closes the channel
     program   {"result": value}
 
 In place of any line the program may send {"failure": {"message": ..., "frames": [...]}}, innermost frame first.
 A failure may have a "remedy" and a "subject" too.
+
+"readings" lists all that each setting can stand for, and "config" has the first of each.
 
 What the engine sends is plain JSON. In what the program sends, an expression is {"$kw": [operation, operands...]}.
 A user's map that holds this key travels as the expression "map", a list of pairs, so no data can be mistaken.
@@ -26,6 +28,7 @@ from typing import NoReturn, TypeVar
 import msgspec
 from msgspec import Struct, structs
 
+from kubewright.graph.config import readings
 from kubewright.graph.errors import KubewrightError, Source, did_you_mean
 from kubewright.graph.nodes import NO_OPTIONS, Graph, Invocation, Node, Options, Timeouts
 from kubewright.graph.values import Call, Default, Get, Json, Manifest, Ref, Secret, SecretConfig, Value, dig
@@ -72,7 +75,9 @@ class Conversation:
         if spoken != VERSION:
             message = f"the project's SDK speaks protocol {spoken!r}, and this kubewright speaks {VERSION}"
             raise KubewrightError(message, remedy=REFRESH)
-        opening = {"project": invocation.project, "stack": invocation.stack, "config": invocation.config}
+        opening: Manifest = {"project": invocation.project, "stack": invocation.stack}
+        opening["readings"] = {name: readings(setting) for name, setting in invocation.config.items()}
+        opening["config"] = {name: values[0] for name, values in opening["readings"].items()}
         answer = self._exchange(_line(opening | {"secrets": sorted(invocation.secret_names)}))
         return _checked(lambda: self._graph(self._read(answer)["result"]))
 

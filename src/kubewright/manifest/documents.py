@@ -11,7 +11,7 @@ from kubewright.graph.values import Json, Manifest, Path
 from kubewright.manifest.exported import drop_server_fields
 from kubewright.manifest.lines import Located
 from kubewright.manifest.parser import Chunk, Parser
-from kubewright.manifest.scalars import KUBERNETES, PROGRAM
+from kubewright.manifest.scalars import AS_TYPED, KUBERNETES, PROGRAM
 
 _MAX_PROBLEMS = 20
 _SECOND_KIND = re.compile(r"^kind:(?s:.*?)^(?=kind:)", re.MULTILINE)
@@ -70,6 +70,12 @@ def read_program_yaml(data: bytes | str, origin: str) -> Located:
     """Read a project or stack file, with its lines. In these, `yes` and `on` are text, and no key may repeat."""
     parser = Parser(origin, PROGRAM)
     return parser.locate(_only_chunk(parser, data))
+
+
+def read_as_typed(data: bytes | str, origin: str) -> Json:
+    """Read a project or stack file with each number and boolean as the text that was typed."""
+    parser = Parser(origin, AS_TYPED)
+    return parser.locate(_only_chunk(parser, data)).value
 
 
 def _only_chunk(parser: Parser, data: bytes | str) -> Chunk:

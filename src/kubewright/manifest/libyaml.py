@@ -29,7 +29,7 @@ class YamlLoader:
 
     def __init__(self, origin: str, dialect: Dialect) -> None:
         self._origin = origin
-        self._unique_keys = dialect.unique_keys
+        self._unique_keys, self._typed_tags = dialect.unique_keys, dialect.typed_tags
         # Manifests repeat the same words, so each distinct word is resolved once.
         self._resolve_key = cache(dialect.key)
         self._resolve_value = cache(dialect.value)
@@ -131,7 +131,7 @@ class YamlLoader:
         if tag == "binary":
             with suppress(ValueError):
                 return base64.b64decode(event.value.replace("\n", ""), validate=True).decode(errors="replace")
-        elif tag not in _TYPES_BY_TAG:
+        elif tag not in _TYPES_BY_TAG or not self._typed_tags:
             return event.value
         elif type(value := self._resolve_value(event.value)) in _TYPES_BY_TAG[tag]:
             return value

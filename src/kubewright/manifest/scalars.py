@@ -54,6 +54,10 @@ def _program_value(text: str) -> Json:
     return _KEYWORDS[text] if text in _KEYWORDS else _number(text)
 
 
+def _text_or_null(text: str) -> str | None:
+    return None if _KEYWORDS.get(text, text) is None else text
+
+
 def _kubernetes_value(text: str) -> Json:
     value = _YAML_11_BOOLEANS[text] if text in _YAML_11_BOOLEANS else _program_value(text)
     return int_if_whole(value) if type(value) is float else value
@@ -87,9 +91,13 @@ class Dialect(Struct, frozen=True):
     key: Callable[[str], str]
     unique_keys: bool
     """If true, a repeated key is an error, and an explicit key wins over `<<` wherever it is written."""
+    typed_tags: bool = True
+    """If false, a value with a tag such as `!!int` stays text."""
 
 
 KUBERNETES = Dialect(_kubernetes_value, _kubernetes_key, unique_keys=False)
 """The dialect of manifests, chart values and kubeconfigs."""
 PROGRAM = Dialect(_program_value, str, unique_keys=True)
 """The dialect of project files, stack files and YAML programs, in which `no` and `on` are text."""
+AS_TYPED = Dialect(_text_or_null, str, unique_keys=True, typed_tags=False)
+"""As PROGRAM, but numbers and booleans stay the text that was typed."""

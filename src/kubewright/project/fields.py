@@ -3,9 +3,10 @@
 from collections.abc import Collection
 from pathlib import Path
 
+from kubewright.graph.config import written_as
 from kubewright.graph.errors import KubewrightError, Source, did_you_mean, raise_all
 from kubewright.graph.values import Json
-from kubewright.manifest.documents import read_program_yaml
+from kubewright.manifest.documents import read_as_typed, read_program_yaml
 from kubewright.manifest.lines import Located
 from kubewright.manifest.sources import read_location
 
@@ -26,6 +27,32 @@ def read_mapping_file(file: Path) -> Located:
             raise KubewrightError("must be a mapping of keys to values", source=located.source)
         _parsed[file.name, data] = Located(located.value or {}, located.source, located.lines)
     return _parsed[file.name, data]
+
+
+def read_settings(file: Path) -> dict[str, Json]:
+    """Return the `config` of a stack file. Its numbers and booleans remember how they were typed."""
+    return {name: written_as(value, text) for name, value, text in _values_and_texts(file, "config")}
+
+
+def read_defaults(file: Path, section: str = "config") -> dict[str, Json]:
+    """Return the defaults that a project declares. Each entry is a value, or a mapping with `value` or `default`."""
+    return {
+        name: written_as(_default_of(declaration), _default_of(text))
+        for name, declaration, text in _values_and_texts(file, section)
+        if _default_of(declaration) is not None
+    }
+
+
+def _values_and_texts(file: Path, section: str) -> list[tuple[str, Json, Json]]:
+    located = read_mapping_file(file)
+    texts = values = field(located, located.value, section, dict)
+    if not all(isinstance(value, str) for value in values.values()):
+        texts = read_as_typed(read_location(file.name, file.parent), file.name)[section]
+    return [(name, value, texts[name]) for name, value in values.items()]
+
+
+def _default_of(declaration: Json) -> Json:
+    return declaration.get("value", declaration.get("default")) if isinstance(declaration, dict) else declaration
 
 
 def check_keys(file: Located, mapping: dict[str, Json], known: Collection[str], what: str = "key") -> None:

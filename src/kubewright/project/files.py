@@ -9,7 +9,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Invocation
 from kubewright.graph.values import Json, dig
 from kubewright.manifest.lines import Located
-from kubewright.project.fields import check_keys, field, read_mapping_file, unknown_name_error
+from kubewright.project.fields import check_keys, field, read_defaults, read_mapping_file, unknown_name_error
 from kubewright.project.secrets import SecretReference, from_environment, read_secret
 from kubewright.project.stacks import (
     StackSettings,
@@ -18,6 +18,7 @@ from kubewright.project.stacks import (
     pulumi_settings,
     read_pulumi_stack,
     read_stack,
+    stacks_with_files,
 )
 from kubewright.project.virtualenv import find_virtualenv
 
@@ -47,13 +48,22 @@ class Project(Struct, frozen=True, kw_only=True):
     state: str | None = None
     context: str | None = None
     config: dict[str, Json] = {}
+    """Read each with `graph.config.readings`."""
     secrets: dict[str, SecretReference] = {}
+    declared_settings: frozenset[str] = frozenset()
+    """Those that the project file names, whether or not they have a value."""
     declared_secrets: frozenset[str] = frozenset()
     """Settings that the project file marks `secret: true`, whether or not this stack has set them."""
 
     def invocation(self) -> Invocation:
         folder = self.directory / self.main
         return Invocation(self.name, self.stack, folder, self.config, frozenset(self.secrets), self.virtualenv)
+
+    def stacks_with_files(self) -> list[str]:
+        return stacks_with_files(self.directory, pulumi=self.file is not None)
+
+    def has_setting(self, name: str) -> bool:
+        return name in self.config or name in self.secrets or name in self.declared_settings
 
     def read_secret(self, name: str, read_live: Callable[[SecretReference], str] = _no_cluster) -> str:
         return read_secret(name, self.secrets.get(name), self.directory, read_live)
@@ -82,12 +92,13 @@ def load_project(directory: Path, stack: str) -> Project:
     check_keys(file, file.value, known)
     name = _name(file)
     declared = field(file, file.value, "config", dict)
-    defaults = pulumi_settings(file, _default_values(declared), name)
+    defaults = pulumi_settings(file, read_defaults(path), name)
     defaults.namespace = field(file, file.value, "namespace", str) or defaults.namespace
     settings = defaults.overridden_by(read_pulumi_stack(directory, name, stack)).overridden_by(
         read_stack(directory, stack)
     )
-    settings = _with_environment(settings, [key.removeprefix(f"{name}:") for key in declared])
+    declared_names = [key.removeprefix(f"{name}:") for key in declared]
+    settings = _with_environment(settings, declared_names)
     main = (field(file, file.value, "main", str) or "").replace("\\", "/")
     return Project(
         name=name,
@@ -98,6 +109,7 @@ def load_project(directory: Path, stack: str) -> Project:
         main=main,
         virtualenv=find_virtualenv(file, directory, main) if runtime == "python" else None,
         state=field(file, file.value, "state", str),
+        declared_settings=frozenset(declared_names),
         declared_secrets=frozenset(key for key, entry in declared.items() if dig(entry, "secret")),
         **structs.asdict(settings),
     )
@@ -137,12 +149,3 @@ def _runtime(file: Located) -> str | None:
     if str(runtime) not in _RUNTIMES:
         raise unknown_name_error("runtime", str(runtime), _RUNTIMES, file.source_at("runtime"))
     return _RUNTIMES[runtime]
-
-
-def _default_values(declared: dict[str, Json]) -> dict[str, Json]:
-    """Return the defaults in the project's `config`. Each entry is a value, or a mapping with `value` or `default`."""
-    values = {
-        key: entry.get("value", entry.get("default")) if isinstance(entry, dict) else entry
-        for key, entry in declared.items()
-    }
-    return {key: value for key, value in values.items() if value is not None}

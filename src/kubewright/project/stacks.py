@@ -5,15 +5,24 @@ from pathlib import Path
 
 from msgspec import Struct
 
+from kubewright.graph.config import readings
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Json
 from kubewright.manifest.lines import Located
-from kubewright.project.fields import check_keys, field, read_mapping_file
+from kubewright.project.fields import check_keys, field, read_mapping_file, read_settings
 from kubewright.project.secrets import SecretReference
 
+_NAME = r"[A-Za-z0-9_][A-Za-z0-9._-]{0,99}"
 _EXTRA_KEYS_BY_SECRET_SOURCE = {"env": (), "file": (), "sops": ("key",), "object": ("namespace", "key")}
 # These Pulumi settings choose the target, so ignoring one would deploy to the wrong place.
-_UNSUPPORTED_TARGET_KEYS = ("kubernetes:kubeconfig", "kubernetes:cluster", "kubernetes:renderYamlToDirectory")
+UNSUPPORTED_TARGET_KEYS = ("kubernetes:kubeconfig", "kubernetes:cluster", "kubernetes:renderYamlToDirectory")
+PINS = {
+    "context": "context",
+    "namespace": "namespace",
+    "kubernetes:context": "context",
+    "kubernetes:namespace": "namespace",
+}
+"""The names that choose where a stack runs, each with its key in the stack file."""
 
 
 class StackSettings(Struct):
@@ -36,8 +45,15 @@ def find_file(directory: Path, stem: str) -> Path | None:
     return next((file for suffix in ("yaml", "yml") if (file := directory / f"{stem}.{suffix}").is_file()), None)
 
 
+def stacks_with_files(directory: Path, *, pulumi: bool) -> list[str]:
+    """The names of the stacks that have a file in a project's folder. `pulumi` counts Pulumi's stack files too."""
+    pattern = re.compile(rf"(?:{'kubewright|Pulumi' if pulumi else 'kubewright'})\.({_NAME})\.ya?ml")
+    matches = (pattern.fullmatch(file.name) for file in directory.glob("*.*.y*ml") if file.is_file())
+    return sorted({match[1] for match in matches if match})
+
+
 def check_name(name: str, what: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9_][A-Za-z0-9._-]{0,99}", name):
+    if not re.fullmatch(_NAME, name):
         remedy = "Use up to 100 ASCII letters, digits, hyphens, dots and underscores."
         raise KubewrightError(f"{name!r} cannot be the name of a {what}", remedy=remedy)
     return name
@@ -61,7 +77,7 @@ def read_stack(directory: Path, stack: str) -> StackSettings:
     return StackSettings(
         field(file, file.value, "context", str),
         field(file, file.value, "namespace", str),
-        config,
+        read_settings(path),
         {name: _reference(file, secrets, name) for name in secrets},
     )
 
@@ -74,20 +90,21 @@ def read_pulumi_stack(directory: Path, project: str, stack: str) -> StackSetting
         remedy = f"Move its settings to kubewright.{stack}.yaml."
         raise KubewrightError("Pulumi ESC is not supported", remedy=remedy, source=file.source_at("environment"))
     check_keys(file, file.value, ("config", "secretsprovider", "encryptedkey", "encryptionsalt"))
-    return pulumi_settings(file, field(file, file.value, "config", dict), project)
+    return pulumi_settings(file, read_settings(path), project)
 
 
 def pulumi_settings(file: Located, config: dict[str, Json], project: str) -> StackSettings:
     """Read Pulumi-style keys, such as `shop:replicas` and `kubernetes:context`."""
+    plain = {key: readings(value)[0] for key, value in config.items()}
     settings = StackSettings(
-        field(file, config, "kubernetes:context", str), field(file, config, "kubernetes:namespace", str)
+        field(file, plain, "kubernetes:context", str), field(file, plain, "kubernetes:namespace", str)
     )
     for key, value in config.items():
         source, name = file.source_at("config", key), key.removeprefix(f"{project}:")
-        if key in _UNSUPPORTED_TARGET_KEYS:
+        if key in UNSUPPORTED_TARGET_KEYS:
             remedy = "Choose the cluster with `context` in the stack file, --context or --kubeconfig."
             raise KubewrightError(f"{key} is not supported", remedy=remedy, source=source)
-        if _holds_ciphertext(value):
+        if _holds_ciphertext(plain[key]):
             settings.secrets[name] = SecretReference(source=source)
         else:
             settings.config[name] = value

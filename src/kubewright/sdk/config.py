@@ -2,6 +2,7 @@
 
 from typing import Any, TypeVar, overload
 
+from kubewright.graph.config import readings
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.values import Secret, SecretConfig
 from kubewright.sdk.conversion import WrongType, convert
@@ -33,11 +34,13 @@ def get(name: str, type_: Any = str, /, *, default: Any = _REQUIRED) -> Any:
             remedy = did_you_mean(name, invocation.config) or f"Set it with `kubewright config set {name} VALUE`."
             raise KubewrightError(f"the stack {invocation.stack!r} has no setting {name!r}", remedy=remedy)
         return default
-    try:
-        return convert(invocation.config[name], type_)
-    except WrongType as error:
-        hint = "Put its value in quotes in the stack's settings file." if type_ is str else None
-        raise KubewrightError(f"the setting {name!r} has the wrong type: {error}", remedy=hint) from None
+    problems = []
+    for reading in readings(invocation.config[name]):
+        try:
+            return convert(reading, type_)
+        except WrongType as error:
+            problems.append(error)
+    raise KubewrightError(f"the setting {name!r} has the wrong type: {problems[0]}")
 
 
 def secret(name: str, /) -> Output[str]:

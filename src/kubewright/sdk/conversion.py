@@ -4,6 +4,7 @@ No library does it, because a project's environment need not have any.
 """
 
 import dataclasses
+import re
 import typing
 from collections import abc
 from collections.abc import Callable
@@ -18,6 +19,7 @@ from kubewright.graph.values import Json
 
 _JSON_NAMES = {NoneType: "null", dict: "object", list: "array"}
 _BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+_LEADING_ZERO = re.compile(r"[-+]?0[0-9_]")
 _WRAPPERS = (typing.Annotated, typing.Final, typing.Required, typing.NotRequired)
 _COLLECTIONS: dict[object, type] = {
     **dict.fromkeys((list, abc.Sequence, abc.MutableSequence, abc.Collection), list),
@@ -110,6 +112,8 @@ def _scalar(value: Json, type_: Any, path: str) -> Any:
     if type(value) is type_:
         return value
     parse = _parser_of(type_)
+    if type_ in (int, float) and _LEADING_ZERO.match(str(value)):  # YAML reads 010 as 8, and Python as 10.
+        raise _mismatch(value, type_, path)
     if type_ is not str and type(value) in (str, int, float):
         with suppress(ValueError, LookupError, ArithmeticError):
             return parse(str(value))

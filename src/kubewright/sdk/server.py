@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
+from kubewright.graph.config import Readings
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph, Invocation
 from kubewright.graph.values import Json
@@ -35,7 +36,7 @@ class Server:
             opening["project"],
             opening["stack"],
             Path.cwd(),
-            opening["config"],
+            {name: Readings(tuple(values)) for name, values in opening["readings"].items()},
             frozenset(opening["secrets"]),
             virtualenv,
         )

@@ -12,7 +12,6 @@ from kubewright.ssa.normalize import counterpart
 
 _SERVER_METADATA = ("managedFields", "resourceVersion", "generation", "uid", "creationTimestamp")
 _BOOKKEEPING = (managers.PART_OF, LAST_APPLIED, "deprecated.daemonset.template.generation")
-_NOT_MANUAL = (LAST_APPLIED, "kubectl.kubernetes.io/restartedAt", "kubernetes.io/metadata.name")
 
 
 def comparable(manifest: Manifest, with_status: bool = False) -> Manifest:
@@ -82,7 +81,7 @@ def manual_field_notes(live: Manifest, declared: Manifest, manager: str, former:
         if managers.is_person(name) and name not in former and entry.get("subresource") != "status":
             paths = fields.paths_beyond(entry.get("fieldsV1", {}), managers.owned_by(live, manager) or {})
             undeclared = (path for path in paths if not any(find(declared, path)))
-            if kept := [spell(path) for path in undeclared if path[-1] not in _NOT_MANUAL]:
+            if kept := [spell(path) for path in undeclared if path[-1] not in managers.NOT_EDITS]:
                 notes.append(f"{name} set fields that the program does not, and they stay: {first_few(kept)}")
     return tuple(notes)
 

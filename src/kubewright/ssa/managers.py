@@ -3,11 +3,15 @@
 from collections.abc import Iterable
 
 from kubewright.graph.fieldpath import FieldPath, find
+from kubewright.graph.kinds import LAST_APPLIED
 from kubewright.graph.values import Manifest, Path, dig
 from kubewright.ssa.fields import Fields, covers, depth_held, project, union
 
 PART_OF = "applyset.kubernetes.io/part-of"
 """The label that names an object's stack."""
+
+NOT_EDITS = (LAST_APPLIED, "kubectl.kubernetes.io/restartedAt", "kubernetes.io/metadata.name")
+"""Labels and annotations that kubectl holds, and that nobody typed."""
 
 _PEOPLE = ("kubectl", "k9s", "node-fetch", "Mozilla", "dashboard", "headlamp")
 _DEPLOY_TOOLS = ("helm", "pulumi-", "Terraform", "terraform-provider-", "HashiCorp")
@@ -78,6 +82,12 @@ def holders_of(live: Manifest, place: Path) -> tuple[list[str], int]:
 
 def is_person(manager: str) -> bool:
     return manager.startswith(_PEOPLE)
+
+
+def is_manual(entry: Manifest) -> bool:
+    """Whether a person wrote this entry by an update. Who uses server-side apply is an applier like any other."""
+    is_update = entry["operation"] == "Update" and entry.get("subresource") != "status"
+    return is_update and is_person(entry.get("manager", ""))
 
 
 def is_kubernetes(entry: Manifest) -> bool:

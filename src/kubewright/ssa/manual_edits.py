@@ -12,10 +12,6 @@ from kubewright.ssa import fields, managers, normalize
 from kubewright.ssa.fields import Fields, Leaf, leaves, tree_of
 
 
-def _is_manual(entry: Manifest) -> bool:
-    return entry["operation"] == "Update" and managers.is_person(entry.get("manager", ""))
-
-
 def in_the_way(live: Manifest, error: ApiError) -> frozenset[Leaf]:
     """The fields that people set next to those that the error blames, and any `rollingUpdate` that it blames."""
     blamed = [re.sub(r"\[.*?\]", "", cause.field) for cause in error.causes if error.status == 422]
@@ -26,7 +22,8 @@ def in_the_way(live: Manifest, error: ApiError) -> frozenset[Leaf]:
         names = tuple(step for step in leaf if step[0] == "f")
         return any(names[: len(parent)] == parent for parent in parents)
 
-    edited = (leaf for entry in managers.entries(live) if _is_manual(entry) for leaf in leaves(entry.get("fieldsV1")))
+    manual = filter(managers.is_manual, managers.entries(live))
+    edited = (leaf for entry in manual for leaf in leaves(entry.get("fieldsV1")))
     defaulted = ((*path, ".") for path in paths if path[-1] == "f:rollingUpdate")
     return frozenset([*filter(is_near, edited), *defaulted])
 
@@ -38,7 +35,7 @@ def taken_over(live: Manifest, taken: Set[Leaf], manager: str) -> list[Manifest]
         held: Fields = entry.get("fieldsV1", {})
         if (entry.get("manager"), entry["operation"]) == (manager, "Apply"):
             held = fields.union([held, tree_of(taken)])
-        elif _is_manual(entry):
+        elif managers.is_manual(entry):
             held = tree_of(set(leaves(held)) - taken)
         if held:
             entries.append(entry | {"fieldsV1": held})

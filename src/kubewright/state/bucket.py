@@ -73,6 +73,11 @@ class ObjectSlot:
             with _translated_errors(self.location), suppress(FileNotFoundError):
                 await self._request("DELETE", lambda: self._bucket.delete(self._name))
 
+    async def names_below(self) -> list[str]:
+        with _translated_errors(self.location):
+            listing = await self._request("GET", lambda: self._bucket.list_with_delimiter(self._name or None))
+        return [found["path"] for found in listing["objects"]]
+
     async def _request(self, method: str, call: Callable[[], T]) -> T:
         def with_credentials() -> T:
             if self._credentials:
@@ -93,12 +98,7 @@ class ObjectSlot:
 
 class BucketStore(ObjectSlot, Lockable):
     def __init__(self, url: str, stack: StackId) -> None:
-        try:
-            with _translated_errors(url):
-                bucket, credentials = _open_bucket(url)
-        except ImportError as error:
-            remedy = "In a clone of kubewright, run: pip install '.[buckets]'"
-            raise KubewrightError(f"state in a bucket needs the {error.name} package", remedy=remedy) from None
+        bucket, credentials = _connect(url)
         super().__init__(bucket, credentials, url, f"{stack.slug}.json")
         self._lock_slot = ObjectSlot(bucket, credentials, url, f"{stack.slug}.lock")
 
@@ -113,6 +113,26 @@ class BucketStore(ObjectSlot, Lockable):
                     remedy="Upgrade it, or choose another place for the state.",
                 )
             yield lock
+
+
+async def json_objects(url: str) -> dict[str, ObjectSlot]:
+    """The JSON objects right below a bucket's prefix, by their names without `.json`."""
+    bucket, credentials = _connect(url)
+    names = await ObjectSlot(bucket, credentials, url, "").names_below()
+    return {
+        name.removesuffix(".json"): ObjectSlot(bucket, credentials, url, name)
+        for name in names
+        if name.endswith(".json")
+    }
+
+
+def _connect(url: str) -> tuple["ObjectStore", Credentials]:
+    try:
+        with _translated_errors(url):
+            return _open_bucket(url)
+    except ImportError as error:
+        remedy = "In a clone of kubewright, run: pip install '.[buckets]'"
+        raise KubewrightError(f"state in a bucket needs the {error.name} package", remedy=remedy) from None
 
 
 def _open_bucket(url: str) -> tuple["ObjectStore", Credentials]:

@@ -110,12 +110,7 @@ class FileStore(FileSlot, Lockable):
         if not (stored := await super().read()):
             return None
         source = Source(str(self._path))
-        try:
-            envelope = msgspec.json.decode(decode_text(stored.data, source.file), type=_Envelope)
-        except (msgspec.DecodeError, KubewrightError) as error:
-            cause = error.message if isinstance(error, KubewrightError) else error
-            remedy = "Restore a copy with `kubewright state import --force`, or choose another place for the state."
-            raise Damaged(f"is damaged, or is not a state file: {cause}", stored.version, remedy, source) from None
+        envelope = _envelope(stored, source)
         if (envelope.project, envelope.stack) != (self._stack.project, self._stack.stack):
             raise KubewrightError(
                 f"holds the state of {envelope.project}/{envelope.stack}, not of {self._stack}",
@@ -127,6 +122,33 @@ class FileStore(FileSlot, Lockable):
     async def write(self, data: bytes, expected: str | None) -> str:
         envelope = msgspec.json.encode(_Envelope(self._stack.project, self._stack.stack, msgspec.Raw(data)))
         return await super().write(msgspec.json.format(envelope) + b"\n", expected)
+
+
+class AnyStateFile(FileSlot):
+    """Reads the state in a file, whichever stack it is of."""
+
+    async def read(self) -> Stored | None:
+        stored = await super().read()
+        return stored and Stored(bytes(_envelope(stored, Source(str(self._path))).state), stored.version)
+
+
+def json_files(folder: Path) -> dict[str, AnyStateFile]:
+    """The JSON files in a folder, by their names without `.json`."""
+    try:
+        return {file.stem: AnyStateFile(file) for file in folder.iterdir() if file.suffix == ".json"}
+    except FileNotFoundError:
+        return {}
+    except OSError as error:
+        raise KubewrightError(f"cannot read folder {folder}: {error.strerror}") from None
+
+
+def _envelope(stored: Stored, source: Source) -> _Envelope:
+    try:
+        return msgspec.json.decode(decode_text(stored.data, source.file), type=_Envelope)
+    except (msgspec.DecodeError, KubewrightError) as error:
+        cause = error.message if isinstance(error, KubewrightError) else error
+        remedy = "Restore a copy with `kubewright state import --force`, or choose another place for the state."
+        raise Damaged(f"is damaged, or is not a state file: {cause}", stored.version, remedy, source) from None
 
 
 def _version(data: bytes) -> str:

@@ -7,14 +7,15 @@ from typing import TypeVar
 import click
 import msgspec
 
+from kubewright.graph.config import from_argument, readings
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.functions import concat
 from kubewright.graph.values import Json
 from kubewright.manifest.serializer import to_yaml
 from kubewright.project.files import Project, load_project
 from kubewright.project.secrets import variable_for
-from kubewright.project.stack_editor import set_entry
-from kubewright.project.stacks import find_file
+from kubewright.project.stack_editor import set_entry, set_pin
+from kubewright.project.stacks import PINS, UNSUPPORTED_TARGET_KEYS, check_namespace, find_file
 
 Command = TypeVar("Command", bound=Callable[..., None])
 
@@ -42,6 +43,8 @@ def get_setting(name: str | None, show_secrets: bool, directory: Path, stack: st
         click.echo(to_yaml({setting: _shown(project, setting, show_secrets) for setting in names}), nl=False)
     elif name in names:
         click.echo(concat(_shown(project, name, show_secrets)))
+    elif name in PINS and (pinned := getattr(project, PINS[name])):
+        click.echo(pinned)
     else:
         raise KubewrightError(f"stack {stack} has no setting {name}", remedy=did_you_mean(name, names))
 
@@ -54,24 +57,56 @@ def get_setting(name: str | None, show_secrets: bool, directory: Path, stack: st
 @click.option("--file", metavar="PATH", help="A secret, read from this file, relative to the project.")
 @click.option("--sops", metavar="PATH", help="A secret, read from this SOPS file, relative to the project.")
 @click.option("--key", metavar="PATH", help="Where in the SOPS file it is, if not under NAME.")
+@click.option("--pin/--setting", default=None, help="What context or namespace means, if a setting has that name too.")
 @click.option("--secret", is_flag=True, hidden=True)
 @_stack_options
 def set_setting(
-    name: str, value: str | None, as_json: bool, secret: bool, directory: Path, stack: str, **place: str | None
+    name: str,
+    value: str | None,
+    as_json: bool,
+    pin: bool | None,
+    secret: bool,
+    directory: Path,
+    stack: str,
+    **place: str | None,
 ) -> None:
-    """Set NAME to VALUE, or say where a secret is read from. A secret's value is never written."""
+    """Set NAME to VALUE, or say where a secret is read from. A secret's value is never written.
+
+    The names context and namespace pin where the stack runs.
+    """
     project = load_project(directory, stack)
     file = find_file(project.directory, f"kubewright.{stack}") or project.directory / f"kubewright.{stack}.yaml"
     reference = {key: given for key, given in place.items() if given}
+    if _is_pin(project, name, pin):
+        if not value or as_json or secret or reference:
+            raise click.UsageError(f"Give the {PINS[name]}'s name, as plain text.")
+        set_pin(file, PINS[name], check_namespace(value) if PINS[name] == "namespace" else value)
+        return
     if value is not None and (secret or name in project.secrets or name in project.declared_secrets):
         remedy = f"Say where to read it with --env, --file or --sops, or set {variable_for(name)}."
         raise KubewrightError(f"{name} is a secret, and secrets are never written to {file.name}", remedy=remedy)
     if value is not None and not reference:
-        set_entry(file, "config", name, _parse(value, as_json), leaving="secrets")
+        set_entry(file, "config", name, _parse_json(value) if as_json else from_argument(value), leaving="secrets")
     elif value is None and set(reference) in ({"env"}, {"file"}, {"sops"}, {"sops", "key"}):
         set_entry(file, "secrets", name, reference, leaving="config")
     else:
         raise click.UsageError("Give one of VALUE, --env, --file and --sops. --key goes with --sops.")
+
+
+def _is_pin(project: Project, name: str, asked_for_pin: bool | None) -> bool:
+    """Whether the name says where the stack runs, and is not one of the program's settings."""
+    if name in UNSUPPORTED_TARGET_KEYS:
+        raise KubewrightError(f"{name} is not supported", remedy="Pin a cluster with `config set context NAME`.")
+    if name not in PINS:
+        if asked_for_pin:
+            raise click.UsageError("Only context and namespace can be pinned.")
+        return False
+    if asked_for_pin is None and name == PINS[name] and project.has_setting(name):
+        raise KubewrightError(
+            f"stack {project.stack} has a setting named {name}, which does not choose where it runs",
+            remedy=f"Pass --pin to pin the stack's {name}, or --setting to change that setting.",
+        )
+    return asked_for_pin is not False
 
 
 def _shown(project: Project, name: str, show_secrets: bool) -> Json:
@@ -81,15 +116,16 @@ def _shown(project: Project, name: str, show_secrets: bool) -> Json:
         from kubewright.api import Stack
 
         return Stack(project.directory, stack=project.stack).secret(name)
-    return "(secret)" if name in project.declared_secrets and not show_secrets else project.config[name]
+    if name in project.declared_secrets and not show_secrets:
+        return "(secret)"
+    value, *others = readings(project.config[name])
+    if isinstance(value, int | float) and others and others[0] != concat(value):
+        return others[0]  # As it was typed, such as 1.10.
+    return value
 
 
-def _parse(value: str, as_json: bool) -> Json:
-    """Without --json, only integers, true and false are not text, so that a version such as 1.10 stays as it is."""
+def _parse_json(value: str) -> Json:
     try:
-        parsed = msgspec.json.decode(value)
+        return msgspec.json.decode(value)
     except (ValueError, RecursionError):
-        if as_json:
-            raise KubewrightError("the value is not JSON") from None
-        return value
-    return parsed if as_json or (isinstance(parsed, int) and abs(parsed) < 2**53 and concat(parsed) == value) else value
+        raise KubewrightError("the value is not JSON") from None

@@ -17,6 +17,8 @@ from kubewright.cli.views.text import plan_text
 @options.inputs
 @options.stack
 @options.planning
+@options.strict
+@options.create_stack
 @options.waiting
 @options.flag("--markdown", "Print a comment for a pull request.")
 @click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the plan, for `up --plan`.")
@@ -32,6 +34,8 @@ def command(markdown: bool, out: Path | None, detailed_exitcode: bool, **given: 
             targets=arguments.targets,
             adopt=arguments.adopt,
             force_conflicts=arguments.force_conflicts,
+            strict=arguments.strict,
+            create_stack=arguments.create_stack,
             hooks=not arguments.no_hooks,
             show_secrets=arguments.show_secrets,
             save_to=out,

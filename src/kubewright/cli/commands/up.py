@@ -14,6 +14,8 @@ from kubewright.cli.console import open_console
 @options.yes
 @options.waiting
 @options.planning
+@options.strict
+@options.create_stack
 @click.option(
     "--plan",
     "saved_plan",
@@ -32,6 +34,8 @@ def command(saved_plan: str | None, rollback_on_failure: bool, message: str, log
             targets=arguments.targets,
             adopt=arguments.adopt,
             force_conflicts=arguments.force_conflicts,
+            strict=arguments.strict,
+            create_stack=arguments.create_stack,
             allow_data_loss=arguments.allow_data_loss,
             hooks=not arguments.no_hooks,
             wait=not arguments.no_wait,

@@ -41,12 +41,12 @@ def revision_text(revision: Revision, color: bool) -> str:
 
 
 def history_json(history: list[Run]) -> bytes:
-    return json_safe(msgspec.json.encode(list(map(_run, history))))
+    return json_safe(msgspec.json.encode(list(map(run_fields, history))))
 
 
 def revision_json(revision: Revision) -> bytes:
     writes = None if revision.writes is None else list(map(_write, revision.writes))
-    return json_safe(msgspec.json.encode(_run(revision.run) | {"writes": writes}))
+    return json_safe(msgspec.json.encode(run_fields(revision.run) | {"writes": writes}))
 
 
 def _write_lines(write: Write) -> list[list[Span]]:
@@ -77,7 +77,7 @@ def _counts(run: Run) -> str:
     return ", ".join(f"{number} {action}" for action, number in run.changes.items())
 
 
-def _run(run: Run) -> dict[str, Json]:
+def run_fields(run: Run) -> dict[str, Json]:
     return {name: value for name, value in msgspec.structs.asdict(run).items() if name != "clusters"}
 
 

@@ -2,7 +2,7 @@
 
 import hmac
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
@@ -63,6 +63,10 @@ class SavedPlan(Struct, frozen=True, rename="camel", forbid_unknown_fields=True)
     """Each with the digest of its values."""
     volatile: frozenset[str]
     """The places whose values differ from one plan to the next, such as a chart's random password."""
+    strict: bool = False
+    create_stack: bool = False
+    config: dict[str, str] = {}
+    """A digest of each setting that was given for the run alone."""
 
 
 def read(data: bytes, origin: str) -> SavedPlan:
@@ -165,7 +169,7 @@ def _cluster_identities(session: Session, digest: Digest) -> dict[str, ClusterRe
     }
 
 
-async def save(session: Session, changes: ChangeSet, earlier: Values | None) -> SavedPlan:
+async def save(session: Session, changes: ChangeSet, earlier: Values | None, config: Mapping[str, Json]) -> SavedPlan:
     """`earlier` is of another plan of the same program. What differs between the two is not bound."""
     sources: tuple[KeySource, ...] = ("environment", "vault", "namespace", "cluster", "nothing")
     for source in sources:
@@ -198,14 +202,21 @@ async def save(session: Session, changes: ChangeSet, earlier: Values | None) -> 
         clusters=_cluster_identities(session, digest),
         changes=list(digests_of(values, volatile, digest).items()),
         volatile=volatile,
+        strict=settings.strict,
+        create_stack=not settings.known_stack_only,
+        config=_config_digests(config, digest),
     )
 
 
-def guard_for(session: Session, saved: SavedPlan) -> Guard:
+def _config_digests(config: Mapping[str, Json], digest: Digest) -> dict[str, str]:
+    return {name: digest([name, *_leaves(value)]) for name, value in config.items()}
+
+
+def guard_for(session: Session, saved: SavedPlan, config: Mapping[str, Json]) -> Guard:
     async def guard(changes: ChangeSet) -> list[Problem]:
         error = None
         if changes.round is Round.FIRST:
-            error = await _why_not_the_same(session, saved, changes)
+            error = await _why_not_the_same(session, saved, changes, config)
         elif changes.round is Round.LATE and (unseen := unreviewed_destruction(dict(saved.changes), changes)):
             remedy = "Run `plan --out` again: it can now show this."
             error = KubewrightError(f"the saved plan does not have this: {first_few(unseen)}", remedy=remedy)
@@ -214,7 +225,9 @@ def guard_for(session: Session, saved: SavedPlan) -> Guard:
     return guard
 
 
-async def _why_not_the_same(session: Session, saved: SavedPlan, changes: ChangeSet) -> KubewrightError | None:
+async def _why_not_the_same(
+    session: Session, saved: SavedPlan, changes: ChangeSet, config: Mapping[str, Json]
+) -> KubewrightError | None:
     stack = session.journal.stack
     if (saved.stack, saved.namespace) != (str(stack), stack.namespace):
         return KubewrightError(
@@ -229,6 +242,11 @@ async def _why_not_the_same(session: Session, saved: SavedPlan, changes: ChangeS
         other_key = {"environment": f", or with another {KEY_VARIABLE}", "vault": ", or the stack was made anew since"}
         message = f"the saved plan was made for another cluster{other_key.get(saved.key_source, '')}"
         return KubewrightError(message, remedy=_AGAIN)
+    if differing := {name for name, _ in saved.config.items() ^ _config_digests(config, digest).items()}:
+        return KubewrightError(
+            f"--config is not as it was for the saved plan: {first_few(sorted(differing))}",
+            remedy="Give `up` the same --config as `plan --out`. Nothing was changed.",
+        )
     if found := mismatches(dict(saved.changes), digests_of(values_of(changes), saved.volatile, digest)):
         return KubewrightError(
             "\n  ".join(["the changes are no longer those of the saved plan", *found]), remedy=_AGAIN

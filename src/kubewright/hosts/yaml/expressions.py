@@ -26,7 +26,7 @@ _UNSUPPORTED = {
 
 
 class NameResolver(Protocol):
-    def resolve(self, access: PropertyAccess) -> Value: ...
+    def resolve(self, access: PropertyAccess, *, in_text: bool = False) -> Value: ...
 
     def describe(self, node: int) -> tuple[str, str]:
         """Return a resource's name and its type token."""
@@ -70,7 +70,10 @@ class Compiler:
 
     def _text(self, text: str, names: NameResolver, source: Source) -> Value:
         try:
-            parts = [part if isinstance(part, str) else names.resolve(part) for part in interpolation.parse(text)]
+            pieces = interpolation.parse(text)
+            parts = [
+                piece if isinstance(piece, str) else names.resolve(piece, in_text=len(pieces) > 1) for piece in pieces
+            ]
         except KubewrightError as error:
             error.source = error.source or source
             raise

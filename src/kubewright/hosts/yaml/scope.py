@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from msgspec import Struct
 
+from kubewright.graph.config import Readings
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.values import Call, Default, Json, Path, Ref, Secret, Value
 from kubewright.hosts.yaml.evaluation import get_path
@@ -74,7 +75,7 @@ class Scope:
     def describe(self, node: int) -> tuple[str, str]:
         return self._resources[node].name, self._resources[node].raw["type"]
 
-    def resolve(self, access: PropertyAccess) -> Value:
+    def resolve(self, access: PropertyAccess, *, in_text: bool = False) -> Value:
         if access.name not in self.names:
             message = f"there is no resource, variable or setting named {access.name[:60]!r}"
             raise KubewrightError(message, remedy=did_you_mean(access.name, self.names) or ESCAPE_HINT)
@@ -82,6 +83,9 @@ class Scope:
         value: Value
         if isinstance(target, ResourceEntry):
             value = Ref(target.node)
+        elif isinstance(target, Readings):
+            number, text = target.values
+            value = text if in_text else number
         else:
             value = target.get() if isinstance(target, LazyValue) else target
         try:

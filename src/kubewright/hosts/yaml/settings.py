@@ -1,19 +1,16 @@
 """Checks and converts values that are declared with a type: a program's `config` and a component's `inputs`."""
 
 import re
-from contextlib import suppress
 from functools import partial
 
-import msgspec
-
+from kubewright.graph.config import Readings, readings
 from kubewright.graph.errors import KubewrightError
-from kubewright.graph.functions import concat
 from kubewright.graph.nodes import Invocation
 from kubewright.graph.values import Json, Secret, SecretConfig, Value
 from kubewright.hosts.yaml.evaluation import call
 from kubewright.manifest.lines import Located
 from kubewright.manifest.scalars import int_if_whole
-from kubewright.project.fields import check_keys, field, unknown_name_error
+from kubewright.project.fields import check_keys, field, read_defaults, unknown_name_error
 
 _TYPES: dict[str, tuple[type, ...]] = {
     "string": (str,),
@@ -30,14 +27,15 @@ _KEYS = ("type", "name", "default", "value", "secret", "items", "description")
 def read_config(file: Located, invocation: Invocation) -> dict[str, Value]:
     """Return every setting of the stack. Those that the program declares are checked and converted."""
     given: dict[str, Value] = invocation.config | {name: SecretConfig(name) for name in invocation.secret_names}
-    config = dict(given)
+    config = {name: _with_text(readings(setting)[0], setting) for name, setting in given.items()}
     for section in ("configuration", "config"):
         declared = field(file, file.value, section, dict)
+        defaults = read_defaults(invocation.directory / file.source.file, section)
         for key in declared:
             name = key.removeprefix(f"{invocation.project}:")
             entry = read_declaration(file, declared, key)
             setting = field(file, entry, "name", str) or name
-            value = given.get(setting, entry.get("value", entry.get("default")))
+            value = given.get(setting, defaults.get(key))
             if value is None:
                 command = f"kubewright config set {setting} --stack {invocation.stack}"
                 raise KubewrightError(
@@ -45,8 +43,15 @@ def read_config(file: Located, invocation: Invocation) -> dict[str, Value]:
                     remedy=f"Run `{command} {'--env VARIABLE' if entry.get('secret') else 'VALUE'}`.",
                     source=file.source_of(declared, key),
                 )
-            config[name] = convert_to_declared_type(file, declared, key, value)
+            converted = convert_to_declared_type(file, declared, key, value)
+            config[name] = converted if "type" in entry else _with_text(converted, value)
     return config
+
+
+def _with_text(value: Value, setting: Value) -> Value:
+    """A number with no declared type goes into a longer text as it was typed, so `web:${tag}` can give `web:1.10`."""
+    texts = [reading for reading in readings(setting) if isinstance(reading, str)]
+    return Readings((value, texts[0])) if texts and isinstance(value, int | float) else value
 
 
 def read_declaration(file: Located, declared: dict[str, Json], key: str) -> dict[str, Json]:
@@ -64,6 +69,8 @@ def convert_to_declared_type(file: Located, declared: dict[str, Json], key: str,
     implied = next((name for name, types in _TYPES.items() if default_type in types), None)
     if type_names := _type_names(file, entry) or ([implied] if implied else []):
         value = call(partial(_convert, type_names), [value], key, file.source_of(declared, key))
+    else:
+        value = readings(value)[0]
     return Secret(value) if field(file, entry, "secret", bool) else value
 
 
@@ -77,17 +84,24 @@ def _type_names(file: Located, entry: dict[str, Json]) -> list[str]:
     return names + _type_names(file, field(file, entry, "items", dict))
 
 
-def _convert(type_names: list[str], value: Json) -> Json:
-    """Check a value's type. Text is parsed first, because Pulumi's stack files and all secrets store values as text."""
+def _convert(type_names: list[str], setting: Json) -> Json:
+    for reading in readings(setting):
+        if _has_type(type_names, reading):
+            return _with_whole_numbers(type_names, reading)
+    is_float = type_names == ["string"] and isinstance(setting, float)
+    message = f"the value is not of type {' of '.join(type_names)}"
+    raise KubewrightError(message, remedy="Put the value in quotes." if is_float else None)
+
+
+def _has_type(type_names: list[str], value: Json) -> bool:
     wanted, *item_types = type_names
-    if wanted == "string":
-        value = concat(value) if isinstance(value, int) else value
-    elif isinstance(value, str):
-        with suppress(ValueError, RecursionError):
-            value = msgspec.json.decode(value)
-    if wanted != "string" and isinstance(value, float):
-        value = int_if_whole(value)
-    if type(value) not in _TYPES[wanted]:
-        remedy = "Put the value in quotes." if wanted == "string" and isinstance(value, float) else None
-        raise KubewrightError(f"the value is not of type {wanted}", remedy=remedy)
-    return [_convert(item_types, item) for item in value] if item_types and isinstance(value, list) else value
+    if type(int_if_whole(value) if isinstance(value, float) else value) not in _TYPES[wanted]:
+        return False
+    return not (item_types and isinstance(value, list)) or all(_has_type(item_types, item) for item in value)
+
+
+def _with_whole_numbers(type_names: list[str], value: Json) -> Json:
+    """Turn a declared number such as 3.0 into an integer."""
+    if type_names[1:] and isinstance(value, list):
+        return [_with_whole_numbers(type_names[1:], item) for item in value]
+    return int_if_whole(value) if isinstance(value, float) else value

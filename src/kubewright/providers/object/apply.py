@@ -122,7 +122,14 @@ async def _apply(step: Step[ObjectWrite], manifest: Manifest, cluster: Cluster) 
             if step.live is None or step.action in ("create", "replace"):
                 return await cluster.client.apply(target.api, manifest, manager=target.manager, force=force)
             return await writes.update(
-                cluster.client, target.api, manifest, step.live, target.manager, former=target.former, force=force
+                cluster.client,
+                target.api,
+                manifest,
+                step.live,
+                target.manager,
+                former=target.former,
+                removing=target.additions,
+                force=force,
             )
         except ApiError as error:
             if error.status == 409:

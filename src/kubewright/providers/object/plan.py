@@ -17,6 +17,7 @@ from kubewright.graph.plan import Action
 from kubewright.graph.values import Manifest
 from kubewright.graph.words import first_few
 from kubewright.kube.errors import ApiError
+from kubewright.providers.object import strict
 from kubewright.providers.object.inconclusive import PartialCheck, namespace_requirement
 from kubewright.providers.object.misspelled import explained
 from kubewright.providers.object.neighbours import Neighbours, is_terminating
@@ -24,7 +25,7 @@ from kubewright.providers.object.recreate import check_recreate
 from kubewright.providers.object.target import KindWork, ObjectWrite, Target
 from kubewright.readiness.rules import assess
 from kubewright.readiness.verdict import Broken
-from kubewright.ssa import ceded, compare, errors, ignored, managers, manual_edits, normalize, takeover
+from kubewright.ssa import additions, ceded, compare, errors, ignored, managers, manual_edits, normalize, takeover
 from kubewright.ssa.errors import Obstacle, Unchecked
 from kubewright.ssa.fields import Leaf
 from kubewright.state.document import Record
@@ -103,12 +104,13 @@ class ObjectPlanner:
         manifest = write.manifest
         try:
             dry_run = await self.dry_run(live, manifest)
-        except ApiError as error:
+        except ApiError as refusal:
+            error = await self._error_without_removals(live, manifest, refusal)
             if immutable := errors.immutable_fields(self.key.group_kind, error):
                 return await self.replace(live, immutable)
             unchecked = await self.inconclusive(manifest, error)
-            found = compare.locally(live, manifest, self.manager)
-            operation = self.change("update", live, normalize.merged(live, manifest), found)
+            intended = normalize.merged(additions.removed_from(live, self.target.additions), manifest)
+            operation = self.change("update", live, intended, self.estimated_diff(live, manifest))
             force = write.force or self.view.settings.may_force(self.target.resource.options)
             return self.step(replace(operation, unchecked=unchecked), replace(write, force=force))
         result = dry_run.result
@@ -124,6 +126,21 @@ class ObjectPlanner:
             write = replace(write, manual_edits=dry_run.manual_edits, force=True)
         return replace(self.step(operation, write), preview=result)
 
+    async def _error_without_removals(self, live: Manifest, manifest: Manifest, refusal: ApiError) -> ApiError:
+        """Return what the server says to the manifest alone. An object is never replaced only for --strict."""
+        if not (self.target.additions and refusal.status == 422):
+            return refusal
+        lenient = type(self)(self.view, self.neighbours, replace(self.target, additions=frozenset()))
+        try:
+            await lenient.dry_run(live, manifest)
+        except ApiError as error:
+            return error
+        raise strict.cannot_remove(self.target.additions, refusal)
+
+    def estimated_diff(self, live: Manifest, manifest: Manifest) -> list[Difference]:
+        remaining = additions.removed_from(live, self.target.additions)
+        return [*compare.locally(remaining, manifest, self.manager), *compare.with_dry_run(live, remaining, {})]
+
     async def dry_run(self, live: Manifest, manifest: Manifest) -> DryRun:
         try:
             return DryRun(await self._dry_run_apply(live, manifest))
@@ -131,7 +148,8 @@ class ObjectPlanner:
             taken = manual_edits.in_the_way(live, error)
             if not taken or errors.immutable_fields(self.key.group_kind, error):
                 raise
-        after = manual_edits.applied_without(live, manifest, taken, self.target.managers)
+        remaining = additions.removed_from(live, self.target.additions)
+        after = manual_edits.applied_without(remaining, manifest, taken, self.target.managers)
         result = await dry_run_update(self.client, self.api, live, after, self.manager)
         result["metadata"]["managedFields"] = manual_edits.taken_over(live, taken, self.manager)
         return DryRun(result, taken)
@@ -141,12 +159,20 @@ class ObjectPlanner:
         client, api, former = self.client, self.api, self.target.former
         try:
             applied = await writes.update(
-                client, api, manifest, live, self.manager, former=former, force=True, dry_run=True
+                client,
+                api,
+                manifest,
+                live,
+                self.manager,
+                former=former,
+                removing=self.target.additions,
+                force=True,
+                dry_run=True,
             )
         except ApiError as error:
             if not (former and error.status == 422) or errors.immutable_fields(self.key.group_kind, error):
                 raise
-            after = takeover.instead_of_apply(live, manifest, former)
+            after = takeover.instead_of_apply(additions.removed_from(live, self.target.additions), manifest, former)
             return await dry_run_update(client, api, live, after, self.manager)
         after = takeover.after_apply(applied, manifest, former) if former or self.target.other_owner else applied
         return applied if after == applied else await dry_run_update(client, api, applied, after, self.manager)
@@ -181,7 +207,7 @@ class ObjectPlanner:
 
     async def replacement_diff(self, live: Manifest, manifest: Manifest) -> list[Difference]:
         """A dry-run under another name shows which of the differences the server's defaults take back."""
-        found = compare.locally(live, manifest, self.manager)
+        found = self.estimated_diff(live, manifest)
         stand_in = manifest | {"metadata": manifest["metadata"] | {"name": f"{self.key.name[:40]}x-dry-run"}}
         try:
             created = await self.client.create(self.api, stand_in, manager=self.manager, dry_run=True)

@@ -4,13 +4,14 @@ from msgspec.structs import replace
 
 from kubewright.contracts.provider import Outcomes
 from kubewright.contracts.revisions import Kept, Revived
-from kubewright.contracts.steps import Operation, Resource, Result, Step, Undo, own_operation
+from kubewright.contracts.steps import Observed, Operation, Resource, Result, Step, Undo, own_operation
 from kubewright.contracts.view import ApplyIO, PlanView
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import JOB, NAMESPACE, SECRET, STATEFUL_SET
 from kubewright.graph.values import Manifest, dig
-from kubewright.providers.object import apply, delete, ownership, undo
+from kubewright.graph.words import first_few
+from kubewright.providers.object import apply, delete, ownership, strict, undo
 from kubewright.providers.object.helm_handover import leave_release
 from kubewright.providers.object.kinds import clusterrole, orphaned_pods, plan_object, statefulset
 from kubewright.providers.object.kinds.autoscaled import Autoscalers, Scaling, after_autoscalers, ignoring_replicas
@@ -18,11 +19,12 @@ from kubewright.providers.object.live import ManifestProvider
 from kubewright.providers.object.neighbours import Neighbours, is_terminating, surviving
 from kubewright.providers.object.plan import is_failed_job, others_field_notes
 from kubewright.providers.object.target import ObjectData, ObjectWrite, Target, with_data
-from kubewright.ssa import managers
+from kubewright.ssa import additions, managers
+from kubewright.ssa.fields import Leaf, tree_of
 from kubewright.ssa.ignored import REPLICAS
 from kubewright.state import digests
 from kubewright.state.document import Record
-from kubewright.tools.tasks import gather_results
+from kubewright.tools.tasks import gather_all, gather_results
 
 
 class Objects(ManifestProvider[ObjectWrite]):
@@ -52,6 +54,8 @@ class Objects(ManifestProvider[ObjectWrite]):
             )
             target = _target(view, ignoring_replicas(resource) if scaling.is_automatic else resource, live)
             target = replace(target, is_stopped=scaling.is_stopped)
+            if live and not is_terminating(live):
+                target = replace(target, additions=_additions(view, resource, target.record, live))
             if target.other_owner and not view.settings.may_adopt(resource.options):
                 # The ownership guard will refuse it, so a dry-run could only add noise.
                 operation = Operation("adopt", target.key, target.api.api_version, live, other_owner=target.other_owner)
@@ -59,6 +63,18 @@ class Objects(ManifestProvider[ObjectWrite]):
             return after_autoscalers(_settle_empty_update(view, await plan_object(view, neighbours, target)), scaling)
 
         return [*unchanged, *await gather_results(map(plan_candidate, candidates))]
+
+    async def observe(self, records: list[Record], view: PlanView) -> list[Observed]:
+        found, autoscalers = await super().observe(records, view), Autoscalers(view)
+
+        async def with_additions(observed: Observed) -> Observed:
+            record, live = observed.record, observed.live
+            paths = strict.added_paths(record, live, view.stack.manager) if live and not observed.drift else []
+            if REPLICAS in paths and await autoscalers.scale(record.key, live):
+                paths.remove(REPLICAS)
+            return replace(observed, drift=f"added by hand: {first_few(paths)}") if paths else observed
+
+        return await gather_all(map(with_additions, found)) if view.settings.strict else found
 
     async def plan_delete(self, records: list[Record], view: PlanView) -> list[Step[None]]:
         found = await self.read(records, view)
@@ -74,6 +90,7 @@ class Objects(ManifestProvider[ObjectWrite]):
         await leave_release(step, io)
         live, target = await apply.write(step, io), step.payload.target
         record = digests.in_sync(step.record, io.cluster(step.key).vault, target.resource.body, live, target.manager)
+        record = strict.noting_filled(record, target.resource, live, target.manager)
         is_awaited = io.settings.wait and not record.skip_await
         return Result(record if is_awaited else _noting_collection(record, live), live)
 
@@ -98,6 +115,7 @@ class Objects(ManifestProvider[ObjectWrite]):
         owned += [
             entry.get("fieldsV1", {}) for entry in managers.entries(step.live) if entry["manager"] in target.former
         ]
+        owned.append(tree_of(target.additions))
         warning = f"{step.key} gets its former values back, and stays adopted" if target.other_owner else None
         return replace(undo.restore(step, owned), warning=warning)
 
@@ -130,7 +148,7 @@ def _unchanged_by_digests(
         if not ObjectData.of(previous).collected:
             return None
         live = None
-    elif digests.has_drifted(vault, live, previous, manager):
+    elif digests.has_drifted(vault, live, previous, manager) or _additions(view, resource, previous, live):
         return None
     record = replace(
         resource.record.with_secrets(previous.secret),
@@ -141,8 +159,13 @@ def _unchanged_by_digests(
         resource_version=previous.resource_version,
         data=previous.data,
     )
+    record = strict.noting_filled(record, resource, live, manager) if live else record
     notes = others_field_notes(resource, live, manager) if live else ()
     return Step(record, (own_operation("unchanged", record, live, *notes),), None, resource)
+
+
+def _additions(view: PlanView, resource: Resource, record: Record, live: Manifest) -> frozenset[Leaf]:
+    return strict.to_remove(resource, record, live, view.stack.manager) if view.settings.strict else frozenset()
 
 
 def _target(view: PlanView, resource: Resource, live: Manifest | None) -> Target:
@@ -192,11 +215,15 @@ def _settle_empty_update(view: PlanView, step: Step[ObjectWrite]) -> Step[Object
         return step.with_own(operation.with_notes("it was changed outside kubewright")) if is_unexplained else step
     if step.payload.work.is_due:
         return step
+    if target.additions:
+        paths = first_few(additions.spelled(target.additions))
+        return step.with_own(operation.with_notes(f"no value changes: what was set by hand is the default for {paths}"))
     if preview is None:
         return step if view.settings.writing else step.with_own(replace(operation, action="unchanged", unchecked=None))
     same_fields = managers.owned_by(live, manager) == managers.owned_by(preview, manager)
     if managers.stack_label(live) == managers.stack_label(preview) and (same_fields or same_declaration):
         record = digests.in_sync(step.record, vault, target.resource.body, live, manager)
+        record = strict.noting_filled(record, target.resource, live, manager)
         return replace(step.with_own(replace(operation, action="unchanged")), record=record)
     if ObjectData.of(step.record).borrowed and not previous and view.settings.may_adopt(step.options):
         operation = replace(operation, action="adopt")

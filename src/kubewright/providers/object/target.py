@@ -25,13 +25,15 @@ class ObjectData(Struct, frozen=True, omit_defaults=True):
     """A Namespace that was there before, or that holds the state. The stack uses it and never deletes it."""
     collected: bool = False
     """A Job whose time to live may have removed it, and which is then not created again."""
+    filled: list[str] = []
+    """The paths of declared fields whose values are left to people, such as a placeholder that one of them filled."""
 
     @staticmethod
     def of(record: Record | None) -> "ObjectData":
         return msgspec.convert(record.data, ObjectData) if record and record.data else ObjectData()
 
 
-def with_data(record: Record, **fields: bool) -> Record:
+def with_data(record: Record, **fields: bool | list[str]) -> Record:
     data = msgspec.structs.replace(ObjectData.of(record), **fields)
     return msgspec.structs.replace(record, data=msgspec.to_builtins(data))
 
@@ -57,6 +59,8 @@ class Target(Struct, frozen=True):
     from_chart: bool = False
     is_stopped: bool = False
     """Its autoscaler does nothing while it has no replicas, so the declared ones apply again."""
+    additions: frozenset[Leaf] = frozenset()
+    """With --strict: the fields that people added, which the write removes."""
 
     @property
     def key(self) -> Key:

@@ -54,6 +54,7 @@ class Releases(Provider[Payload]):
         return Phase.WORKLOAD
 
     async def plan(self, wanted: list[Resource], view: PlanView) -> Outcomes[Upgrade]:
+        _warn_if_strict(view)
         return await gather_results(_plan(view, resource) for resource in wanted)
 
     async def keep(self, resources: list[Resource], view: PlanView) -> list[Kept]:
@@ -92,6 +93,7 @@ class Releases(Provider[Payload]):
         return replace(result, unconfirmed=await health.await_ready(io, step, revision, io.timeout(step, TIMEOUT)))
 
     async def observe(self, records: list[Record], view: PlanView) -> list[Observed]:
+        _warn_if_strict(view)
         return await gather_all(_observe(view, record) for record in records)
 
     async def plan_delete(self, records: list[Record], view: PlanView) -> list[Step[Removals | None]]:
@@ -249,6 +251,11 @@ async def _plan_uninstall(view: PlanView, record: Record) -> Step[Removals | Non
     elif view.settings.hooks and ReleaseData.of(record).hooks:
         hooks = await objects.hook_runs(revision.hooks(), ("pre-delete", "post-delete"))
     return Step(record, (own, *removals.operations, *hooks), replace(removals, operations=[]))
+
+
+def _warn_if_strict(view: PlanView) -> None:
+    if view.settings.strict:
+        view.warn("--strict does not cover the objects of a Release; it covers those of a Chart")
 
 
 async def _observe(view: PlanView, record: Record) -> Observed:

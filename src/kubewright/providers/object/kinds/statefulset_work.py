@@ -17,7 +17,7 @@ from kubewright.kube.client import Client
 from kubewright.kube.errors import ApiError
 from kubewright.providers.object.kinds.orphaned_pods import vault_entry
 from kubewright.providers.object.target import KindWork, ObjectWrite, Target
-from kubewright.ssa import overrides
+from kubewright.ssa import additions, overrides
 from kubewright.tools.tasks import gather_all
 
 
@@ -36,7 +36,7 @@ class StatefulSetWork(KindWork, frozen=True):
             return declared
         if live is None:
             del declared["metadata"]["uid"]
-        carried = overrides.set_by_others(self.old, declared, target.managers)
+        carried = _carried_over(target, self.old, declared)
         return overrides.with_values(declared, self.old, carried.values())
 
     async def before_write(self, step: Step[ObjectWrite], io: ApplyIO) -> Self:
@@ -55,7 +55,7 @@ class StatefulSetWork(KindWork, frozen=True):
         target, cluster = step.payload.target, io.cluster(step.key)
         if self.old:
             declared = target.manifest(step.live if step.action == "update" else self.old)
-            carried = overrides.set_by_others(self.old, declared, target.managers)
+            carried = _carried_over(target, self.old, declared)
 
             def handed_back(current: Manifest) -> list[Manifest]:
                 return overrides.handed_back(current, declared, target.manager, carried)
@@ -65,6 +65,10 @@ class StatefulSetWork(KindWork, frozen=True):
                 await _restart_for_volumes(step, live, io)
         cluster.vault.drop(vault_entry(step.key))
         return live
+
+
+def _carried_over(target: Target, old: Manifest, declared: Manifest) -> overrides.Overrides:
+    return overrides.set_by_others(additions.removed_from(old, target.additions), declared, target.managers)
 
 
 async def resize_pvcs(client: Client, target: Target, resizes: Iterable[Operation], *, dry_run: bool) -> None:

@@ -1,0 +1,33 @@
+"""The settings that `--config` gives for one run."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import click
+
+from kubewright.graph.config import from_argument
+from kubewright.graph.values import Json
+from kubewright.project.files import has_project, load_project
+from kubewright.project.stacks import PINS, UNSUPPORTED_TARGET_KEYS
+
+
+def given_settings(assignments: Sequence[str], directory: Path, stack: str) -> dict[str, Json]:
+    """Of two values for one name, the later one wins."""
+    settings = {}
+    for assignment in assignments:
+        name, equals, text = assignment.partition("=")
+        if not (name and equals):  # It may be a secret, so it is not quoted.
+            raise click.UsageError("--config takes NAME=VALUE.")
+        if _looks_like_target(name, directory, stack):
+            raise click.UsageError(
+                f"--config {name} does not choose where the stack runs: use -n, --context or --kubeconfig. "
+                "If the program reads a setting of this name, declare it under `config` in the project file."
+            )
+        settings[name] = from_argument(text)
+    return settings
+
+
+def _looks_like_target(name: str, directory: Path, stack: str) -> bool:
+    if name not in (*PINS, *UNSUPPORTED_TARGET_KEYS):
+        return False
+    return name != PINS.get(name) or not (has_project(directory) and load_project(directory, stack).has_setting(name))

@@ -1,0 +1,1 @@
+from objects.conftest import stack  # noqa: F401
