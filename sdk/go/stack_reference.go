@@ -29,5 +29,6 @@ func (StackReference) ResourceType() Type[StackReferenceOutput] {
 	return Type[StackReferenceOutput]{Node: "stackReference"}
 }
 
-// Output is the string that the stack exports under this name. If it has none the plan fails, unless there is a [Default].
+// Output is the string that the stack exports under this name.
+// If it has none the plan fails, unless there is a [Default].
 func (r *StackReferenceOutput) Output(name string) Output[string] { return At[string](r.Outputs, name) }

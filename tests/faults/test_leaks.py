@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 import pytest
 from support import charts
+from support.lasting import Project
 from support.programs import write_project
 from support.proxy import DROP, Answer
 
@@ -174,6 +175,41 @@ def test_an_old_secret_stays_hidden_after_its_removal_was_cut_short(watch):
     watch.write('core.ConfigMap("copy", data={"word": "still plain", "other": "1"})')
     assert "still plain" in watch.kw("plan")
     watch.assert_clean()
+
+
+GENERATED = """
+platform = kw.StackReference("platform")
+password = kw.Password("db", rotation=kw.config.secret("word"))
+tls = kw.Certificate("web", dns_names=["web"], issuer=(ca := kw.Certificate("ca", is_ca=True)))
+values = {"password": password.value, "key": tls.key, "ca": ca.key, "token": platform.output("token")}
+core.ConfigMap("plain", data=values | {"url": kw.format("db://u:{}@db", password.value)})
+kw.Chart("chart", chart="./chart", values={"password": password.value})
+for name, value in (values | {"whole": tls, "all": platform.outputs}).items():
+    kw.export(name, value)
+"""
+
+
+def test_generated_values_and_other_stacks_secrets_do_not_leak(watch):
+    world, found = watch.world, []
+    platform = Project(world.folder.parent, world.kubeconfig, world.namespace, "platform")
+    platform.write('kw.export("token", kw.Password("token").value)').up()
+
+    def note_values():
+        data = world.admin(f"{world.core}/configmaps/plain")["data"]
+        found.extend([data["password"], data["token"], *(data[name].splitlines()[2] for name in ("key", "ca"))])
+
+    watch.write(GENERATED)
+    watch.kw("up", "--json", word=OLD)
+    note_values()
+    saved = watch.home / "saved-plan.json"
+    assert "(hidden)" in watch.kw("plan", "--markdown", "--out", saved, word=NEW)
+    watch.kw("up", "--plan", saved, word=NEW)
+    note_values()
+    watch.kw("history", "2")
+    watch.kw("rollback", "--yes", "--json")
+    watch.kw("destroy", "--allow-data-loss")
+    assert len(set(found)) == 5
+    watch.assert_clean(*(spelling.decode() for text in found for spelling in spellings(text)))
 
 
 def test_a_credential_is_kept_nowhere(watch):

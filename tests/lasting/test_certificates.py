@@ -21,6 +21,8 @@ PROGRAM = """
     names = kw.config.get("names", list[str], default=["web.example.com"])
     web = kw.Certificate("web", dns_names=names, ip_addresses=["127.0.0.1"], days=3000, issuer=ca)
     core.Secret("tls", string_data={"cert": web.cert, "key": web.key, "ca": web.ca})
+    kw.export("ca", ca.cert)
+    kw.export("key", web.key)
 """
 
 
@@ -120,9 +122,25 @@ def test_a_renewed_authority_keeps_its_key_and_reissues_what_it_signed(project, 
     assert not stack.plan().changes
 
 
+def test_a_certificate_may_wait_for_an_address_and_move_meanwhile(project, verify):
+    program = """
+        service = core.Service("SERVICE", spec={"ports": [{"port": 443}]})
+        with kw.Component("SERVICE-parts"):
+            web = kw.Certificate("web", ip_addresses=[service.spec.cluster_ip])
+        core.Secret("tls", string_data={"cert": web.cert})
+    """
+    for name in ("first", "second"):
+        stack = project.write(program.replace("SERVICE", name))
+        assert actions(stack.plan())["Certificate/web"] == "deferred"
+        stack.up(wait=False)
+        address = project.admin(project.path("services", name))["spec"]["clusterIP"]
+        assert verify(cert := project.secret("tls")["cert"], cert, "-verify_ip", address)
+
+
 def test_other_names_reissue_it_and_a_rotated_authority_has_a_new_key(project, verify):
-    project.write(PROGRAM).up()
+    outputs = project.write(PROGRAM).up().outputs
     old = project.secret("tls")
+    assert outputs == {"ca": old["ca"], "key": "(hidden)"}
     project.stack(config={"names": ["shop.example.com"]}).up()
     renamed = project.secret("tls")
     assert renamed["ca"] == old["ca"] and verify(renamed["cert"], old["ca"], "-verify_hostname", "shop.example.com")

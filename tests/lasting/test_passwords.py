@@ -114,6 +114,18 @@ def test_a_lost_vault_is_a_loss_and_the_value_can_be_put_back(project):
     assert not project.write(program()).plan().changes
 
 
+def test_a_new_value_does_not_silently_overwrite_a_secret_that_the_stack_never_wrote(project):
+    login = {"metadata": {"name": "login"}, "stringData": {"password": "from-before"}}
+    project.admin(project.path("secrets", "").rstrip("/"), "POST", login)
+    with pytest.raises(KubewrightError, match=r"would lose data: the present data\.password of Secret"):
+        project.write(program()).up(adopt=True)
+    project.write(program('"db", initial="from-before"')).up(adopt=True)
+
+    project.admin(project.vault_path, "DELETE")
+    project.admin(project.path("secrets", "kubewright-state.shop.default"), "DELETE")
+    assert len(losses(project.write(program()).plan())) == 1
+
+
 def test_a_user_who_may_not_read_the_vault_gets_no_new_value(project):
     project.write(program(), 'core.ConfigMap("plain")').up()
     names = ["login", "kubewright-state.shop.default"]

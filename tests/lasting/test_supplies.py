@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from support.yaml_programs import write_program
 
 import kubewright as kw
 from kubewright import testing
@@ -109,6 +110,22 @@ def test_generated_values_have_stable_stand_ins():
     assert first == second
     assert re.fullmatch("[abc]*([01][abc]*){2}", suffix := first.pop("suffix")) and len(suffix) == 6
     assert first == {"cert": "cert-web", "key": "key-web", "ca": "cert-ca", "db": "password-db", "given": "sesame"}
+
+
+def test_a_yaml_program_may_use_what_it_declares_later(tmp_path):
+    program = """
+        resources:
+          result:
+            type: kubernetes:core/v1:ConfigMap
+            properties: {data: {ca: "${web.ca}", ip: "${db.spec.clusterIP}"}}
+          web: {type: "kubewright:Certificate", properties: {issuer: "${ca}"}}
+          ca: {type: "kubewright:Certificate", properties: {isCA: true, dnsNames: ["${db.metadata.uid}"]}}
+          db: {type: "kubernetes:core/v1:Service", properties: {metadata: {labels: {a: "${result.metadata.uid}"}}}}
+    """
+    rendered = testing.render(
+        write_program(tmp_path, program), live={"Service/db": {"spec": {"clusterIP": "10.0.0.7"}}}
+    )
+    assert rendered.get("ConfigMap", "result")["data"] == {"ca": "cert-ca", "ip": "10.0.0.7"}
 
 
 def test_render_has_no_stand_ins_as_its_output_may_be_applied(project):

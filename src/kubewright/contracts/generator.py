@@ -31,5 +31,9 @@ class Generator(Provider[P]):
         """Whether references may read the body yet."""
 
     @abstractmethod
+    def value_of(self, resource: Resource) -> str | None:
+        """The part of the body that cannot be made again, such as a certificate's key."""
+
+    @abstractmethod
     def stand_in(self, name: str, inputs: Manifest) -> Manifest:
         """Check the inputs, and return a body for tests that is the same on every run."""

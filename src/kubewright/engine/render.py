@@ -33,6 +33,9 @@ async def expand_offline(
     """With an empty `namespace`, objects that name none are left so."""
     expansion = Expansion(program, registry, directory, namespace, secrets)
     await expansion.advance()
+    if program.supplies:
+        program.supplies.skips_unknown_inputs = True
+        await expansion.advance()
     expansion.allows_unknown = True
     await expansion.advance()
     expansion.identifier.assumes_namespaced = True

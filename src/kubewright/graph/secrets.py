@@ -115,6 +115,7 @@ class Redactor:
     def __init__(self) -> None:
         self._texts: set[str] = set()
         self._short: set[str] = set()
+        self._public: set[str] = set()
         self._spellings: set[str] | None = None
         self._by_start: dict[str, list[str]] = {}
 
@@ -126,6 +127,10 @@ class Redactor:
                 self._texts.add(text)
                 self._spellings = None
 
+    def declare_public(self, texts: Iterable[str]) -> None:
+        """`learn` passes over these, as over a certificate that stands in a Secret beside its key. `add` does not."""
+        self._public.update(texts)
+
     def learn(self, manifests: list[Manifest]) -> None:
         """Add the values of the Secrets among these, but for those that are also a name, such as `postgres`."""
         places = ((item["kind"], item["metadata"].get("namespace", ""), item["metadata"]["name"]) for item in manifests)
@@ -135,6 +140,7 @@ class Redactor:
             for manifest in manifests
             if (manifest["apiVersion"], manifest["kind"]) == ("v1", "Secret")
             for text in secret_texts(manifest)
+            if text not in self._public
         )
         self.add([text for text in texts if len(text) >= _SHORTEST_DATA and text not in names])
 

@@ -11,6 +11,7 @@ from kubewright.engine.plan.changeset import ChangeSet, Round
 from kubewright.engine.plan.guards import GUARDS
 from kubewright.engine.plan.guards.problem import Guard, Problem, Reason
 from kubewright.engine.plan.losses import with_losses
+from kubewright.engine.plan.overwrites import with_overwritten_values
 from kubewright.engine.plan.present import shown_changes
 from kubewright.engine.session import other_namespaces_hint
 from kubewright.graph.errors import KubewrightError, raise_all
@@ -34,7 +35,7 @@ def refusals(problems: list[Problem]) -> list[KubewrightError]:
 
 async def review(session: Session, changes: ChangeSet, more_guards: Sequence[Guard] = ()) -> Reviewed:
     """Raises what the guards refuse."""
-    changes = replace(changes, steps=await with_losses(session, changes.steps))
+    changes = replace(changes, steps=await with_losses(session, with_overwritten_values(changes, session.registry)))
     problems = await run_guards(changes, more_guards)
     raise_all(refusals(problems))
     return Reviewed(changes, await _plan(session, changes), tuple(problem.error for problem in problems))

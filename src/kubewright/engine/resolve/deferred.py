@@ -29,6 +29,8 @@ def _text(catalog: Catalog, node: int, *path: str) -> str:
 def _expected(catalog: Catalog, index: int, namespace: str) -> tuple[Key, str]:
     """A waiting node's key and API version, as far as they are known."""
     node = catalog.tree.nodes[index]
+    if catalog.registry.is_generated(node.type):
+        return catalog.registry.generator(node.type).identify(node.name, {}, "")
     if not catalog.registry.takes_manifest(node.type):
         return Key("", label(node), "", node.name), ""
     api_version = _text(catalog, index, "apiVersion")
@@ -39,9 +41,10 @@ def _expected(catalog: Catalog, index: int, namespace: str) -> tuple[Key, str]:
 
 
 def expected(catalog: Catalog, namespace: str) -> Iterator[tuple[int, Key]]:
-    """The objects that wait, each with its node. Their namespace and cluster may yet turn out otherwise."""
+    """The objects and generated values that wait, each with its node. Their namespace and cluster may yet change."""
     for node in catalog.waiting:
-        if catalog.tree.nodes[node].type == "object":
+        type = catalog.tree.nodes[node].type
+        if type == "object" or catalog.registry.is_generated(type):
             yield node, _expected(catalog, node, namespace)[0]
     for node, drafts in catalog.drafts.items():
         yield from ((node, draft.key(is_namespaced(*draft.group_kind) is not False)) for draft in drafts)

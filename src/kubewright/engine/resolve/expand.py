@@ -221,14 +221,15 @@ class Expansion:
     async def _refer_to_stack(self, index: int, inputs: Manifest) -> list[Need]:
         from kubewright.engine.resolve import other_stacks
 
-        name, options, catalog = self._tree.nodes[index].name, self._tree.options[index], self.catalog
+        node, options, catalog = self._tree.nodes[index], self._tree.options[index], self.catalog
         if self._session is None:
-            if not (catalog.supplies and (supplied := catalog.supplies.other_stack(name, inputs))):
+            if not (catalog.supplies and (supplied := catalog.supplies.other_stack(node.name, inputs))):
                 return [Need(index)]
             catalog.other_stacks[index] = supplied
             return []
-        reference = other_stacks.Reference.of(name, inputs, self._session.journal.stack.stack)
-        visit = catalog.unsettled(options.depends_on) or self._placer.visitor(self._session, options.cluster)
+        reference = other_stacks.Reference.of(node.name, inputs, self._session.journal.stack.stack)
+        # Where the other stack is has nothing to do with where the enclosing component deploys.
+        visit = catalog.unsettled(options.depends_on) or self._placer.visitor(self._session, node.options.cluster)
         if isinstance(visit, list):
             return visit
         catalog.other_stacks[index] = await other_stacks.read(self._session, reference, visit)

@@ -25,6 +25,8 @@ class Supplies:
         self._stacks = {name: deepcopy(dict(outputs)) for name, outputs in stacks.items()}
         self._asked_live: set[str] = set()
         self._asked_stacks: set[str] = set()
+        self.skips_unknown_inputs = False
+        """Whether a generated value gets its stand-in although an input, such as an address, is not known."""
         self.waiting: dict[int, tuple[Manifest, Manifest]] = {}
         """By node: its inputs as far as they are known, and the fields that it is given."""
 
@@ -32,11 +34,7 @@ class Supplies:
         """Give the node what the test has for it, and return whether that is all that the node stands for."""
         node, registry, declared = catalog.tree.nodes[index], catalog.registry, inputs.value
         if registry.is_generated(node.type):
-            given = self._find(label(node), "", node.name) or {}
-            if inputs.needs:  # Whatever it would be made for, it has the same stand-in.
-                declared = {name: value for name, value in declared.items() if UNKNOWN not in str(value)}
-            catalog.read[index] = Evaluated(registry.generator(node.type).stand_in(node.name, declared) | given)
-            return True
+            return self._stand_in(catalog, index, inputs)
         if node.type == "child" and node.parent is not None:
             parent = catalog.tree.nodes[node.parent]
             if not registry.installs_objects(parent.type):
@@ -53,6 +51,17 @@ class Supplies:
             if live := self._find(kind, dig(place, "namespace") or namespace, name):
                 self.waiting[index] = declared, live
         return False
+
+    def _stand_in(self, catalog: Catalog, index: int, inputs: Evaluated) -> bool:
+        nodes, registry = catalog.tree.nodes, catalog.registry
+        awaits_issuer = any(registry.is_generated(nodes[need.node].type) for need in inputs.needs)
+        if inputs.needs and (awaits_issuer or not self.skips_unknown_inputs):
+            return False
+        node = nodes[index]
+        known = {name: value for name, value in inputs.value.items() if UNKNOWN not in str(value)}
+        given = self._find(label(node), "", node.name) or {}
+        catalog.read[index] = Evaluated(registry.generator(node.type).stand_in(node.name, known) | given)
+        return True
 
     def _read(self, catalog: Catalog, index: int, wanted: Manifest, namespace: str) -> bool:
         kind, name = wanted["kind"], dig(wanted, "metadata", "name") or catalog.tree.nodes[index].name

@@ -106,7 +106,7 @@ class Definitions:
         """Return the node's cluster, which may be the default provider, and the options that the provider implies."""
         inherits = node.parent is not None and self._nodes[node.parent].type not in _TYPES_OUTSIDE_CLUSTERS
         cluster = fields.get("cluster", None if inherits else self._default_cluster)
-        if cluster is None or node.type in _TYPES_OUTSIDE_CLUSTERS:
+        if cluster is None or node.type in (*_TYPES_OUTSIDE_CLUSTERS, "stackReference"):
             return {}
         provider = self._resources[cluster]
         raw = provider.raw.get("properties") or {}

@@ -2,6 +2,7 @@
 
 import re
 import time
+from collections.abc import Set
 from hashlib import sha256
 from ipaddress import ip_address
 
@@ -37,6 +38,8 @@ class _Inputs(CommonInputs, frozen=True):
 
 class Certificate(Recipe):
     kind = "Certificate"
+    value_name = "key"
+    public_names = ("cert", "ca")
     setting_names = (*_CONTENT, "rotation")
     defining_names = ("isCA",)
     inputs: _Inputs
@@ -85,7 +88,7 @@ class Certificate(Recipe):
         return _outputs(f"cert-{self._name}", f"key-{self._name}", self.inputs.issuer)
 
     @staticmethod
-    def secret_outputs(body: Manifest, secret_inputs: set[str]) -> list[str]:
+    def secret_outputs(body: Manifest, secret_inputs: Set[str]) -> list[str]:
         return ["key", "cert", "ca"] if secret_inputs & {"dnsNames", "ipAddresses"} else ["key"]
 
     @staticmethod

@@ -1,6 +1,7 @@
 """A random text."""
 
 import string
+from collections.abc import Set
 from random import Random, SystemRandom
 
 from msgspec import field
@@ -23,6 +24,7 @@ class _Inputs(CommonInputs, frozen=True):
 
 class Password(Recipe):
     kind = "Password"
+    value_name = "value"
     setting_names = ("length", "alphabet", "minimums", "secret", "rotation")
     defining_names = ("length", "alphabet", "minimums")
     inputs: _Inputs
@@ -52,7 +54,7 @@ class Password(Recipe):
         return {"value": _random_text(self.settings, Random(self._name))}
 
     @staticmethod
-    def secret_outputs(body: Manifest, secret_inputs: set[str]) -> list[str]:
+    def secret_outputs(body: Manifest, secret_inputs: Set[str]) -> list[str]:
         return ["value"] if body["secret"] or "initial" in secret_inputs else []
 
     @staticmethod

@@ -4,7 +4,7 @@ A record's `uid` is the `id` of the value that state knows to be in the vault. W
 `desired` is that one's.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -57,13 +57,17 @@ class GeneratedValues(Generator[Manifest | None]):
         secret = self.recipe.secret_outputs(body, secret_inputs) if body else []
         if body.get("rotation") is not None and resource.body.get("rotation") is None:
             secret_inputs.add("rotation")  # It is from an earlier program, which may have kept it secret.
-        view.secrets.add([body[name] for name in secret])
+        if body:
+            self._classify(view, body, secret_inputs)
         shapes = tuple((name,) for name in sorted({*secret, *(secret_inputs & body.keys())}))
         return replace(resource, body=body, record=replace(resource.record, secret=shapes))
 
     def is_usable(self, resource: Resource, *, is_stored: bool) -> bool:
         """Each plan draws another value, so an object that is named after a new one cannot be planned yet."""
         return bool(resource.body) and (is_stored or not self.recipe.may_name_objects(resource.body))
+
+    def value_of(self, resource: Resource) -> str | None:
+        return resource.body.get(self.recipe.value_name)
 
     def stand_in(self, name: str, inputs: Manifest) -> Manifest:
         recipe = self.recipe(name, inputs)
@@ -92,7 +96,6 @@ class GeneratedValues(Generator[Manifest | None]):
             remedy = "Take the former name out of the program, or out of what this was renamed from."
             raise KubewrightError(f"it would share its value with {twin}", remedy=remedy)
         entry = self._read(view, vault, key)
-        self._hide(view, body)
         kept = entry.current if entry else None
         operation = self._operation(resource, kept, previous, view)
         if operation.action == "unchanged":
@@ -194,6 +197,7 @@ class GeneratedValues(Generator[Manifest | None]):
         """The earlier body has the earlier value, which goes back into the vault as it does into the objects."""
         caveats = []
         for earlier in resources:
+            self._classify(view, earlier.body)
             key, entry = earlier.key, self._read(view, view.cluster(earlier.key).vault, earlier.key)
             if entry and entry.current["id"] != earlier.body["id"]:
                 caveats.append(f"whatever has taken in the present value of {key}, as a database does, keeps that one")
@@ -209,11 +213,13 @@ class GeneratedValues(Generator[Manifest | None]):
     def _read(self, view: PlanView, vault: Vault, key: Key) -> Entry | None:
         entry = entries.read(vault, key)
         for body in (entry.current, *entry.withdrawn) if entry else ():
-            self._hide(view, body)
+            self._classify(view, body)
         return entry
 
-    def _hide(self, view: PlanView, body: Manifest) -> None:
-        view.secrets.add([body[name] for name in self.recipe.secret_outputs(body, set())])
+    def _classify(self, view: PlanView, body: Manifest, secret_inputs: Set[str] = frozenset()) -> None:
+        """Tell the run's masking which outputs are secret, and which are not."""
+        view.secrets.add([body[name] for name in self.recipe.secret_outputs(body, secret_inputs)])
+        view.secrets.declare_public(body[name] for name in self.recipe.public_names)
 
 
 class Passwords(GeneratedValues):

@@ -1,6 +1,7 @@
 """What tells one kind of generated value from another: its inputs, and how it is made."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Set
 from typing import ClassVar
 
 from msgspec import Struct
@@ -18,6 +19,10 @@ class Recipe(ABC):
     """One declaration. Creating it checks the inputs."""
 
     kind: ClassVar[str]
+    value_name: ClassVar[str]
+    """The output that cannot be made again."""
+    public_names: ClassVar[tuple[str, ...]] = ()
+    """The outputs that are no secret even where a Secret holds them."""
     setting_names: ClassVar[tuple[str, ...]]
     """The inputs that are kept with the value, and shown in plans."""
     defining_names: ClassVar[tuple[str, ...]]
@@ -44,7 +49,7 @@ class Recipe(ABC):
 
     @staticmethod
     @abstractmethod
-    def secret_outputs(body: Manifest, secret_inputs: set[str]) -> list[str]:
+    def secret_outputs(body: Manifest, secret_inputs: Set[str]) -> list[str]:
         """The names of the outputs that are masked."""
 
     @staticmethod
