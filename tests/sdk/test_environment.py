@@ -3,9 +3,10 @@
 import os
 import shutil
 import sys
+from pathlib import Path
 
 import pytest
-from support.commands import kw_for
+from support.commands import kw_for, run
 from support.programs import make_virtualenv, mypy, other_python, pyright, write_project
 
 from kubewright import testing
@@ -123,6 +124,18 @@ def test_type_checkers_find_the_linked_sdk(tmp_path, check):
     complaints = check(tmp_path, "__main__.py", "bad.py", python=python)
     assert [line.split(":")[:2] for line in complaints if "note:" not in line] == [["bad.py", "2"], ["bad.py", "3"]]
     assert "protectt" in complaints[0] and "upper" in complaints[-1]
+
+
+def test_unit_tests_run_in_the_environment_and_the_engine_apart(tmp_path):
+    write_project(tmp_path, 'core.ConfigMap("folder", data={"size": kw.config.get("size")})')
+    python = make_virtualenv(tmp_path / ".venv") / "bin/python"
+    shutil.copy(Path(__file__).with_name("linked_unit_tests.py"), tmp_path)
+    kw("sdk", cwd=tmp_path)
+    done = run([python, "linked_unit_tests.py"], None, cwd=tmp_path)
+    assert (done.stdout, done.stderr) == ("passed\n", "")
+    [record] = tmp_path.glob(".venv/**/engine-python.txt")
+    record.write_text(str(tmp_path / "gone"))
+    assert "run `kubewright sdk` again" in run([python, "linked_unit_tests.py"], None, cwd=tmp_path, code=1).stderr
 
 
 def test_new_keeps_a_pyproject_that_is_there(tmp_path):

@@ -10,6 +10,8 @@ Value: TypeAlias = Any
 """JSON made of plain dicts, lists and scalars, in which any part may be an `Expr`."""
 Path: TypeAlias = tuple[str | int, ...]
 
+UNKNOWN = "(known after apply)"
+
 
 @dataclass(frozen=True)
 class Ref:

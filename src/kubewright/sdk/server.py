@@ -7,6 +7,7 @@ import sys
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import IO
 
@@ -26,12 +27,12 @@ class Server:
         self._requests, self._answers = requests, answers
         self._encoder = Encoder()
 
-    def serve(self, declare: Callable[[Invocation], Graph], virtualenv: Path | None) -> None:
-        """Send the graph that `declare` returns, and answer callbacks until the engine closes the channel."""
+    def serve(self, declare: Callable[[Invocation], Graph], virtualenv: Path) -> None:
+        """Send the graph that `declare` returns, and answer callbacks until the channel ends or has an empty line."""
         self._send({"protocol": VERSION})
-        if not (line := self._requests.readline()):
+        requests = map(json.loads, takewhile(bytes.strip, self._requests))
+        if (opening := next(requests, None)) is None:
             return
-        opening = json.loads(line)
         invocation = Invocation(
             opening["project"],
             opening["stack"],
@@ -41,7 +42,7 @@ class Server:
             virtualenv,
         )
         self._answer(lambda: self._encoder.graph(declare(invocation)))
-        for request in map(json.loads, self._requests):
+        for request in requests:
             self._answer(partial(self._encoder.callbacks[request["callback"]], *request["arguments"]))
 
     def _answer(self, compute: Callable[[], Json]) -> None:

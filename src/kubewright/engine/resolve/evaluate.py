@@ -9,9 +9,9 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.identity import Key
 from kubewright.graph.secrets import Redactor
+from kubewright.graph.values import UNKNOWN as UNKNOWN
 from kubewright.graph.values import Call, Default, Expr, Get, Json, Path, Ref, Secret, SecretConfig, Value, dig
 
-UNKNOWN = "(known after apply)"
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 

@@ -1,26 +1,22 @@
-"""Unit tests of a program, with no cluster."""
+"""Unit tests of a program, with no cluster.
+
+This module also loads in a project's own environment, which lacks the engine's libraries. The engine then runs in
+another process.
+"""
 
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import replace
+from importlib import import_module
 from pathlib import Path
 
-from kubewright import hosts
-from kubewright.api.registry import REGISTRY
-from kubewright.contracts.steps import Resource
-from kubewright.engine import render as engine
-from kubewright.engine.resolve.evaluate import UNKNOWN
-from kubewright.engine.resolve.supplies import Supplies
-from kubewright.engine.resolve.tree import Program
 from kubewright.graph.errors import did_you_mean
 from kubewright.graph.identity import group_of
 from kubewright.graph.nodes import Graph, Invocation, Options
-from kubewright.graph.secrets import Redactor
-from kubewright.graph.values import Json, Manifest
-from kubewright.project.files import load_project
-from kubewright.sdk import program as sdk
+from kubewright.graph.values import UNKNOWN, Json, Manifest
+from kubewright.sdk.link import engine_python
 from kubewright.sdk.objects import Object
-from kubewright.tools.loop import run_to_end
+from kubewright.sdk.program import GraphBuilder
+from kubewright.testing.client import render_apart
+from kubewright.testing.messages import Outcome, RenderedObject, Request
 
 __all__ = ["UNKNOWN", "Rendered", "render"]
 
@@ -28,7 +24,7 @@ __all__ = ["UNKNOWN", "Rendered", "render"]
 class Rendered:
     """What a program yields, unmasked. A value that only a cluster would know, and that is not given, is `UNKNOWN`."""
 
-    def __init__(self, rendered: engine.Offline) -> None:
+    def __init__(self, rendered: Outcome) -> None:
         self.objects: list[Manifest] = [resource.body for resource in rendered.resources]
         self.outputs: dict[str, Json] = rendered.outputs
         self.left_out: list[str] = rendered.left_out
@@ -43,7 +39,7 @@ class Rendered:
         """That object's options, with those that it inherits."""
         return self._find(kind, name).options
 
-    def _find(self, kind: type[Object] | str, name: str) -> Resource:
+    def _find(self, kind: type[Object] | str, name: str) -> RenderedObject:
         if isinstance(kind, str):
             alike = [resource for resource in self._resources if resource.key.kind == kind]
         else:
@@ -82,23 +78,14 @@ def render(
     A Password is `password-NAME`, and a Certificate has `cert-NAME` and `key-NAME`.
     A mistake in the program raises KubewrightError.
     """
+    folder = None if callable(program) else str(program)
+    request = Request(folder, stack, namespace, config, secrets, live, stacks)
 
-    def with_settings(base: Invocation) -> Invocation:
-        names = base.secret_names.difference(config).union(secrets)
-        return replace(base, config={**base.config, **config}, secret_names=names)
+    def declare(invocation: Invocation) -> Graph:
+        assert callable(program)
+        return GraphBuilder(invocation).run(program)
 
-    running: AbstractContextManager[Graph]
-    if callable(program):
-        invocation = with_settings(Invocation("test", stack, Path.cwd()))
-        running = nullcontext(sdk.GraphBuilder(invocation).run(program))
-    else:
-        project = load_project(Path(program), stack)
-        assert project.runtime
-        invocation, namespace = with_settings(project.invocation()), namespace or project.namespace
-        running = hosts.run(project.runtime, invocation)
-    with running as graph:
-        declared = Program(
-            graph, lambda name: secrets.get(name, f"secret-{name}"), supplies=Supplies(stack, live, stacks)
-        )
-        work = engine.render(declared, REGISTRY, invocation.directory, namespace or "default", Redactor())
-        return Rendered(run_to_end(work))
+    if python := engine_python():
+        return Rendered(render_apart(python, request, declare))
+    # Type checkers do not follow this import, so they need not read the whole engine.
+    return Rendered(import_module("kubewright.testing.engine").render(request, declare))
