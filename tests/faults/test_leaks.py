@@ -26,7 +26,9 @@ CHART = {
         '{url: {{ printf "db://u:%s@db" .Values.password | quote }}, packed: {{ b64enc .Values.password }} }',
     ),
     "hook.yaml": charts.config_map(
-        "hook", "{word: {{ quote .Values.password }} }", "{helm.sh/hook: 'pre-install,pre-delete'}"
+        "hook",
+        "{word: {{ quote .Values.password }} }",
+        "{helm.sh/hook: 'pre-install,pre-upgrade,pre-rollback,pre-delete'}",
     ),
 }
 EVERY_ROUTE = """
@@ -210,6 +212,46 @@ def test_generated_values_and_other_stacks_secrets_do_not_leak(watch):
     watch.kw("destroy", "--allow-data-loss")
     assert len(set(found)) == 5
     watch.assert_clean(*(spelling.decode() for text in found for spelling in spellings(text)))
+IN_EVERY_HIGHLIGHT = """
+from kubewright.k8s.networking import v1 as networking
+from kubewright.k8s.rbac import v1 as rbac
+word, short = kw.config.secret("word"), kw.config.secret("short")
+lower = word.apply(str.lower)
+container = {"name": "app", "image": kw.format("r.io/{}:1", lower), "args": [kw.format("--image=r.io/a:{}", short)]}
+pod = {"containers": [container], "volumes": [{"name": "node", "hostPath": {"path": kw.format("/{}", word)}}]}
+labels = {"app": "web"}
+template = {"metadata": {"labels": labels}, "spec": pod}
+spec = {"selector": {"matchLabels": labels}, "template": template}
+apps.Deployment("web", metadata={"labels": {"word": word}}, spec=spec)
+backend = {"service": {"name": "web", "port": {"number": 80}}}
+paths = [{"path": kw.format("/{}", short), "pathType": "Prefix", "backend": backend}]
+networking.Ingress("web", spec={"rules": [{"host": kw.format("{}.example.com", lower), "http": {"paths": paths}}]})
+rbac.Role("web", rules=[{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"], "resourceNames": [word]}])
+rbac.RoleBinding("web", role_ref={"kind": "Role", "name": "web"}, subjects=[{"kind": "User", "name": word}])
+core.Secret("plain", string_data={"long": "Kanarie-in-the-program", "short": "z9q"})
+kw.Chart("chart", chart="./chart", values={"password": short})
+annex = NAMESPACE + "-annex"
+kw.Release("release", chart="./chart", values={"password": short}, namespace=annex, create_namespace=True)
+"""
+
+
+def test_highlights_manifests_and_policies_get_no_secret(watch):
+    """The short secret is too short to be masked by its value, so it is hidden only where its field is known."""
+    watch.write(IN_EVERY_HIGHLIGHT)
+    watch.world.env["KUBEWRIGHT_SECRET_SHORT"] = "x7q"
+    policy = ["--policy", f"sh -c 'cat >> {watch.home}/policy-input'"]
+    shown = watch.kw("up", "--no-wait", "--details", *policy, word=OLD)
+    assert "routes (hidden)(hidden)" in shown and "to User (hidden)" in shown and 'word: "(hidden)"' in shown
+    watch.world.env["KUBEWRIGHT_SECRET_SHORT"] = "y8q"
+    assert "(hidden) -> (hidden)" in watch.kw("plan", "--markdown", word=NEW)
+    watch.world.env["KUBEWRIGHT_SECRET_WORD"] = NEW
+    assert NEW in watch.world.kw("plan", "--show-secrets", *policy).stdout
+    watch.kw("up", "--no-wait", word=NEW)
+    del watch.world.env["KUBEWRIGHT_SECRET_SHORT"]
+    watch.kw("rollback", "--no-wait", "--details", *policy)
+    watch.kw("destroy", "--json", *policy)
+    assert (watch.home / "policy-input").read_text().count('"stack":') == 4
+    watch.assert_clean("x7q", "y8q", "z9q", "ejlx", "kanarie", "canario")
 
 
 def test_a_credential_is_kept_nowhere(watch):

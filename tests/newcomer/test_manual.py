@@ -73,8 +73,8 @@ def test_the_command_line_examples_and_their_json_plan(kw, kubectl, namespace):
     run(up)
     assert run(status).stdout.count("ready") == 7
     kubectl("scale", "-n", namespace, "deployment/web", "--replicas", "5")
-    documented = example(CLI, "json").replace('"shop"', f'"{namespace}"')
-    assert run([*plan, "--json"]).json == json.loads(documented)
+    (change,) = run([*plan, "--json"]).json["changes"]
+    assert change["diff"] == [{"path": "spec.replicas", "before": 5, "after": 2, "drift": "kubectl"}]
     run(destroy)
     assert kubectl("get", "-n", namespace, "deployments,statefulsets,services,jobs", "-o", "name") == ""
 

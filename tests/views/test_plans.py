@@ -1,4 +1,5 @@
 import json
+from typing import get_args
 
 import click
 import pytest
@@ -9,12 +10,13 @@ from msgspec.structs import replace
 
 from kubewright.cli.views.documents import plan_json
 from kubewright.cli.views.fields import field_lines
-from kubewright.cli.views.markdown import plan_markdown
+from kubewright.cli.views.markdown import failure_markdown, plan_markdown
 from kubewright.cli.views.safety import printable
 from kubewright.cli.views.tables import table
 from kubewright.cli.views.text import plan_text
+from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
-from kubewright.graph.plan import Change, FieldChange, Plan
+from kubewright.graph.plan import Change, FieldChange, Highlight, Plan, Topic
 
 HOSTILE = "\x1b[2J\x9b\r\u202e\n```\n# @all <img src=x> [a](b) `\n"
 
@@ -73,7 +75,7 @@ def test_json(plan):
     }
     assert configured["diff"][1:] == [{"path": "data.workers", "after": "1"}, {"path": "data.old", "before": None}]
     assert (created["unchecked"], replaced["dataLoss"]) == ("its Namespace comes in this run", ["10Gi"])
-    assert list(json.loads(plan_json(Plan("a/b", "", [])))) == ["changes", "summary"]
+    assert list(json.loads(plan_json(Plan("a/b", "", [])))) == ["stack", "changes", "summary"]
 
 
 VALUES = st.text("ab\n", max_size=9) | st.sampled_from([1, "1", True, "true", "1" * 90, int("1" * 18), [1] * 40, [1]])
@@ -90,17 +92,23 @@ def test_a_huge_rewrite_is_cut():
     before, after = ("".join(f"{number % step}\n" for number in range(100_000)) for step in (997, 991))
     lines = field_lines(FieldChange("x", before, after))
     assert len(lines) == 202
-    assert "more lines; --json has them all" in lines[-1].spans[0][0]
+    assert "more lines; --details shows them all" in lines[-1].spans[0][0]
 
 
 def test_text_from_outside_stays_text():
     diff = [FieldChange(HOSTILE, HOSTILE, HOSTILE * 2, HOSTILE), FieldChange("x", after={HOSTILE: HOSTILE * 9})]
-    change = Change("update", Key("", "Role", "", HOSTILE), "v1", diff, [HOSTILE], HOSTILE, [HOSTILE])
-    plan = Plan(HOSTILE, HOSTILE, [change], notes=[HOSTILE])
-    for view in (plan_text(plan, False), plan_markdown(plan), plan_json(plan).decode(), table(["A"], [[HOSTILE]])):
+    highlights = tuple(Highlight(topic, HOSTILE, (HOSTILE,), HOSTILE, HOSTILE) for topic in get_args(Topic))
+    key = Key("", "Role", "", HOSTILE)
+    change = Change("update", key, "v1", diff, [HOSTILE], HOSTILE, [HOSTILE], None, HOSTILE, highlights)
+    plan = Plan(
+        HOSTILE, HOSTILE, [change, Change("create", key, "v1", manifest={HOSTILE: "a\n```\n@all"})], notes=[HOSTILE]
+    )
+    errors = [KubewrightError(HOSTILE, remedy=HOSTILE)]
+    comment = "\n".join([plan_markdown(plan, refusals=errors), failure_markdown(errors)])
+    for view in (plan_text(plan, False), comment, plan_json(plan, errors).decode(), table(["A"], [[HOSTILE]])):
         assert all(line.isprintable() for line in view.split("\n"))
     assert json.loads(plan_json(plan))["changes"][0]["name"] == HOSTILE
-    tokens = MarkdownIt().parse(plan_markdown(plan))
+    tokens = MarkdownIt().parse(comment)
     prose = [
         token for block in tokens for token in block.children or [block] if token.type not in ("fence", "code_inline")
     ]
@@ -113,8 +121,8 @@ def test_ordinary_text_is_left_alone(text):
 
 
 def test_a_long_comment_fits_and_keeps_what_is_destructive(plan):
-    diff = [FieldChange("data.x", "界" * 70, "世" * 70)]
-    updates = [Change("update", Key("", "ConfigMap", "shop", f"c{n}"), "v1", diff) for n in range(4000)]
+    diffs = ([FieldChange("data.x", "界" * 70, f"世{n}" * 9)] for n in range(4000))
+    updates = [Change("update", Key("", "ConfigMap", "shop", f"c{n}"), "v1", diff) for n, diff in enumerate(diffs)]
     comment = plan_markdown(replace(plan, changes=(*updates, *plan.changes), notes=("note " * 50,) * 500))
     assert len(comment.encode()) < 65_536
     assert "! PersistentVolumeClaim shop/data (replace)\n!     DATA LOSS: 10Gi" in comment

@@ -1,25 +1,13 @@
-"""Copies of plans, events and errors with every secret value hidden. This comes before any quoting or cutting."""
+"""Copies of events and errors with every secret value hidden. This comes before any quoting or cutting."""
 
-from collections.abc import Callable
-from typing import TypeAlias, TypeVar, cast
+from msgspec import structs
 
-from msgspec import Struct, structs
-
-from kubewright.graph.errors import KubewrightError, Problems, Source
+from kubewright.graph.errors import KubewrightError, Problems
 from kubewright.graph.events import Applied, Done, Event, Failed, Logged, Started, Waiting
-from kubewright.graph.identity import Key
-from kubewright.graph.plan import Change
+from kubewright.graph.masking import masked
 from kubewright.graph.secrets import Redactor
-from kubewright.graph.values import Json
 
-T = TypeVar("T")
-Redact: TypeAlias = Callable[[str], str]
 _LONGEST_LINE = 2000
-_OUR_OWN_WORDS = {"action", "done"}
-
-
-def masked(shown: T, secrets: Redactor) -> T:
-    return cast(T, _masked(shown, secrets.redact))
 
 
 def masked_event(event: Event, secrets: Redactor) -> Event:
@@ -57,32 +45,8 @@ def _shortened(text: str) -> str:
 def masked_error(error: KubewrightError, secrets: Redactor) -> KubewrightError:
     def copy(single: KubewrightError) -> KubewrightError:
         remedy, subject = (text and secrets.redact_lines(text) for text in (single.remedy, single.subject))
-        source = _masked(single.source, secrets.redact)
+        source = masked(single.source, secrets)
         return KubewrightError(secrets.redact_lines(single.message), remedy=remedy, source=source, subject=subject)
 
     copies = list(map(copy, error.errors))
     return copies[0] if len(copies) == 1 else Problems(copies)
-
-
-def _masked(value: Json, redact: Redact) -> Json:
-    match value:
-        case str():
-            return value and redact(value)
-        case Key():
-            return value  # It is never secret, because the engine refuses a secret name.
-        case Source():
-            return Source(redact(value.file), value.line)
-        case list():
-            return [_masked(item, redact) for item in value]
-        case tuple():
-            return tuple(_masked(item, redact) for item in value)
-        case dict():
-            return {redact(name): _masked(item, redact) for name, item in value.items()}
-        case Change(diff=(), notes=(), data_loss=()):
-            return value
-        case Struct():
-            fields = structs.asdict(value).items()
-            texts = {name: _masked(item, redact) for name, item in fields if item and name not in _OUR_OWN_WORDS}
-            return structs.replace(value, **texts)
-        case _:
-            return value

@@ -7,16 +7,20 @@ from typing import TypeVar
 
 from kubewright.api import last_cluster
 from kubewright.api.loops import run_interruptibly
-from kubewright.api.masking import masked, masked_event, shortened_event
+from kubewright.api.masking import masked_error, masked_event, shortened_event
+from kubewright.api.refusal import PlanRefused
 from kubewright.api.registry import REGISTRY
 from kubewright.api.unknown_stacks import UnknownStack, may_be_unknown, refuse_if_unknown
 from kubewright.api.workspace import Workspace
 from kubewright.contracts.settings import Settings
 from kubewright.contracts.view import Session
+from kubewright.engine.plan.review import Reviewed
 from kubewright.engine.resolve.tree import Program
 from kubewright.engine.session import needs_program, open_session
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Emit, Event, Failed
+from kubewright.graph.masking import masked
+from kubewright.graph.plan import Plan
 from kubewright.graph.secrets import Redactor
 
 T = TypeVar("T")
@@ -33,6 +37,13 @@ class Run:
 
     def mask(self, shown: T) -> T:
         return shown if self._settings.show_secrets else masked(shown, self.secrets)
+
+    def plan_of(self, reviewed: Reviewed) -> Plan:
+        """The masked plan. Raises PlanRefused if a policy refuses it."""
+        plan = self.mask(reviewed.plan)
+        if reviewed.refusals:
+            raise PlanRefused(plan, (masked_error(error, self.secrets) for error in reviewed.refusals))
+        return plan
 
     def emit(self, event: Event) -> None:
         event = shortened_event(event if self._settings.show_secrets else masked_event(event, self.secrets))

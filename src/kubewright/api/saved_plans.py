@@ -12,10 +12,10 @@ from kubewright.contracts.settings import Settings
 from kubewright.contracts.view import Session
 from kubewright.engine.plan import saved
 from kubewright.engine.plan.planner import Planner
+from kubewright.engine.plan.review import Reviewed
 from kubewright.engine.resolve.tree import Program
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph
-from kubewright.graph.plan import Plan
 from kubewright.graph.values import Json
 from kubewright.manifest.sources import read_location
 
@@ -28,21 +28,26 @@ def _may_vary(graph: Graph) -> bool:
     )
 
 
-def save_plan(run: Run, program: Program, path: Path, config: Mapping[str, Json]) -> Plan:
+def save_plan(run: Run, program: Program, path: Path, config: Mapping[str, Json]) -> Reviewed:
+    """A plan that a policy refuses is not saved."""
+
     async def first_try(session: Session) -> saved.Values:
+        session = replace(session, settings=replace(session.settings, policies=()))  # They judge the second one.
         return saved.values_of((await Planner(session, program).plan()).changes)
 
-    async def work(session: Session) -> tuple[Plan, saved.SavedPlan]:
+    async def work(session: Session) -> tuple[Reviewed, saved.SavedPlan]:
         reviewed = await Planner(session, program).plan()
-        return reviewed.plan, await saved.save(session, reviewed.changes, earlier, config)
+        return reviewed, await saved.save(session, reviewed.changes, earlier, config)
 
     earlier = run.in_session(first_try) if _may_vary(program.graph) else None
-    plan, document = run.in_session(work)
+    reviewed, document = run.in_session(work)
+    if reviewed.refusals:
+        return reviewed
     try:
         path.write_bytes(msgspec.json.format(msgspec.json.encode(document, order="deterministic")) + b"\n")
     except OSError as error:
         raise KubewrightError(f"cannot write {path}: {error.strerror}") from None
-    return plan
+    return reviewed
 
 
 def load_plan(path: Path) -> saved.SavedPlan:

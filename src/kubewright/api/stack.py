@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from kubewright.api.inputs import Inputs
 from kubewright.api.loops import in_background
 from kubewright.api.masking import masked_error
+from kubewright.api.refusal import PlanRefused
 from kubewright.api.registry import REGISTRY
 from kubewright.api.run import Run
 from kubewright.api.workspace import Workspace, cluster_choice, find_project
@@ -28,6 +29,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Emit, Failed, Finished, Notice
 from kubewright.graph.identity import Key
 from kubewright.graph.plan import Plan
+from kubewright.graph.policy import parse_policy
 from kubewright.graph.revisions import Write
 from kubewright.graph.secrets import Redactor
 from kubewright.graph.values import Json, Manifest
@@ -85,12 +87,15 @@ class Stack:
         inputs: Inputs | None = None,
         sandbox: bool = False,
         stop_on_signals: bool = False,
+        policies: Sequence[str | Sequence[str]] = (),
     ) -> None:
         """`config` goes over the stack's settings. With `stop_on_signals`, SIGTERM ends a run as gently as Ctrl-C."""
         self._directory, self._project, self._stack = Path(directory).absolute(), project, stack
         self._cluster = cluster_choice(namespace, context, kubeconfig, sandbox)
         self._namespace, self._config, self._inputs = namespace, dict(config or {}), inputs or Inputs()
         self._on_event, self._stop_on_signals = on_event, stop_on_signals
+        commands = [policies] if isinstance(policies, str) else policies
+        self._policies = tuple(parse_policy(command, self._directory) for command in commands)
         self._secrets = Redactor()
 
     def plan(
@@ -117,10 +122,10 @@ class Stack:
         )
         with self._run(settings) as run, run.program() as program:
             if save_to is None:
-                return run.mask(run.in_session(lambda session: Planner(session, program).plan()).plan)
+                return run.plan_of(run.in_session(lambda session: Planner(session, program).plan()))
             from kubewright.api.saved_plans import save_plan
 
-            return run.mask(save_plan(run, program, Path(save_to), self._config))
+            return run.plan_of(save_plan(run, program, Path(save_to), self._config))
 
     def up(
         self,
@@ -329,9 +334,10 @@ class Stack:
             workspace = Workspace(
                 project, self._cluster, self._namespace, self._config, self._inputs, is_named=is_named
             )
+            settings = replace(settings, policies=(*project.policies, *self._policies))
             yield Run(workspace, settings, secrets, self._on_event, self._stop_on_signals)
         except KubewrightError as error:
-            if settings.show_secrets or isinstance(error, RunFailed):
+            if settings.show_secrets or isinstance(error, RunFailed | PlanRefused):
                 raise
             raise masked_error(error, secrets) from None
 

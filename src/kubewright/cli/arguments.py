@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from kubewright.api import Inputs, Stack
 from kubewright.cli.settings import given_settings
+from kubewright.cli.views.detail import Detail
 from kubewright.graph.events import Emit
 
 
@@ -38,6 +39,9 @@ class Arguments(Struct, frozen=True):
     json: bool = False
     yes: bool = False
     verbose: bool = False
+    policies: tuple[str, ...] = ()
+    details: bool = False
+    summary: bool = False
 
     def __post_init__(self) -> None:
         if self.sandbox and (self.kubeconfig or self.context):
@@ -46,6 +50,12 @@ class Arguments(Struct, frozen=True):
             raise click.UsageError("--version, --values and --set go with --chart.")
         if self.config and (self.files or self.kustomize or self.chart):
             raise click.UsageError("--config is for a program. A chart takes --set and --values.")
+        if self.details and self.summary:
+            raise click.UsageError("Choose one of --details and --summary.")
+
+    @property
+    def detail(self) -> Detail:
+        return Detail.FULL if self.details else Detail.SUMMARY if self.summary else Detail.NORMAL
 
     def open_stack(self, on_event: Emit) -> Stack:
         inputs = Inputs(
@@ -68,4 +78,5 @@ class Arguments(Struct, frozen=True):
             inputs=inputs,
             sandbox=self.sandbox,
             stop_on_signals=True,
+            policies=self.policies,
         )

@@ -49,7 +49,7 @@ class _Verbose(logging.Handler):
 def open_console(*, events: bool = False, **options: Any) -> Iterator[Console]:
     """With `events`, --json makes the run's events the command's output."""
     arguments = Arguments(**options)
-    with open_progress(arguments.json and events) as progress:
+    with open_progress(arguments.json and events, arguments.detail) as progress:
         console = Console(arguments, progress)
         if arguments.verbose:
             logger = logging.getLogger("kubewright")

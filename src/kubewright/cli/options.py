@@ -84,6 +84,17 @@ json = flag("--json", "Print JSON.")
 detailed_exitcode = flag("--detailed-exitcode", "Exit with 2 if changes are pending.")
 allow_data_loss = flag("--allow-data-loss", "Allow deleting claims, volumes, clusters and others' objects.")
 no_hooks = flag("--no-hooks", "Skip the hooks of charts.")
+review = together(
+    click.option(
+        "--policy",
+        "policies",
+        multiple=True,
+        metavar="COMMAND",
+        help="May refuse the plan's JSON. Repeatable.",
+    ),
+    flag("--details", "Show the whole plan, with the content of new objects."),
+    flag("--summary", "Show one line for each object."),
+)
 planning = together(
     target,
     flag("--adopt", "Take over objects that exist already."),
@@ -91,6 +102,7 @@ planning = together(
     allow_data_loss,
     no_hooks,
     show_secrets,
+    review,
     json,
 )
 strict = flag("--strict", "Also remove the fields that people added by hand.")

@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from kubewright.graph.nodes import Options
+from kubewright.graph.policy import Policy
 
 DEFAULT_TIMEOUT = 600.0
 
@@ -25,6 +26,7 @@ class Settings(Struct, frozen=True):
     roll_back: bool = False
     logs: bool = False
     message: str = ""
+    policies: tuple[Policy, ...] = ()
 
     def may_adopt(self, options: Options) -> bool:
         """A resource's own option wins over the run's flag, in either direction."""

@@ -83,6 +83,8 @@ class Operation(Struct, frozen=True):
     """For a PVC or volume that is replaced: what uses it. The planner fills this in."""
     hidden: bool = False
     """It stands for bookkeeping, and people are not shown it."""
+    declared: Manifest | None = None
+    """What the program or chart says of the object. Unlike `intended`, it has no field that someone else wrote."""
 
     @property
     def uid(self) -> str | None:

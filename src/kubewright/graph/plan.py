@@ -7,10 +7,12 @@ from msgspec import UNSET, Struct
 
 from kubewright.graph.errors import Source
 from kubewright.graph.identity import Key
-from kubewright.graph.values import Json
+from kubewright.graph.values import Json, Manifest
 
 Action: TypeAlias = Literal["create", "update", "replace", "delete", "adopt", "run", "forget", "deferred", "unchanged"]
 """`run` is a hook's; `forget` drops something from the stack and leaves it in place."""
+
+Topic: TypeAlias = Literal["data-loss", "delete", "replace", "image", "restart", "rbac", "exposure", "schema"]
 
 HIDDEN = "(hidden)"
 
@@ -22,6 +24,18 @@ class FieldChange(Struct, frozen=True, omit_defaults=True):
     after: Json = UNSET
     drift: str | None = None
     """The field manager that changed the live value, where that is why it differs."""
+
+
+class Highlight(Struct, frozen=True, omit_defaults=True):
+    """A fact about a change that a reviewer must not miss."""
+
+    topic: Topic
+    text: str
+    """With the object before it and the items after it, a sentence. For an image: the place where it stands."""
+    items: tuple[str, ...] = ()
+    before: str | None = None
+    after: str | None = None
+    """For an image. A new one has no `before`, and one that goes has no `after`."""
 
 
 class Change(Struct, frozen=True):
@@ -36,6 +50,11 @@ class Change(Struct, frozen=True):
     data_loss: tuple[str, ...] = ()
     """What would be lost, which needs its own consent."""
     source: Source | None = None
+    component: str = ""
+    """What the object is part of, such as `Chart db` or `Component shop / Chart db`."""
+    highlights: tuple[Highlight, ...] = ()
+    manifest: Manifest | None = None
+    """The object as it is declared. Of one that leaves the stack, only what identifies it."""
 
     @property
     def kind(self) -> str:

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64decode, b64encode
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -54,15 +54,17 @@ def strings_in(value: Json, shape: Shape = ()) -> Iterator[tuple[Shape, str]]:
         yield shape, value
 
 
-def mask(value: Json, secret: Collection[Shape], shape: Shape = ()) -> Json:
+def mask(
+    value: Json, secret: Collection[Shape], shape: Shape = (), hide: Callable[[Json], Json] = lambda _: HIDDEN
+) -> Json:
     """`value`, which stands at `shape`, with each scalar at or below a secret shape hidden."""
     if not any(shape[: len(hidden)] == hidden[: len(shape)] for hidden in secret):
         return value
     if isinstance(value, dict):
-        return {name: mask(item, secret, (*shape, name)) for name, item in value.items()}
+        return {name: mask(item, secret, (*shape, name), hide) for name, item in value.items()}
     if isinstance(value, list):
-        return [mask(item, secret, (*shape, shape_step(item))) for item in value]
-    return value if value is msgspec.UNSET else HIDDEN
+        return [mask(item, secret, (*shape, shape_step(item)), hide) for item in value]
+    return value if value is msgspec.UNSET else hide(value)
 
 
 def secret_paths(value: Json, secret: Collection[Shape], shape: Shape = (), path: Path = ()) -> Iterator[Path]:
@@ -146,6 +148,11 @@ class Redactor:
 
     def __bool__(self) -> bool:
         return bool(self._texts)
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether `redact` leaves every text as it is."""
+        return not (self._texts or self._short)
 
     def _occurring(self, text: str) -> Iterator[str]:
         if self._spellings is None:

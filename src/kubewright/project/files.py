@@ -7,6 +7,7 @@ from msgspec import Struct, structs
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Invocation
+from kubewright.graph.policy import Policy, parse_policy
 from kubewright.graph.values import Json, dig
 from kubewright.manifest.lines import Located
 from kubewright.project.fields import check_keys, field, read_defaults, read_mapping_file, unknown_name_error
@@ -23,7 +24,7 @@ from kubewright.project.stacks import (
 from kubewright.project.virtualenv import find_virtualenv
 
 PROGRAM_KEYS = ("variables", "resources", "outputs", "components", "configuration", "pulumi")
-_KEYS = ("name", "runtime", "description", "namespace", "state", "main", "config")
+_KEYS = ("name", "runtime", "description", "namespace", "state", "main", "policies", "config")
 _PULUMI_KEYS = ("author", "website", "license", "version", "backend", "options", "template", "plugins", "packages")
 _RUNTIMES = {"python": "python", "go": "go", "typescript": "typescript", "nodejs": "typescript", "yaml": "yaml"}
 
@@ -54,6 +55,7 @@ class Project(Struct, frozen=True, kw_only=True):
     """Those that the project file names, whether or not they have a value."""
     declared_secrets: frozenset[str] = frozenset()
     """Settings that the project file marks `secret: true`, whether or not this stack has set them."""
+    policies: tuple[Policy, ...] = ()
 
     def invocation(self) -> Invocation:
         folder = self.directory / self.main
@@ -110,6 +112,7 @@ def load_project(directory: Path, stack: str) -> Project:
         virtualenv=find_virtualenv(file, directory, main) if runtime == "python" else None,
         state=field(file, file.value, "state", str),
         declared_settings=frozenset(declared_names),
+        policies=_policies(file, directory),
         declared_secrets=frozenset(key for key, entry in declared.items() if dig(entry, "secret")),
         **structs.asdict(settings),
     )
@@ -135,6 +138,11 @@ def _name(file: Located) -> str:
         return check_name(name, "project")
     except KubewrightError as error:
         raise error.about("name", file.source_at("name")) from None
+
+
+def _policies(file: Located, directory: Path) -> tuple[Policy, ...]:
+    commands = enumerate(field(file, file.value, "policies", list))
+    return tuple(parse_policy(command, directory, file.source_at("policies", index)) for index, command in commands)
 
 
 def _runtime(file: Located) -> str | None:

@@ -19,6 +19,7 @@ class PinnedProgram(Struct, frozen=True):
 
 PROGRAMS = {
     "actionlint": PinnedProgram("actionlint", "1.7.12", (1, 7), ("-version",)),
+    "conftest": PinnedProgram("conftest", "0.68.0"),
     "crane": PinnedProgram("crane", "0.21.6"),
     "etcd": PinnedProgram("etcd", "3.4.16"),
     "go": PinnedProgram("go-nocgo", "1.26.3", (1, 24)),

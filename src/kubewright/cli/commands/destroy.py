@@ -16,6 +16,7 @@ from kubewright.cli.console import open_console
 @options.target
 @options.allow_data_loss
 @options.no_hooks
+@options.review
 @options.json
 def command(**given: Any) -> None:
     """Delete everything that the stack owns. It works from state alone."""

@@ -11,9 +11,9 @@ from kubewright.api.state import shown
 from kubewright.cli import options
 from kubewright.cli.console import open_console
 from kubewright.cli.files import write_file
-from kubewright.cli.views.documents import identity
 from kubewright.cli.views.safety import json_safe, one_line
 from kubewright.cli.views.tables import table
+from kubewright.graph.documents import identity
 from kubewright.manifest.limits import MAX_BYTES
 from kubewright.state import document
 from kubewright.state.document import Record

@@ -1,23 +1,31 @@
-"""Plans and events as JSON, with no final line feed."""
+"""Plans, events and errors as JSON, with no final line feed."""
+
+from collections.abc import Sequence
 
 import msgspec
 
 from kubewright.cli.views.safety import json_safe
+from kubewright.graph.documents import identity, plan_document, without_empty
+from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Event, Planned
-from kubewright.graph.identity import Key
-from kubewright.graph.plan import Change, Plan
+from kubewright.graph.plan import Plan
 from kubewright.graph.values import Json
 
 
-def plan_json(plan: Plan) -> bytes:
-    return json_safe(msgspec.json.format(msgspec.json.encode(_plan(plan)), indent=2))
+def plan_json(plan: Plan, refusals: Sequence[KubewrightError] = ()) -> bytes:
+    return _indented(plan_document(plan) | without_empty(errors=list(map(_error, refusals))))
+
+
+def failure_json(errors: Sequence[KubewrightError]) -> bytes:
+    """What `plan --json` prints where there is no plan."""
+    return _indented({"errors": list(map(_error, errors))})
 
 
 def event_json(event: Event) -> bytes:
     """One line: `event` names the type, and its fields follow."""
     document: dict[str, Json] = {"event": type(event).__name__.lower()}
     if isinstance(event, Planned):
-        document |= _plan(event.plan) | {"late": event.late}
+        document |= plan_document(event.plan) | {"late": event.late}
     else:
         fields = msgspec.structs.asdict(event)
         if key := fields.pop("key", None):
@@ -26,19 +34,20 @@ def event_json(event: Event) -> bytes:
     return json_safe(msgspec.json.encode(document))
 
 
-def _plan(plan: Plan) -> dict[str, Json]:
-    notes = [*plan.notes, *(f"{change.key}: {note}" for change in plan.unchanged for note in change.notes)]
-    return {"changes": [_change(change) for change in plan.changes], "summary": plan.summary} | _set(notes=notes)
+def error_event_json(error: KubewrightError) -> bytes:
+    return json_safe(msgspec.json.encode({"event": "error"} | _error(error)))
 
 
-def _change(change: Change) -> dict[str, Json]:
-    always = {"action": change.action, "apiVersion": change.api_version, **identity(change.key), "diff": change.diff}
-    return always | _set(notes=change.notes, unchecked=change.unchecked, dataLoss=change.data_loss)
+def _error(error: KubewrightError) -> dict[str, Json]:
+    """A message may quote a file's name that is not valid text, which JSON cannot hold."""
+    source = error.source and {"file": _encodable(error.source.file), "line": error.source.line}
+    texts = without_empty(message=error.message, subject=error.subject, remedy=error.remedy)
+    return {name: _encodable(text) for name, text in texts.items()} | without_empty(source=source)
 
 
-def identity(key: Key) -> dict[str, Json]:
-    return {"kind": key.kind, "namespace": key.namespace, "name": key.name} | _set(cluster=key.cluster, part=key.part)
+def _encodable(text: str) -> str:
+    return text.encode(errors="backslashreplace").decode()
 
 
-def _set(**fields: Json) -> dict[str, Json]:
-    return {name: value for name, value in fields.items() if value}
+def _indented(document: dict[str, Json]) -> bytes:
+    return json_safe(msgspec.json.format(msgspec.json.encode(document), indent=2))

@@ -24,7 +24,11 @@ class Line(NamedTuple):
     spans: list[Span]
 
 
-def field_lines(field: FieldChange) -> list[Line]:
+def fits_on_a_line(field: FieldChange) -> bool:
+    return all(_fits_inline(value) for value in (field.before, field.after) if value is not UNSET)
+
+
+def field_lines(field: FieldChange, *, whole: bool = False) -> list[Line]:
     before, after = field.before, field.after
     sign = "+" if before is UNSET else "-" if after is UNSET else "~"
     marker = sign, _STYLES[sign]
@@ -32,14 +36,14 @@ def field_lines(field: FieldChange) -> list[Line]:
     sides = [(value, _STYLES[side]) for value, side in ((before, "-"), (after, "+")) if value is not UNSET]
     if all(value == HIDDEN for value, _ in sides):
         return [Line(1, marker, [(f"{field.path}: ", ""), (HIDDEN, "dim"), *drift])]
-    if all(_fits_inline(value) for value, _ in sides):
+    if fits_on_a_line(field):
         shown: list[Span] = [(inline(value), style) for value, style in sides]
         if len(shown) == 2:
             shown.insert(1, (" -> ", "dim"))
         return [Line(1, marker, [(f"{field.path}: ", ""), *shown, *drift])]
     body = [Line(2, (side, _STYLES[side]), [(text, _STYLES[side])]) for side, text in _diff(*_as_lines(before, after))]
-    if len(body) > _MOST_LINES:
-        left_out = f"... and {counted(len(body) - _MOST_LINES, 'more line')}; --json has them all"
+    if len(body) > _MOST_LINES and not whole:
+        left_out = f"... and {counted(len(body) - _MOST_LINES, 'more line')}; --details shows them all"
         body[_MOST_LINES:] = [Line(2, (" ", ""), [(left_out, "dim")])]
     return [Line(1, marker, [(f"{field.path}:", ""), *drift]), *body]
 

@@ -3,11 +3,11 @@
 import msgspec
 
 from kubewright.api import Revision, Run, Write
-from kubewright.cli.views.documents import identity
 from kubewright.cli.views.fields import field_lines
 from kubewright.cli.views.safety import json_safe
 from kubewright.cli.views.style import ACTIONS, Span, counted, painted
 from kubewright.cli.views.tables import table
+from kubewright.graph.documents import identity
 from kubewright.graph.values import Json
 
 _OUTCOMES = {

@@ -7,18 +7,20 @@ from contextlib import contextmanager
 
 import click
 
-from kubewright.cli.views.documents import event_json
+from kubewright.cli.views.detail import Detail
+from kubewright.cli.views.documents import error_event_json, event_json
 from kubewright.cli.views.log import event_lines, result_lines
 from kubewright.cli.views.screen import Screen
 from kubewright.cli.views.style import is_terminal, painted, wants_color
 from kubewright.cli.views.tally import Tally
 from kubewright.cli.views.text import plan_text
+from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Event, Finished, Planned, Waiting
 
 
 class Progress:
-    def __init__(self, json: bool) -> None:
-        self._json = json
+    def __init__(self, json: bool, detail: Detail) -> None:
+        self._json, self._detail = json, detail
         self._tally = Tally()
         self._color = wants_color(sys.stderr)
         self._screen = Screen(self._tally, live=not json and is_terminal(sys.stderr) and not os.environ.get("CI"))
@@ -32,7 +34,7 @@ class Progress:
         if self._json:
             click.echo(event_json(event))
         elif isinstance(event, Planned):
-            self._result(plan_text(event.plan, wants_color(sys.stdout), late=event.late) + "\n")
+            self._result(plan_text(event.plan, wants_color(sys.stdout), late=event.late, detail=self._detail) + "\n")
         elif isinstance(event, Finished):
             color = wants_color(sys.stdout)
             self._result("\n".join(painted(spans, color) for spans in result_lines(event, self._tally)))
@@ -63,9 +65,13 @@ class Progress:
 
 
 @contextmanager
-def open_progress(json: bool) -> Iterator[Progress]:
-    progress = Progress(json)
+def open_progress(json: bool, detail: Detail = Detail.NORMAL) -> Iterator[Progress]:
+    progress = Progress(json, detail)
     try:
         yield progress
+    except KubewrightError as error:
+        for single in error.errors if json else ():
+            click.echo(error_event_json(single))
+        raise
     finally:
         progress.close()

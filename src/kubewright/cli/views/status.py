@@ -4,9 +4,9 @@ import click
 import msgspec
 
 from kubewright.api.stack import ObjectStatus
-from kubewright.cli.views.documents import identity
 from kubewright.cli.views.safety import json_safe
 from kubewright.cli.views.tables import table
+from kubewright.graph.documents import identity
 from kubewright.readiness.verdict import Pending, Ready, Unconfirmed
 
 

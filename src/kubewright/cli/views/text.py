@@ -2,43 +2,61 @@
 
 from collections import Counter
 
-from kubewright.cli.views.fields import Line, field_lines
+from kubewright.cli.views.detail import Detail
+from kubewright.cli.views.fields import Line
+from kubewright.cli.views.lead import TITLE, Lead, lead_of
+from kubewright.cli.views.outline import Outline, outline_of, shown_changes
 from kubewright.cli.views.style import ACTIONS, Span, counted, painted
-from kubewright.graph.plan import Change, Plan
+from kubewright.graph.plan import Plan
 
 _ALIGNED_UP_TO, _WIDTH, _MOST_REASONS = 48, 110, 5
 _USUAL = ("create", "update", "delete")
 
 
-def plan_text(plan: Plan, color: bool, *, late: bool = False) -> str:
+def plan_text(plan: Plan, color: bool, *, late: bool = False, detail: Detail = Detail.NORMAL) -> str:
     """With no final line feed. A `late` plan is that of what had been deferred."""
     title: list[Span] = [("Now known for " if late else "Stack ", ""), (plan.stack, "bold"), (f": {plan.target}", "")]
     if plan.new_stack and not late:
         title.append((" (new stack)", "cyan"))
-    blocks = [change_lines(change) for change in shown_changes(plan)]
-    widths = (_width(block[0].spans) for block in blocks if _has_one_field(block))
-    column = max((width for width in widths if width <= _ALIGNED_UP_TO), default=0)
-    body = [_spans(line) for block in blocks for line in _joined(block, column)]
-    paragraphs = [[title], body, footnotes(plan), [*_loss_warning(plan), totals(plan)]]
+    lead, outline = lead_of(plan, whole=detail is Detail.FULL), outline_of(plan, detail)
+    lead_rows = [row for section in lead.sections for row in section]
+    paragraphs: list[list[list[Span]]] = [
+        [title],
+        [[(TITLE, "bold")], *lead_rows] if lead_rows else [],
+        *_groups(outline),
+        [*_what_is_left_out(lead, outline), *footnotes(plan)],
+        [*_loss_warning(plan), totals(plan)],
+    ]
     return "\n\n".join("\n".join(painted(spans, color) for spans in lines) for lines in paragraphs if lines)
 
 
-def shown_changes(plan: Plan) -> list[Change]:
-    return [*plan.changes, *(change for change in plan.unchanged if change.notes)]
+def component_titles(outline: Outline) -> dict[str, str]:
+    """Where all changes are in one group, it needs no title."""
+    return {name: f"In {name}:" for name in outline.groups if name} if len(outline.groups) > 1 else {}
 
 
-def change_lines(change: Change) -> list[Line]:
-    """The change's heading, and then its losses, notes and fields."""
-    look = ACTIONS[change.action]
-    heading: list[Span] = [(str(change.key), look.style if change.action in ("delete", "replace") else "")]
-    if change.action not in _USUAL:
-        heading.append((f" ({change.action})", look.style))
-    if change.unchecked:
-        heading.append((" *", "dim"))
-    lines = [Line(0, (look.sign, look.style), heading)]
-    lines += [Line(1, ("!", "alarm"), [(f"DATA LOSS: {loss}", "alarm")]) for loss in change.data_loss]
-    lines += [Line(1, ("#", "dim"), [(text, "dim")]) for note in change.notes for text in note.split("\n")]
-    return lines + [line for field in change.diff for line in field_lines(field)]
+def _groups(outline: Outline) -> list[list[list[Span]]]:
+    widths = (_width(block.lines[0].spans) for block in outline.blocks if _has_one_field(block.lines))
+    column = max((width for width in widths if width <= _ALIGNED_UP_TO), default=0)
+    titles, groups = component_titles(outline), []
+    for component, blocks in outline.groups.items():
+        rows: list[list[Span]] = [[(titles[component], "bold")]] if component in titles else []
+        groups.append(rows + [_spans(line) for block in blocks for line in _joined(block.lines, column)])
+    return groups
+
+
+def _what_is_left_out(lead: Lead, outline: Outline) -> list[list[Span]]:
+    folded = outline.folded
+    parts = {
+        f"the whole diff of {counted(len(folded), 'object')}": folded,
+        "the content of new objects": outline.hides_content,
+        "the rest of the first list": lead.is_cut,
+    }
+    left_out = [part for part, applies in parts.items() if applies]
+    hints = [f"--details shows {'; '.join(left_out)}."] if left_out else []
+    if any(len(block.changes) > 1 for block in outline.blocks):
+        hints.append("--summary names every object.")
+    return [[(hint, "dim")] for hint in hints]
 
 
 def footnotes(plan: Plan) -> list[list[Span]]:

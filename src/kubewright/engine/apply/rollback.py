@@ -26,7 +26,8 @@ from kubewright.tools.tasks import gather_all
 class Rollback:
     def __init__(self, session: Session, before: dict[Key, Record], more_guards: Sequence[Guard]) -> None:
         """`before` are the records as the run found them. Consent to data loss was for the run, not for its undoing."""
-        self._session = replace(session, settings=replace(session.settings, allow_data_loss=False))
+        # Policies judge what is new. One that refused the former state would only keep the failed one in place.
+        self._session = replace(session, settings=replace(session.settings, allow_data_loss=False, policies=()))
         self._before, self._more_guards = before, more_guards
         self._io, self._reporter = ApplyIO(self._session, Progress()), Reporter(session.emit)
         self._is_complete = True

@@ -1,4 +1,4 @@
-"""From a change set to the plan that people see. This is the only place where diffs are masked."""
+"""From a change set to the plan that people see. Only here are diffs, highlights and manifests masked by field."""
 
 from collections import defaultdict
 from typing import Any
@@ -7,21 +7,52 @@ from msgspec.structs import replace
 
 from kubewright.contracts.steps import Operation, Step
 from kubewright.engine.plan.changeset import ChangeSet
+from kubewright.engine.resolve.tree import component_of
+from kubewright.graph.documents import without_empty
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.identity import Key
-from kubewright.graph.plan import Change, FieldChange
+from kubewright.graph.plan import Change, FieldChange, Highlight
 from kubewright.graph.secrets import Redactor, Shape, mask, secret_shapes
+from kubewright.graph.values import Manifest, dig
 
 
 def shown_changes(changes: ChangeSet, secrets: Redactor) -> list[Change]:
-    shown = [_change(changes, step, operation, secrets) for step in changes.steps for operation in step.shown]
+    shown = [
+        _change(step, operation, _secret_fields(changes, step, operation, secrets))
+        for step in changes.steps
+        for operation in step.shown
+    ]
     return _with_ambiguous_groups([*shown, *changes.deferred])
 
 
-def _change(changes: ChangeSet, step: Step[Any], operation: Operation, secrets: Redactor) -> Change:
-    is_masked = operation.diff and not changes.settings.show_secrets
-    hidden = _secret_fields(changes, step, operation, secrets) if is_masked else set()
-    diff = tuple(
+def shown_diffs(changes: ChangeSet, secrets: Redactor) -> dict[Key, tuple[FieldChange, ...]]:
+    return {
+        operation.key: _diff(operation, _secret_fields(changes, step, operation, secrets))
+        for step in changes.steps
+        for operation in step.shown
+        if operation.diff
+    }
+
+
+def _change(step: Step[Any], operation: Operation, hidden: set[Shape]) -> Change:
+    manifest = None if operation.action == "unchanged" else _manifest(step, operation)
+    return Change(
+        operation.action,
+        operation.key,
+        operation.api_version,
+        _diff(operation, hidden) if operation.diff else (),
+        operation.notes,
+        str(operation.unchecked) if operation.unchecked else None,
+        tuple(map(str, operation.losses)),
+        step.source,
+        component_of(step.record.origin, operation.key),
+        _highlights(operation, hidden) if operation.writes else (),
+        manifest and mask(manifest, hidden),
+    )
+
+
+def _diff(operation: Operation, hidden: set[Shape]) -> tuple[FieldChange, ...]:
+    return tuple(
         FieldChange(
             spell(field.path),
             mask(field.before, hidden, field.shape),
@@ -30,21 +61,33 @@ def _change(changes: ChangeSet, step: Step[Any], operation: Operation, secrets: 
         )
         for field in operation.diff
     )
-    return Change(
-        operation.action,
-        operation.key,
-        operation.api_version,
-        diff,
-        operation.notes,
-        str(operation.unchecked) if operation.unchecked else None,
-        tuple(map(str, operation.losses)),
-        step.source,
-    )
+
+
+def _highlights(operation: Operation, hidden: set[Shape]) -> tuple[Highlight, ...]:
+    from kubewright.engine.plan.highlights import highlights_of
+
+    return highlights_of(operation, hidden)
+
+
+def _manifest(step: Step[Any], operation: Operation) -> Manifest | None:
+    """A live object may hold secrets that others put there, so no more of it is shown than its labels."""
+    if operation.declared:
+        return operation.declared
+    key = operation.key
+    if not dig(operation.live or operation.intended, "metadata"):
+        return None
+    # Only for a resource's own object is state sure to know which labels are secret.
+    labels = dig(operation.live, "metadata", "labels") if operation is step.own else None
+    metadata = without_empty(name=key.name, namespace=key.namespace, labels=labels)
+    return {"apiVersion": operation.api_version, "kind": key.kind, "metadata": metadata}
 
 
 def _secret_fields(changes: ChangeSet, step: Step[Any], operation: Operation, secrets: Redactor) -> set[Shape]:
-    fields = {*operation.secret, *secret_shapes(operation.key.group_kind)}
-    fields |= secrets.shapes_in(operation.live) | secrets.shapes_in(operation.intended)
+    if changes.settings.show_secrets or (operation.action == "unchanged" and not operation.diff):
+        return set()
+    fields = {*operation.secret, *secret_shapes(operation.key.group_kind), *secrets.shapes_in(operation.declared)}
+    if operation.diff:
+        fields |= secrets.shapes_in(operation.live) | secrets.shapes_in(operation.intended)
     if operation is step.own:  # A field that was secret still holds its old value.
         previous = changes.records.get(step.key)
         fields |= {*step.record.secret, *(previous.secret if previous else ())}

@@ -1,4 +1,4 @@
-"""The one way from steps to a plan: find the losses, run every guard, and mask."""
+"""The one way from steps to a plan: find the losses, run every guard, mask, and ask the user's policies."""
 
 from collections.abc import Sequence
 
@@ -23,6 +23,8 @@ class Reviewed(Struct, frozen=True):
     plan: Plan
     lacking_consent: tuple[KubewrightError, ...]
     """The plan may be shown, but with any of these it must not be carried out."""
+    refusals: tuple[KubewrightError, ...] = ()
+    """Those of them that come from policies. No option of the run lifts these."""
 
 
 async def run_guards(changes: ChangeSet, more_guards: Sequence[Guard] = ()) -> list[Problem]:
@@ -38,20 +40,43 @@ async def review(session: Session, changes: ChangeSet, more_guards: Sequence[Gua
     changes = replace(changes, steps=await with_losses(session, with_overwritten_values(changes, session.registry)))
     problems = await run_guards(changes, more_guards)
     raise_all(refusals(problems))
-    return Reviewed(changes, await _plan(session, changes), tuple(problem.error for problem in problems))
+    reviewed = Reviewed(changes, await _plan(session, changes), tuple(problem.error for problem in problems))
+    is_empty_late_plan = changes.round is Round.LATE and not reviewed.plan.changes
+    return await _judged(session, reviewed) if session.settings.policies and not is_empty_late_plan else reviewed
+
+
+async def _judged(session: Session, reviewed: Reviewed) -> Reviewed:
+    from kubewright.engine.plan.guards.policies import judge
+
+    plan = for_policies = reviewed.plan
+    if (settings := reviewed.changes.settings).show_secrets:
+        masking = replace(reviewed.changes, settings=replace(settings, show_secrets=False))
+        for_policies = _with_changes(plan, masking, session)
+    refused, notes = await judge(for_policies, session.settings, session.secrets)
+    plan = replace(plan, notes=(*plan.notes, *notes))
+    return Reviewed(reviewed.changes, plan, (*refused, *reviewed.lacking_consent), tuple(refused))
 
 
 async def _plan(session: Session, changes: ChangeSet) -> Plan:
-    shown, stack = shown_changes(changes, session.secrets), session.journal.stack
+    stack = session.journal.stack
     is_new = not session.journal.exists and bool(changes.desired or changes.deferred)
     hint = await other_namespaces_hint(session) if is_new and changes.round is Round.FIRST else None
-    return Plan(
+    plan = Plan(
         str(stack),
         f"{_clusters_in_words(session, changes)}, namespace {stack.namespace}",
-        tuple(change for change in shown if change.action != "unchanged"),
-        tuple(change for change in shown if change.action == "unchanged"),
-        (*filter(None, [hint]), *changes.caveats, *deprecations.notes(session, changes)),
-        is_new,
+        changes=(),
+        notes=(*filter(None, [hint]), *changes.caveats, *deprecations.notes(session, changes)),
+        new_stack=is_new,
+    )
+    return _with_changes(plan, changes, session)
+
+
+def _with_changes(plan: Plan, changes: ChangeSet, session: Session) -> Plan:
+    shown = shown_changes(changes, session.secrets)
+    return replace(
+        plan,
+        changes=tuple(change for change in shown if change.action != "unchanged"),
+        unchanged=tuple(change for change in shown if change.action == "unchanged"),
     )
 
 

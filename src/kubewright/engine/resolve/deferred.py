@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.evaluate import UNKNOWN, Need
-from kubewright.engine.resolve.tree import label
+from kubewright.engine.resolve.tree import component_of, label
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.identity import Key, group_of
 from kubewright.graph.kinds import is_namespaced
@@ -95,11 +95,14 @@ def changes(catalog: Catalog, nodes: set[int], records: Mapping[Key, Record], na
             if not entries or catalog.is_component(node):
                 entries.insert(0, _expected(catalog, node, namespace))
             notes, source = (_reason(catalog, needs),), tree.nodes[node].source
-            found += [Change("deferred", key, version, notes=notes, source=source) for key, version in entries]
+            for key, version in entries:
+                component = component_of(tree.origins[node], key)
+                found.append(Change("deferred", key, version, notes=notes, source=source, component=component))
     for draft in (draft for node, drafts in catalog.drafts.items() if node in nodes for draft in drafts):
         key, child = draft.key(is_namespaced(*draft.group_kind) is not False), draft.child
         note = _reason(catalog, draft.needs) if draft.needs else "its kind may come with what is deferred"
-        found.append(Change("deferred", key, child.body["apiVersion"], notes=(note,), source=child.source))
+        version, component = child.body["apiVersion"], component_of(tree.origins[draft.node], key)
+        found.append(Change("deferred", key, version, notes=(note,), source=child.source, component=component))
     return found
 
 

@@ -8,6 +8,7 @@ from msgspec import Struct
 
 from kubewright.contracts.snapshot import Snapshot
 from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key
 from kubewright.graph.nodes import Graph, Node, Options, inherit
 from kubewright.state.document import Origin
 
@@ -39,6 +40,14 @@ def label(node: Node) -> str:
 def shown_label(node: Node) -> str:
     """Like `label`, but a user's component goes by its class."""
     return (node.component or "Component") if node.type == "group" else label(node)
+
+
+def component_of(origin: Origin, key: Key) -> str:
+    """In words, what the object is part of. Its origin ends with its own node, unless a component has yielded it."""
+    labelled = [part.partition(":") for part in origin]
+    if labelled and labelled[-1][0] == key.kind:
+        labelled.pop()
+    return " / ".join(f"{'Component' if kind == 'Group' else kind} {name}" for kind, _, name in labelled)
 
 
 class Tree:

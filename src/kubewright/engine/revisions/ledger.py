@@ -7,7 +7,7 @@ import msgspec
 from msgspec.structs import replace
 
 from kubewright.engine.plan.changeset import ChangeSet, Round
-from kubewright.engine.plan.present import shown_changes
+from kubewright.engine.plan.present import shown_diffs
 from kubewright.graph.events import Applied, Done, Event, Failed, Started
 from kubewright.graph.identity import Key
 from kubewright.graph.plan import FieldChange
@@ -89,11 +89,10 @@ class Ledger:
 
     def _masked_diffs(self, changes: ChangeSet) -> dict[Key, tuple[FieldChange, ...]]:
         """They are masked whatever the run shows, because the secrets are no longer known when they are read."""
-        edits = tuple(step for step in changes.steps if any(operation.diff for operation in step.operations))
-        masking = replace(changes, steps=edits, deferred=(), settings=replace(changes.settings, show_secrets=False))
+        masking = replace(changes, settings=replace(changes.settings, show_secrets=False))
         return {
-            change.key: tuple(replace(field, path=self._secrets.redact(field.path)) for field in _fitting(change.diff))
-            for change in shown_changes(masking, self._secrets)
+            key: tuple(replace(field, path=self._secrets.redact(field.path)) for field in _fitting(diff))
+            for key, diff in shown_diffs(masking, self._secrets).items()
         }
 
     def _failure_of(self, key: Key) -> str | None:

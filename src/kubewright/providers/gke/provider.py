@@ -92,7 +92,8 @@ class GkeProvider(Provider[Comparison]):
             raise error.about(resource.key, resource.source) from None
         if step.action == "unchanged":
             return step
-        step = step.with_own(replace(step.own, unchecked=Unchecked(Obstacle.NO_DRY_RUN, "GKE")))
+        unchecked = Unchecked(Obstacle.NO_DRY_RUN, "GKE")
+        step = step.with_own(replace(step.own, unchecked=unchecked, declared=resource.body))
         return replace(step, record=replace(GkeData.of(step.record), busy=True).stored_in(step.record))
 
     def create_step(

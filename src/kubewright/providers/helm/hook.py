@@ -1,6 +1,7 @@
 """One hook of a Chart or a Release: what running it does, and whether the server accepts it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,8 +13,10 @@ from kubewright.contracts.view import PlanView
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key, key_of
 from kubewright.graph.kinds import CRD, JOB, POD
+from kubewright.graph.secrets import Shape
 from kubewright.graph.values import Manifest, dig
 from kubewright.helm.hooks import BEFORE_CREATION, HOOK, ON_FAILURE, ON_SUCCESS, delete_policies
+from kubewright.helm.objects import Rendered
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.providers.object.ownership import owner_of
@@ -40,6 +43,24 @@ class Hook(Struct, frozen=True):
     def is_recreated(self) -> bool:
         """A Job or Pod that an earlier run left cannot run again."""
         return self.key.group_kind in (JOB, POD) or BEFORE_CREATION in self.policies
+
+
+HookSecrets: TypeAlias = list[tuple[str, str, Shape]]
+"""The secret fields of a chart's hooks, each with its hook's kind and name."""
+
+
+def secret_fields_of_hooks(objects: Iterable[Rendered]) -> HookSecrets:
+    hooks = ((key_of(item.manifest), item.secret) for item in objects if item.role == "hook")
+    return sorted((key.kind, key.name, shape) for key, shapes in hooks for shape in shapes)
+
+
+def with_content(runs: Iterable[Operation], secrets: HookSecrets) -> list[Operation]:
+    """A plan may show a hook's manifest only where a render has told which of its fields are secret."""
+
+    def fields_of(key: Key) -> frozenset[Shape]:
+        return frozenset(shape for kind, name, shape in secrets if (kind, name) == (key.kind, key.name))
+
+    return [replace(run, declared=run.intended, secret=fields_of(run.key)) for run in runs]
 
 
 def placed(

@@ -237,4 +237,5 @@ class ObjectPlanner:
         crd = () if is_built_in(self.key.group) else (crd_key(self.api.group, self.api.plural, self.key.cluster),)
         lacks_namespace = operation.unchecked == Unchecked(Obstacle.NEW_NAMESPACE)
         requires = (namespace_requirement(resource),) if lacks_namespace else ()
+        operation = replace(operation, declared=resource.body)
         return Step(resource.record, (operation,), write, resource, after=crd, requires=requires)

@@ -94,7 +94,7 @@ async def _plan(view: PlanView, resource: Resource, live: Manifest | None) -> St
     if same_declaration:
         operation = replace(operation, diff=compare.with_drift(operation.diff, live, {patcher.manager}))
     preview = None if operation.unchecked else operation.intended
-    return Step(record, (operation,), None, resource, preview, after=(target,))
+    return Step(record, (replace(operation, declared=resource.body),), None, resource, preview, after=(target,))
 
 
 def _step_for_coming_target(record: Record, resource: Resource, manager: str) -> Step[None]:
@@ -103,6 +103,7 @@ def _step_for_coming_target(record: Record, resource: Resource, manager: str) ->
     operation = replace(
         own_operation("update", record),
         intended=resource.body,
+        declared=resource.body,
         diff=tuple(compare.locally(empty, resource.body, manager)),
         unchecked=Unchecked(Obstacle.NEW_TARGET),
     )

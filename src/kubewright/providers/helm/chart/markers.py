@@ -12,6 +12,7 @@ from kubewright.helm.generated.values import NewValue
 from kubewright.helm.hooks import hooks_for
 from kubewright.helm.memory import Memory, decode_memory
 from kubewright.helm.records import hooks_key
+from kubewright.providers.helm.hook import HookSecrets
 from kubewright.state.document import Record
 
 Place: TypeAlias = tuple[str, str, str, str]
@@ -71,6 +72,7 @@ class Marker(Struct, frozen=True):
     number: int = 1
     """`.Release.Revision`."""
     is_rollback: bool = False
+    hook_secrets: HookSecrets = []
 
     def bodies(self) -> tuple[Manifest, Manifest]:
         """Split all of a chart's hooks between its two markers. The first also carries the delete hooks."""

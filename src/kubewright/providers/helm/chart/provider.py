@@ -37,7 +37,7 @@ from kubewright.providers.helm.chart.markers import (
     release_and_time,
 )
 from kubewright.providers.helm.chart.run import NEVER_DELETED, HookRun
-from kubewright.providers.helm.hook import Hook, placed, plan_hook
+from kubewright.providers.helm.hook import Hook, placed, plan_hook, with_content
 from kubewright.providers.object.apply import delete
 from kubewright.providers.object.ownership import is_ours
 from kubewright.readiness.verdict import Broken
@@ -144,7 +144,7 @@ async def _plan(view: PlanView, resource: Resource) -> Step[Hooks]:
     verb = "rollback" if marker.is_rollback else "upgrade"
     event = f"{time}-{verb if chart.installed else 'install'}"
     hooks, operations = await _plan_hooks(view, key, hooks_for(event, marker.hooks) if has_changed else [], event)
-    operations = [_with_news(operation, marker) for operation in operations]
+    operations = [_with_news(operation, marker) for operation in with_content(operations, marker.hook_secrets)]
     left = (marker.inherited or ChartData.of(view.records.get(key))).left
     data = ChartData(left=_unique(left, _places(hooks)))
     if time == "post":

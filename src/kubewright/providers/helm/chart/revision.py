@@ -19,6 +19,7 @@ from kubewright.helm.view import apis_defined_by
 from kubewright.kube.errors import ApiError
 from kubewright.providers.helm.chart import lineage
 from kubewright.providers.helm.chart.markers import Adoption, ChartData, Marker, memory_entry, read_memory
+from kubewright.providers.helm.hook import secret_fields_of_hooks
 from kubewright.providers.helm.templates import template_view
 
 
@@ -53,6 +54,7 @@ async def next_revision(job: Job, renderer: PostRenderer | None, cluster: Cluste
     plan.secrets.learn([*view.found, *(rendered.manifest for rendered in objects)])
     plan.secrets.add(memory.secret_texts())
     hooks = [rendered.manifest for rendered in objects if rendered.role == "hook"]
+    hook_secrets = secret_fields_of_hooks(objects)
     cluster.promised |= {(api.api_version, api.kind): api for api in apis_defined_by(hooks)}
     if renderer:
         objects = await post_render(objects, renderer, plan.directory)
@@ -62,6 +64,7 @@ async def next_revision(job: Job, renderer: PostRenderer | None, cluster: Cluste
     is_pending = not adoption.same if adoption else progress.revision != digest
     news = memory.news if is_pending or _has_news(memory, remembered) else []
     marker = Marker(job.name, job.namespace, digest, hooks, adoption, inherited, memory.notes, news, memory.revision)
+    marker = msgspec.structs.replace(marker, hook_secrets=hook_secrets)
     event = "pre-upgrade" if (adoption or progress).installed else "pre-install"
     return ChartRevision(objects, marker, is_pending and plan.settings.hooks and bool(hooks_for(event, hooks)))
 

@@ -149,7 +149,8 @@ class ReleaseObjects:
         if (api := self._cluster.api(version, key.kind) or self._own_apis.get((version, key.kind))) is None:
             action: Action = "update" if live and not bare.own.other_owner else bare.action
             unchecked = Unchecked(Obstacle.UNKNOWN_KIND)
-            return bare.with_own(replace(bare.own, action=action, intended=resource.body, unchecked=unchecked))
+            operation = replace(bare.own, action=action, intended=resource.body, declared=resource.body)
+            return bare.with_own(replace(operation, unchecked=unchecked))
         target = Target(resource, api, live, None, _DRY_RUN_MANAGER, former=frozenset([HELM]), from_chart=True)
         if live and bare.own.other_owner:
             target = replace(target, other_owner=bare.own.other_owner, yielding=ownership.former_managers(live, HELM))

@@ -26,6 +26,7 @@ from kubewright.helm.template import Job, post_render
 from kubewright.kube.apis import NAMESPACES
 from kubewright.kube.errors import ApiError
 from kubewright.manifest.serializer import to_json
+from kubewright.providers.helm.hook import secret_fields_of_hooks, with_content
 from kubewright.providers.helm.release.objects import Manifests, ReleaseObjects
 from kubewright.providers.helm.release.post_renderer import Sample, output_digest, renders_as_before
 from kubewright.providers.helm.templates import template_view
@@ -232,7 +233,10 @@ class ReleasePlanner:
             notes=following.notes,
         )
         namespace, requires = await self._plan_namespace(steps, new)
-        step = self._step(own, upgrade, *namespace, *removals.operations, *await objects.hook_runs(rendered, events))
+        runs = await objects.hook_runs(rendered, events)
+        if not isinstance(upgrade.source, Revision):
+            runs = with_content(runs, secret_fields_of_hooks(rendered))
+        step = self._step(own, upgrade, *namespace, *removals.operations, *runs)
         needed = (key for object_step in steps for key in object_step.after if key not in new)
         return replace(step, after=(*removals.handed_over, *needed), requires=requires, content=following.content)
 

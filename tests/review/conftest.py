@@ -1,0 +1,3 @@
+from support.stacks import stack
+
+__all__ = ["stack"]
