@@ -227,7 +227,8 @@ backend = {"service": {"name": "web", "port": {"number": 80}}}
 paths = [{"path": kw.format("/{}", short), "pathType": "Prefix", "backend": backend}]
 networking.Ingress("web", spec={"rules": [{"host": kw.format("{}.example.com", lower), "http": {"paths": paths}}]})
 rbac.Role("web", rules=[{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"], "resourceNames": [word]}])
-rbac.RoleBinding("web", role_ref={"kind": "Role", "name": "web"}, subjects=[{"kind": "User", "name": word}])
+account = {"kind": "ServiceAccount", "name": "web", "namespace": lower}
+rbac.RoleBinding("web", role_ref={"kind": "Role", "name": "web"}, subjects=[account])
 core.Secret("plain", string_data={"long": "Kanarie-in-the-program", "short": "z9q"})
 kw.Chart("chart", chart="./chart", values={"password": short})
 annex = NAMESPACE + "-annex"
@@ -241,14 +242,14 @@ def test_highlights_manifests_and_policies_get_no_secret(watch):
     watch.world.env["KUBEWRIGHT_SECRET_SHORT"] = "x7q"
     policy = ["--policy", f"sh -c 'cat >> {watch.home}/policy-input'"]
     shown = watch.kw("up", "--no-wait", "--details", *policy, word=OLD)
-    assert "routes (hidden)(hidden)" in shown and "to User (hidden)" in shown and 'word: "(hidden)"' in shown
+    assert "routes (hidden)(hidden)" in shown and "Account (hidden)/web" in shown and 'word: "(hidden)"' in shown
     watch.world.env["KUBEWRIGHT_SECRET_SHORT"] = "y8q"
     assert "(hidden) -> (hidden)" in watch.kw("plan", "--markdown", word=NEW)
     watch.world.env["KUBEWRIGHT_SECRET_WORD"] = NEW
     assert NEW in watch.world.kw("plan", "--show-secrets", *policy).stdout
     watch.kw("up", "--no-wait", word=NEW)
     del watch.world.env["KUBEWRIGHT_SECRET_SHORT"]
-    watch.kw("rollback", "--no-wait", "--details", *policy)
+    watch.kw("rollback", "--yes", "--no-wait", "--details", *policy)
     watch.kw("destroy", "--json", *policy)
     assert (watch.home / "policy-input").read_text().count('"stack":') == 4
     watch.assert_clean("x7q", "y8q", "z9q", "ejlx", "kanarie", "canario")

@@ -178,6 +178,7 @@ def rule(verbs, resources, groups="", names=""):
     return {"verbs": [verbs], "resources": [resources], "apiGroups": [groups], "resourceNames": names.split()}
 
 
+@pytest.mark.slow
 def test_a_right_is_new_where_the_server_calls_it_an_escalation(stack, kubeconfig):
     """The server lets a user create only a Role that the user's own rules cover."""
     user = kubeconfig_with_rights(stack, kubeconfig, ["deletecollection"])
