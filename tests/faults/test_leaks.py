@@ -229,7 +229,7 @@ networking.Ingress("web", spec={"rules": [{"host": kw.format("{}.example.com", l
 rbac.Role("web", rules=[{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"], "resourceNames": [word]}])
 account = {"kind": "ServiceAccount", "name": "web", "namespace": lower}
 rbac.RoleBinding("web", role_ref={"kind": "Role", "name": "web"}, subjects=[account])
-core.Secret("plain", string_data={"long": "Kanarie-in-the-program", "short": "z9q"})
+core.Secret("plain", string_data={"long": "Kanarie-in-the-program", "short": "~9~"})
 kw.Chart("chart", chart="./chart", values={"password": short})
 annex = NAMESPACE + "-annex"
 kw.Release("release", chart="./chart", values={"password": short}, namespace=annex, create_namespace=True)
@@ -239,11 +239,11 @@ kw.Release("release", chart="./chart", values={"password": short}, namespace=ann
 def test_highlights_manifests_and_policies_get_no_secret(watch):
     """The short secret is too short to be masked by its value, so it is hidden only where its field is known."""
     watch.write(IN_EVERY_HIGHLIGHT)
-    watch.world.env["KUBEWRIGHT_SECRET_SHORT"] = "x7q"
+    watch.world.env["KUBEWRIGHT_SECRET_SHORT"] = "~7~"
     policy = ["--policy", f"sh -c 'cat >> {watch.home}/policy-input'"]
     shown = watch.kw("up", "--no-wait", "--details", *policy, word=OLD)
     assert "routes (hidden)(hidden)" in shown and "Account (hidden)/web" in shown and 'word: "(hidden)"' in shown
-    watch.world.env["KUBEWRIGHT_SECRET_SHORT"] = "y8q"
+    watch.world.env["KUBEWRIGHT_SECRET_SHORT"] = "~8~"
     assert "(hidden) -> (hidden)" in watch.kw("plan", "--markdown", word=NEW)
     watch.world.env["KUBEWRIGHT_SECRET_WORD"] = NEW
     assert NEW in watch.world.kw("plan", "--show-secrets", *policy).stdout
@@ -252,7 +252,7 @@ def test_highlights_manifests_and_policies_get_no_secret(watch):
     watch.kw("rollback", "--yes", "--no-wait", "--details", *policy)
     watch.kw("destroy", "--json", *policy)
     assert (watch.home / "policy-input").read_text().count('"stack":') == 4
-    watch.assert_clean("x7q", "y8q", "z9q", "ejlx", "kanarie", "canario")
+    watch.assert_clean("~7~", "~8~", "~9~", "fjl+", "kanarie", "canario")
 
 
 def test_a_credential_is_kept_nowhere(watch):
