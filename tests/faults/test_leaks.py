@@ -212,6 +212,8 @@ def test_generated_values_and_other_stacks_secrets_do_not_leak(watch):
     watch.kw("destroy", "--allow-data-loss")
     assert len(set(found)) == 5
     watch.assert_clean(*(spelling.decode() for text in found for spelling in spellings(text)))
+
+
 IN_EVERY_HIGHLIGHT = """
 from kubewright.k8s.networking import v1 as networking
 from kubewright.k8s.rbac import v1 as rbac
