@@ -4,6 +4,7 @@ import socket
 import ssl
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -28,6 +29,13 @@ PROGRAM = """
 
 def made(name, **inputs):
     return choose(Certificate(name, inputs), None, ())
+
+
+@contextmanager
+def days_ago(days):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(certificate, "time", SimpleNamespace(**vars(time) | {"time": lambda: time.time() - days * DAY}))
+        yield
 
 
 @pytest.fixture
@@ -101,11 +109,9 @@ def test_an_issuer_that_cannot_sign_is_refused():
             made("web", issuer=issuer)
 
 
-def test_a_renewed_authority_keeps_its_key_and_reissues_what_it_signed(project, verify, monkeypatch):
+def test_a_renewed_authority_keeps_its_key_and_reissues_what_it_signed(project, verify):
     stack = project.write(PROGRAM)
-    with monkeypatch.context() as patch:
-        earlier = SimpleNamespace(**vars(time) | {"time": lambda: time.time() - 300 * DAY})
-        patch.setattr(certificate, "time", earlier)
+    with days_ago(300):
         stack.up()
         assert not stack.plan().changes
     old = project.secret("tls")
@@ -120,6 +126,16 @@ def test_a_renewed_authority_keeps_its_key_and_reissues_what_it_signed(project, 
     assert verify(new["cert"], old["ca"]) and verify(old["cert"], new["ca"])
     assert verify(new["cert"], new["ca"], "-attime", str(int(time.time()) + 399 * DAY))
     assert not stack.plan().changes
+
+
+def test_status_and_a_rollback_tell_of_a_certificate_that_has_expired(project):
+    stack, plans = project.write('kw.Certificate("web", days=30)'), []
+    with days_ago(31):
+        stack.up()
+    assert "it expired on" in stack.status()[0].verdict.reason
+    stack.up()
+    stack.rollback(approve=lambda plan: plans.append(plan) or True)
+    assert "Certificate web comes back as it was, and it expired on" in notes(plans[0])
 
 
 def test_a_certificate_may_wait_for_an_address_and_move_meanwhile(project, verify):

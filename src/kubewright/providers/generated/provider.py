@@ -144,9 +144,8 @@ class GeneratedValues(Generator[Manifest | None]):
                 continue
             step = plain_step("delete", record, self._settings(entry.current) if entry else None)
             if any(other.group_kind == key.group_kind and other not in view.records for other in view.desired):
-                step = step.with_own(
-                    step.own.with_notes(f'if it was renamed, give the new one renamed_from="{key.name}"')
-                )
+                hint = f'if it was renamed, give the new one renamed_from="{key.name}"'
+                step = step.with_own(step.own.with_notes(hint))
             steps.append(step.with_own(replace(step.own, losses=(f"the value of {key}",) if value_id else ())))
         return steps
 
