@@ -144,7 +144,9 @@ def test_nothing_is_written_until_the_vault_has_the_value(project, proxy):
     chart = 'kw.Chart("chart", chart="./chart", values={"password": password.value})'
     late = 'core.Secret("late", string_data={"url": kw.format("{}@{}", password.value, first.metadata.uid)})'
     parts = 'first = core.ConfigMap("first")', program('"db", opts=kw.Options(depends_on=[first])'), chart, late
-    stack = project.write(*parts, kubeconfig=proxy.kubeconfig)
+    # A Namespace is otherwise among the very first writes.
+    early = f'core.Namespace("{project.namespace}-annex", metadata={{"annotations": {{"word": password.value}}}})'
+    stack = project.write(*parts, early, kubeconfig=proxy.kubeconfig)
     proxy.inject(Answer(403, "not now"), method="PUT", path="kubewright-vault", times=1)
     with pytest.raises(RunFailed, match=r"Password db.*not now"):
         stack.up()
@@ -152,6 +154,7 @@ def test_nothing_is_written_until_the_vault_has_the_value(project, proxy):
     stack.up()
     assert project.secret("late")["url"].startswith(held(project))
     assert project.config_map("hook") == {"word": held(project)}
+    project.admin(f"/api/v1/namespaces/{project.namespace}-annex", "DELETE")
 
 
 def test_a_target_never_gets_a_value_that_is_not_kept(project):
