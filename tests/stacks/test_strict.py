@@ -81,7 +81,7 @@ def test_what_is_not_a_persons_addition_stays(stack):
     assert_settled(stack)
 
 
-@pytest.mark.parametrize("undone_by_hand", [False, True])
+@pytest.mark.parametrize("undone_by_hand", [False, pytest.param(True, marks=pytest.mark.slow)])
 def test_what_a_webhook_adds_beside_a_persons_field_stays(stack, undone_by_hand):
     """Nobody holds what admission adds. Taking a field out of managedFields leaves it in the same state."""
     stack.write(config_map("a")).up()
@@ -105,6 +105,7 @@ def test_what_the_program_leaves_to_others_stays(stack):
     """).up()
     stack.kubectl("label", f"namespace/{stack.namespace}", "configmap/a", "mine=yes")
     patch(stack, "configmap/a", {"data": {"token": "filled"}})
+    assert_settled(stack)
     stack.up()
     stack.kubectl("autoscale", "deployment/web", "--min=1", "--max=3")
     patch(stack, "deployment/web", {"spec": {"replicas": 2}})
@@ -132,6 +133,7 @@ def test_an_object_is_not_replaced_to_remove_a_field(stack):
     assert stack.write(config_map("a", key="other")).changes(strict=True)["ConfigMap/a"].action == "replace"
 
 
+@pytest.mark.slow
 def test_a_recreated_stateful_set_does_not_carry_additions_over(stack):
     def database(name):
         spec = {"replicas": 0, "serviceName": name, "selector": {"matchLabels": {"app": "db"}}}
@@ -154,3 +156,11 @@ def test_a_reader_sees_the_removals_and_status_exits_with_2(stack, kubeconfig, k
     stack.kubeconfig = kubeconfig_with_rights(stack, kubeconfig, ["get", "list"])
     change = stack.changes(strict=True)["ConfigMap/a"]
     assert change.unchecked and [field.path for field in change.diff] == ["metadata.labels.team"]
+
+
+@pytest.mark.slow
+def test_a_release_says_that_it_is_not_covered(stack, kw):
+    write_chart(stack.folder / "chart", {"a.yaml": json.dumps(config_map("a"))})
+    stack.program('kw.Release("shop", chart="./chart")').up()
+    for command in ("plan", "status"):
+        assert "does not cover the objects of a Release" in kw(command, "--strict", cwd=stack.folder).stderr

@@ -19,6 +19,8 @@ _HAND_TOOLS = ("kubectl", "k9s", "Mozilla", "dashboard", "headlamp")
 
 Lens is left out: its name, `node-fetch`, is also that of operators written in JavaScript.
 """
+_ALWAYS_KEPT = (*managers.NOT_EDITS, "caBundle")
+"""A chart's hook may inject a CA bundle with kubectl, and a webhook that loses its bundle blocks the cluster."""
 _NEVER_ATOMIC = ("labels", "annotations", "data", "binaryData", "finalizers", "ownerReferences")
 """Who holds one of these and none of its entries has only created it. Elsewhere that means holding all of it."""
 
@@ -76,7 +78,7 @@ def find(live: Manifest, manager: str, declared: Manifest, ignored: Iterable[str
 
 
 def _added(node: _Node, spared: Set[Path]) -> list[Leaf]:
-    if node.place in spared or node.place[-1] in managers.NOT_EDITS:
+    if node.place in spared or node.place[-1] in _ALWAYS_KEPT:
         return []
     holds_spared = any(place[: len(node.place)] == node.place for place in spared)
     is_only_manual = node.others is None and not (node.is_declared or holds_spared)

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from msgspec import UNSET
 
 from kubewright.contracts.steps import Resource
+from kubewright.graph import fieldpath
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Manifest
 from kubewright.graph.words import first_few
@@ -36,7 +37,8 @@ def added_paths(record: Record, live: Manifest, manager: str) -> list[str]:
     data = ObjectData.of(record)
     if data.borrowed:
         return []
-    return additions.spelled(additions.find(live, manager, {}, [*record.ignored, *data.filled]))
+    left_to_others = [*record.ignored, *data.filled, *map(fieldpath.spell, record.placeholders)]
+    return additions.spelled(additions.find(live, manager, {}, left_to_others))
 
 
 def cannot_remove(added: Iterable[Leaf], refusal: ApiError) -> KubewrightError:
