@@ -8,13 +8,22 @@ func Project() string { return engine().invocation.Project }
 // Stack is the stack's name.
 func Stack() string { return engine().invocation.Stack }
 
+// settings lists all that each setting can stand for. Without that list, ConfigOr would silently give every fallback.
+func settings() map[string][]JSON {
+	readings := engine().invocation.Readings
+	if readings == nil {
+		fail("the project's SDK is newer than this kubewright. Upgrade kubewright, or run `kubewright sdk`.")
+	}
+	return readings
+}
+
 // Config is a setting of the stack, which must be set. T is anything that encoding/json can read.
 func Config[T any](name string) T {
 	invocation := engine().invocation
 	if slices.Contains(invocation.Secrets, name) {
 		fail("the setting %q is secret. Read it with SecretConfig.", name)
 	}
-	readings, found := invocation.Readings[name]
+	readings, found := settings()[name]
 	if !found {
 		fail("the stack %q has no setting %q. Set it with `kubewright config set`.", invocation.Stack, name)
 	}
@@ -30,8 +39,7 @@ func Config[T any](name string) T {
 
 // ConfigOr is [Config], or fallback if the stack has no such setting.
 func ConfigOr[T any](name string, fallback T) T {
-	invocation := engine().invocation
-	if _, found := invocation.Readings[name]; !found && !slices.Contains(invocation.Secrets, name) {
+	if _, found := settings()[name]; !found && !slices.Contains(engine().invocation.Secrets, name) {
 		return fallback
 	}
 	return Config[T](name)
@@ -39,7 +47,7 @@ func ConfigOr[T any](name string, fallback T) T {
 
 // SecretConfig is a secret setting. The engine reads it, and masks it and all that is derived from it.
 func SecretConfig(name string) Output[string] {
-	if _, plain := engine().invocation.Readings[name]; !plain {
+	if _, plain := settings()[name]; !plain {
 		return derive[string]("config", name)
 	}
 	return Secret(String(Config[string](name)))

@@ -21,10 +21,18 @@ export function stack(): string {
   return invocation().stack;
 }
 
+function settings(): Record<string, unknown[]> {
+  const { readings } = invocation();
+  if (!readings) {
+    throw new Error("the project's SDK is newer than this kubewright. Upgrade kubewright, or run `kubewright sdk`.");
+  }
+  return readings;
+}
+
 function setting<T>(name: string, type: string, fallback?: T): T {
-  const { readings, secrets } = invocation();
+  const readings = settings();
   const quoted = JSON.stringify(name);
-  if (secrets.includes(name)) {
+  if (invocation().secrets.includes(name)) {
     throw new Error(`the setting ${quoted} is secret. Read it with config.secret.`);
   }
   if (!Object.hasOwn(readings, name)) {
@@ -49,7 +57,7 @@ export const config = {
   object: <T extends object>(name: string, fallback?: T) => setting(name, "object", fallback),
   /** The engine reads a secret setting, and masks it and all that is derived from it. */
   secret: (name: string): Output<string> =>
-    Object.hasOwn(invocation().readings, name)
+    Object.hasOwn(settings(), name)
       ? secret(setting<string>(name, "string"))
       : lift(operation("config", name)),
 };

@@ -6,7 +6,7 @@ interface Invocation {
   project: string;
   stack: string;
   /** All that each setting can stand for. The first of the type that the program asks for is its value. */
-  readings: Record<string, unknown[]>;
+  readings?: Record<string, unknown[]>;
   secrets: string[];
 }
 

@@ -56,7 +56,9 @@ def test_strict_undoes_random_additions(stack, request):
             stack.up(strict=True, allow_data_loss=True)
         except KubewrightError as refusals:
             assert all("--strict cannot remove" in error.message for error in refusals.errors)
-            refused = [item for item in declared if any(blames(error, item["metadata"]["name"]) for error in refusals.errors)]
+            refused = [
+                item for item in declared if any(blames(error, item["metadata"]["name"]) for error in refusals.errors)
+            ]
             stack.kubectl("delete", "-f", "-", input="\n".join(map(json.dumps, refused)))
             counts["refused"] += len(refused)
             stack.up(strict=True, allow_data_loss=True)
