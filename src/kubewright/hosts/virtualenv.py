@@ -11,7 +11,7 @@ _PYTHON = "Scripts/python.exe" if sys.platform == "win32" else "bin/python"
 
 def interpreter(virtualenv: Path) -> Path:
     python = virtualenv / _PYTHON
-    if not os.path.lexists(virtualenv):
+    if not virtualenv.exists():
         problem = "the project's environment does not exist"
     elif not ((virtualenv / "pyvenv.cfg").is_file() or (virtualenv / "conda-meta").is_dir()):
         problem = "this is not a virtual environment, for it has no pyvenv.cfg"

@@ -1,0 +1,4 @@
+namespace: platform-dev
+config:
+  domain: dev.example.com
+  priority: 1000
