@@ -10,12 +10,14 @@ from kubewright.codegen.cluster import served_model
 from kubewright.codegen.python.emitter import emit
 from kubewright.kube.client import Client
 from kubewright.kube.config import load_connection
+from kubewright.sandbox.commands import VERSION_VARIABLE
 from kubewright.readiness.rules import describe
 
 FOLDER = Path(k8s.__file__).parent
 
 
-def test_the_model_is_current_and_covers_every_served_kind(new_sandbox):
+def test_the_model_is_current_and_covers_every_served_kind(new_sandbox, monkeypatch):
+    monkeypatch.delenv(VERSION_VARIABLE, raising=False)  # The model is of the pinned version.
     connection = load_connection(new_sandbox(controllers=False, all_apis=True).kubeconfig, None)
 
     async def served():

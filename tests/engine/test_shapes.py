@@ -4,6 +4,7 @@ import json
 
 from support.proxy import Answer
 from support.stacks import claim, config_map, deployment, kubeconfig_with_rights, pod_template, service, thing
+from support.waiting import eventually
 
 RBAC = "rbac.authorization.k8s.io"
 
@@ -51,6 +52,7 @@ def test_a_limit_that_is_eased_in_the_same_run(stack):
         )
 
     stack.write(service("a"), *limits("restricted", 1, "1Mi")).up()
+    eventually(lambda: stack.live("resourcequota/quota")["status"].get("used") == {"services": "1"})
     wanted = service("a"), service("b"), claim("data"), pod("plain")
     error = stack.write(*wanted, *limits("restricted", 1, "1Mi")).plan(code=1).stderr
     assert "exceeded quota" in error and "PodSecurity" in error and "maximum storage" in error

@@ -15,7 +15,8 @@ WRITTEN = json.loads(FILE.read_bytes())["state"]
 
 def test_it_opens_with_nothing_lost():
     state = document.decode(msgspec.json.encode(WRITTEN), FILE.name)
-    assert json.loads(document.encode(state)) == WRITTEN
+    numbered = [run | {"revision": number} for number, run in enumerate(WRITTEN["history"], 1)]
+    assert json.loads(document.encode(state)) == WRITTEN | {"history": numbered}
     assert {one.type for one in state.records} == {"object", "patch", "hooks", "release", "gkeCluster", "gkeNodePool"}
 
 

@@ -169,9 +169,17 @@ def test_a_headless_service_has_the_ip_families_that_go_with_its_selector(stack)
 
 
 def test_an_empty_item_beside_repeated_keys_is_not_multiplied(stack):
-    for image in ("nginx:1", "nginx:2"):
+    def deploy(image):
         web = deployment("web", spec={"replicas": 0}, image=image)
         web["spec"]["template"]["spec"]["imagePullSecrets"] = [{"name": "mirror"}, None, {"name": "mirror"}]
         stack.write(web).up()
+
+    if '"minor": "29"' in stack.kubectl("get", "--raw", "/version"):  # It keeps no field managers for such an object.
+        with pytest.raises(KubewrightError, match="remove the empty item"):
+            deploy("nginx:1")
+            deploy("nginx:2")
+        return
+    deploy("nginx:1")
+    deploy("nginx:2")
     pod = stack.live("deployment/web")["spec"]["template"]["spec"]
     assert pod["imagePullSecrets"] == [{"name": "mirror"}, {}, {"name": "mirror"}]
