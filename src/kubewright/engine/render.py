@@ -7,12 +7,11 @@ from msgspec import Struct
 from kubewright.contracts.registry import Registry
 from kubewright.contracts.steps import Resource
 from kubewright.engine.resolve.catalog import Catalog
-from kubewright.engine.resolve.evaluate import UNKNOWN
 from kubewright.engine.resolve.expand import Expansion
 from kubewright.engine.resolve.tree import Program
 from kubewright.graph.nodes import READS
 from kubewright.graph.secrets import Redactor, mask, secret_shapes, strings_in
-from kubewright.graph.values import Json, Manifest, dig
+from kubewright.graph.values import UNKNOWN, Json, Manifest, dig
 
 DO_NOT_APPLY = "kubewright.dev/do not apply"
 """No annotation may have spaces in its name, so the API server refuses any object that carries this one."""

@@ -8,13 +8,13 @@ from kubewright.contracts.steps import Resource
 from kubewright.contracts.view import Progress
 from kubewright.engine.resolve import generated, references
 from kubewright.engine.resolve.drafts import Draft
-from kubewright.engine.resolve.evaluate import UNKNOWN, Absent, Evaluated, Evaluator, Need, locate, part_of
+from kubewright.engine.resolve.evaluate import Absent, Evaluated, Evaluator, Need, locate, part_of
 from kubewright.engine.resolve.tree import Program, Tree
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.identity import Key, group_of
 from kubewright.graph.nodes import READS
 from kubewright.graph.secrets import Redactor
-from kubewright.graph.values import Expr, Get, Path, Ref, dig
+from kubewright.graph.values import UNKNOWN, Expr, Get, Path, Ref, dig
 
 if TYPE_CHECKING:
     from kubewright.engine.resolve.other_stacks import OtherStack

@@ -3,14 +3,14 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from kubewright.engine.resolve.catalog import Catalog
-from kubewright.engine.resolve.evaluate import UNKNOWN, Need
+from kubewright.engine.resolve.evaluate import Need
 from kubewright.engine.resolve.tree import component_of, label
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.identity import Key, group_of
 from kubewright.graph.kinds import is_namespaced
 from kubewright.graph.nodes import READS
 from kubewright.graph.plan import Change
-from kubewright.graph.values import dig
+from kubewright.graph.values import UNKNOWN, dig
 from kubewright.graph.words import first_few
 from kubewright.state.document import Origin, Record
 

@@ -9,8 +9,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.identity import Key
 from kubewright.graph.secrets import Redactor
-from kubewright.graph.values import UNKNOWN as UNKNOWN
-from kubewright.graph.values import Call, Default, Expr, Get, Json, Path, Ref, Secret, SecretConfig, Value, dig
+from kubewright.graph.values import UNKNOWN, Call, Default, Expr, Get, Json, Path, Ref, Secret, SecretConfig, Value, dig
 
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 

@@ -10,9 +10,9 @@ from kubewright.contracts.steps import Resource
 from kubewright.contracts.view import PlanView, Progress
 from kubewright.engine import targets
 from kubewright.engine.resolve import references
-from kubewright.engine.resolve.evaluate import UNKNOWN, Absent, Evaluated, Need, locate
+from kubewright.engine.resolve.evaluate import Absent, Evaluated, Need, locate
 from kubewright.graph.errors import did_you_mean
-from kubewright.graph.values import Path
+from kubewright.graph.values import UNKNOWN, Path
 
 
 def with_value(generator: Generator[Any], resource: Resource, view: PlanView) -> Resource:

@@ -2,11 +2,11 @@
 
 from kubewright.contracts.steps import Resource
 from kubewright.contracts.view import Progress
-from kubewright.engine.resolve.evaluate import UNKNOWN, Absent, Evaluated, Need, locate
+from kubewright.engine.resolve.evaluate import Absent, Evaluated, Need, locate
 from kubewright.graph import fieldpath
 from kubewright.graph.diff import same
 from kubewright.graph.secrets import secret_paths, secret_shapes, shape_of
-from kubewright.graph.values import Json, Manifest, Path, dig
+from kubewright.graph.values import UNKNOWN, Json, Manifest, Path, dig
 from kubewright.readiness.rules import assess
 from kubewright.readiness.verdict import Ready
 from kubewright.ssa import ignored

@@ -5,13 +5,13 @@ from copy import deepcopy
 
 from kubewright.contracts.steps import Resource
 from kubewright.engine.resolve.catalog import Catalog
-from kubewright.engine.resolve.evaluate import UNKNOWN, Evaluated, locate
+from kubewright.engine.resolve.evaluate import Evaluated, locate
 from kubewright.engine.resolve.other_stacks import OtherStack, Reference
 from kubewright.engine.resolve.tree import label
 from kubewright.graph.errors import KubewrightError, did_you_mean, raise_all
 from kubewright.graph.identity import group_of
 from kubewright.graph.kinds import is_namespaced
-from kubewright.graph.values import Json, Manifest, Path, dig
+from kubewright.graph.values import UNKNOWN, Json, Manifest, Path, dig
 
 
 class Supplies:
