@@ -10,8 +10,8 @@ from kubewright.codegen.cluster import served_model
 from kubewright.codegen.python.emitter import emit
 from kubewright.kube.client import Client
 from kubewright.kube.config import load_connection
-from kubewright.sandbox.commands import VERSION_VARIABLE
 from kubewright.readiness.rules import describe
+from kubewright.sandbox.commands import VERSION_VARIABLE
 
 FOLDER = Path(k8s.__file__).parent
 

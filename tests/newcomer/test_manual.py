@@ -7,12 +7,13 @@ import shlex
 import subprocess
 from pathlib import Path
 
+import click
 import pytest
 from support.charts import write_chart
 from support.commands import KUBEWRIGHT
 from support.programs import write_project
 
-from kubewright.cli import COMMANDS
+from kubewright.cli import COMMANDS, cli
 
 ROOT = Path(__file__).parents[2]
 README, CLI = ROOT / "README.md", ROOT / "docs/cli.md"
@@ -81,6 +82,18 @@ def test_the_command_line_examples_and_their_json_plan(kw, kubectl, namespace):
 
 def test_every_command_is_in_the_table():
     assert [name for name in COMMANDS if not re.search(f"`{name}[` ]", CLI.read_text("utf-8"))] == []
+
+
+def test_help_never_shows_the_name_of_a_function_that_checks_a_value():
+    def parameters(command):
+        return [
+            *command.params,
+            *(found for inner in getattr(command, "commands", {}).values() for found in inner.params),
+        ]
+
+    every = [parameter for name in COMMANDS for parameter in parameters(cli.get_command(None, name))]
+    checked = [parameter for parameter in every if isinstance(parameter.type, click.types.FuncParamType)]
+    assert checked and [parameter.name for parameter in checked if not parameter.metavar] == []
 
 
 def prose(page):
