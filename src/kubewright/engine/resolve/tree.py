@@ -84,9 +84,9 @@ class Tree:
 
     def shown_origin(self, index: int) -> Origin:
         """The node's origin, with each of the user's components under the name of its class."""
-        node = self.nodes[index]
+        node, step = self.nodes[index], self.origins[index][-1]
         above = () if node.parent is None else self.shown_origin(node.parent)
-        return (*above, shown_label(node) + self.origins[index][-1].removeprefix(label(node)))
+        return (*above, shown_label(node) + step.removeprefix(label(node)) if node.type == "group" else step)
 
     def target_steps(self, index: int) -> Origin:
         """The steps that `--target` may name the node by."""
