@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 from support.programs import write_project
 from support.stacks import (
+    claim,
     config_map,
     deployment,
     events_of,
@@ -38,9 +39,9 @@ def seen(folder):
 
 @pytest.fixture
 def api(stack, kubeconfig):
-    def opened(*policies):
+    def opened(*policies, **more):
         given = {"project": "shop", "namespace": stack.namespace, "inputs": Inputs(files=["app.yaml"])}
-        return Stack(stack.folder, kubeconfig=kubeconfig, policies=policies, **given)
+        return Stack(stack.folder, kubeconfig=kubeconfig, policies=policies, **given, **more)
 
     return opened
 
@@ -210,3 +211,7 @@ def test_the_conftest_example(stack, api):
         api(policy).plan()
     stack.write(deployment("web", resources={"limits": {"memory": "1Gi"}}))
     assert not any("policy" in note for note in api(policy).plan().notes)
+    stack.write(claim("data"))
+    api(policy, stack="prod").up(wait=False)
+    with pytest.raises(KubewrightError, match="the claim data may not be deleted in production"):
+        api(policy, stack="prod").destroy(allow_data_loss=True)

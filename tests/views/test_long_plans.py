@@ -114,6 +114,15 @@ def test_summary_and_details_leave_no_object_out(upgrade):
     assert not any("--details" in line for line in details)
 
 
+def test_a_summary_shows_a_lone_short_field():
+    scaled = change("update", "Deployment", "web", FieldChange("spec.replicas", 3, 0))
+    emptied = change("update", "ConfigMap", "web", FieldChange("data.a", before="b"), notes=("a note",))
+    assert lines(plan_of(scaled, emptied), Detail.SUMMARY) == [
+        "~ Deployment shop/web  spec.replicas: 3 -> 0",
+        "~ ConfigMap shop/web  removed data.a: b",
+    ]
+
+
 def test_a_schema_is_folded():
     schema = "spec.versions[name=v1].schema"
     diff = [FieldChange(f"{schema}.openAPIV3Schema.properties.f{n}", after={"type": "string"}) for n in range(9)]

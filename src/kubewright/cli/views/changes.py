@@ -4,6 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from msgspec import UNSET
+
 from kubewright.cli.views.fields import Line, field_lines, fits_on_a_line
 from kubewright.cli.views.style import ACTIONS, Span, counted
 from kubewright.graph.kinds import CRD
@@ -67,7 +69,7 @@ def split_schemas(change: Change) -> tuple[list[FieldChange], list[Line]]:
     ]
     for path, field in folded:
         if not path.endswith(".schema"):
-            sign: Span = ("+", "green") if field.after else ("-", "red")
+            sign: Span = ("-", "red") if field.after is UNSET else ("+", "green")
             lines.append(Line(1, sign, [(f"{path}: ", ""), ("the whole version", "dim")]))
     return [field for place, field in zip(places, change.diff, strict=True) if not place], lines
 

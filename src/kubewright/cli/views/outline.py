@@ -103,8 +103,9 @@ def _add_content(blocks: list[Block]) -> bool:
 
 
 def _summary(change: Change) -> Block:
-    if len(change.diff) == 1 and fits_on_a_line(field := change.diff[0]) and field.before and field.after:
-        return Block([view.heading(change, ("  ", ""), *field_lines(field)[0].spans)], [change])
+    if len(change.diff) == 1 and fits_on_a_line(change.diff[0]):
+        (line,) = field_lines(change.diff[0])
+        return Block([view.heading(change, (f"  {_VERBS[line.sign[0]]}", "dim"), *line.spans)], [change])
     return Block([view.heading(change, *view.field_names(change.diff))], [change])
 
 

@@ -85,12 +85,14 @@ def _manifest(step: Step[Any], operation: Operation) -> Manifest | None:
 def _secret_fields(changes: ChangeSet, step: Step[Any], operation: Operation, secrets: Redactor) -> set[Shape]:
     if changes.settings.show_secrets or (operation.action == "unchanged" and not operation.diff):
         return set()
-    fields = {*operation.secret, *secret_shapes(operation.key.group_kind), *secrets.shapes_in(operation.declared)}
+    fields = {*operation.secret, *secret_shapes(operation.key.group_kind)}
     if operation.diff:
         fields |= secrets.shapes_in(operation.live) | secrets.shapes_in(operation.intended)
     if operation is step.own:  # A field that was secret still holds its old value.
         previous = changes.records.get(step.key)
         fields |= {*step.record.secret, *(previous.secret if previous else ())}
+    else:  # No record says where a secret's value stands in it.
+        fields |= secrets.shapes_in(operation.declared)
     return fields
 
 

@@ -5,10 +5,13 @@ from collections.abc import Collection
 from kubewright.contracts.steps import Operation
 from kubewright.engine.plan.highlights import destruction, exposure, images, rbac, restarts, schemas
 from kubewright.engine.plan.highlights.transition import Concealed, Transition
+from kubewright.graph.kinds import SECRET
 from kubewright.graph.plan import Highlight
 from kubewright.graph.secrets import Shape, mask
 
 _FINDERS = (images.highlights, restarts.highlights, rbac.highlights, exposure.highlights, schemas.highlights)
+_ONLY_DATA = {("", "ConfigMap"), SECRET}
+"""No rule has anything to say of these, and they are often large."""
 
 
 def highlights_of(operation: Operation, secret: Collection[Shape]) -> tuple[Highlight, ...]:
@@ -16,7 +19,7 @@ def highlights_of(operation: Operation, secret: Collection[Shape]) -> tuple[High
     found = list(destruction.highlights(operation))
     is_new = operation.action in ("create", "run")
     before, after = (None, operation.declared) if is_new else (operation.live, operation.intended)
-    if after:
+    if after and operation.key.group_kind not in _ONLY_DATA:
         transition = Transition(
             operation.key,
             mask(before or {}, secret, hide=Concealed),
