@@ -168,6 +168,20 @@ def test_a_headless_service_has_the_ip_families_that_go_with_its_selector(stack)
     assert stack.live("service/web")["spec"]["clusterIP"] != "None"
 
 
+def test_a_secret_that_names_a_list_item_stays_out_of_state(stack):
+    def bind(user):
+        role = '{"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "view"}'
+        return stack.program(
+            "from kubewright.k8s.rbac import v1 as rbac\n"
+            f'rbac.RoleBinding("readers", role_ref={role}, subjects=[{{"kind": "User", "name": {user}}}])'
+        )
+
+    bind('kw.secret("canary-user")').up()
+    assert "canary" not in repr(stack.api.state.read())
+    assert stack.up().revision is None
+    assert "canary" not in repr(bind('"someone-else"').changes())
+
+
 def test_an_empty_item_beside_repeated_keys_is_not_multiplied(stack):
     def deploy(image):
         web = deployment("web", spec={"replicas": 0}, image=image)

@@ -106,7 +106,7 @@ async def open_session(
         if isinstance(store, ClusterStore):
             connections.inspect(connections.home_client())
         stored = await store.read() if read_state else None
-        journal = connections.journal = Journal(store, stack, stored, registry.cloud_types)
+        journal = connections.journal = Journal(store, stack, stored, registry.cloud_types, secrets.finds)
         if journal.state.namespace != stack.namespace:
             raise KubewrightError(
                 f"the state in {store.location} is of namespace {journal.state.namespace}, not {stack.namespace}",

@@ -15,6 +15,9 @@ from kubewright.graph.values import Json, Manifest, Path
 Shape = tuple[str, ...]
 """A path that survives reordering: a list item stands as its name or, having none, as `*`."""
 
+ANY_STEP = "(any)"
+"""In a shape that is stored: the place of a name that is secret itself."""
+
 _SHORTEST_DATA = 6
 SHORTEST = 4
 """A shorter secret is masked where it stands and between quotes. Masking it anywhere would garble every message."""
@@ -54,11 +57,18 @@ def strings_in(value: Json, shape: Shape = ()) -> Iterator[tuple[Shape, str]]:
         yield shape, value
 
 
+def _overlaps(shape: Shape, hidden: Shape) -> bool:
+    """Whether one of them lies within the other."""
+    if ANY_STEP in hidden:
+        return all(theirs in (step, ANY_STEP) for step, theirs in zip(shape, hidden, strict=False))
+    return shape[: len(hidden)] == hidden[: len(shape)]
+
+
 def mask(
     value: Json, secret: Collection[Shape], shape: Shape = (), hide: Callable[[Json], Json] = lambda _: HIDDEN
 ) -> Json:
     """`value`, which stands at `shape`, with each scalar at or below a secret shape hidden."""
-    if not any(shape[: len(hidden)] == hidden[: len(shape)] for hidden in secret):
+    if not any(_overlaps(shape, hidden) for hidden in secret):
         return value
     if isinstance(value, dict):
         return {name: mask(item, secret, (*shape, name), hide) for name, item in value.items()}
@@ -69,9 +79,10 @@ def mask(
 
 def secret_paths(value: Json, secret: Collection[Shape], shape: Shape = (), path: Path = ()) -> Iterator[Path]:
     """The outermost secret parts of `value`, which stands at `shape`."""
-    if any(shape[: len(hidden)] == hidden for hidden in secret):
+    overlapping = [hidden for hidden in secret if _overlaps(shape, hidden)]
+    if any(len(hidden) <= len(shape) for hidden in overlapping):
         yield path
-    elif any(hidden[: len(shape)] == shape for hidden in secret):
+    elif overlapping:
         places = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
         for place, item in places:
             step = place if isinstance(place, str) else shape_step(item)

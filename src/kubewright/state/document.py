@@ -1,13 +1,13 @@
 """The state document: identities, edges, options and digests. It holds no object, credential or secret."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 from msgspec import Struct
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
-from kubewright.graph.secrets import Shape
+from kubewright.graph.secrets import ANY_STEP, Shape
 from kubewright.graph.values import Json, Path
 
 FORMAT = 1
@@ -56,6 +56,8 @@ class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
     resource_version: str = ""
     data: dict[str, Json] = {}
     """The provider's own, which it reads into a struct."""
+    handle: str = ""
+    """As in `Node.handle`."""
     shown_origin: Origin = ()
     """The origin with the user's components named by their classes, where that differs. It is only for people."""
 
@@ -70,6 +72,16 @@ class Record(Struct, frozen=True, omit_defaults=True, rename="camel"):
             return list(self.secret)
         prefix = installed_object(key)
         return [shape[len(prefix) :] for shape in self.secret if shape[: len(prefix)] == prefix]
+
+    def without_secret_names(self, is_secret: Callable[[str], bool]) -> "Record":
+        """A shape names a list's items and a map's keys, and such a name may be a secret too."""
+
+        def concealed(shape: Shape) -> Shape:
+            fixed = len(installed_object(self.key)) if shape[:1] == installed_object(self.key)[:1] else 1
+            return *shape[:fixed], *(ANY_STEP if is_secret(step) else step for step in shape[fixed:])
+
+        shapes = tuple(sorted(set(map(concealed, self.secret))))
+        return self if shapes == self.secret else msgspec.structs.replace(self, secret=shapes)
 
     def with_secrets(self, shapes: Iterable[Shape]) -> "Record":
         merged = tuple(sorted({*self.secret, *shapes}))

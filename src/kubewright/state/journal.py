@@ -1,7 +1,8 @@
 """A stack's state while a run works on it."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import cache
 
 from kubewright.graph.identity import Key
 from kubewright.state import document
@@ -12,9 +13,16 @@ _HISTORY_LENGTH = 50
 
 
 class Journal:
-    def __init__(self, store: Store, stack: StackId, stored: Stored | None, cloud_types: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        store: Store,
+        stack: StackId,
+        stored: Stored | None,
+        cloud_types: Collection[str] = (),
+        is_secret: Callable[[str], bool] = lambda _: False,
+    ) -> None:
         """Records of the `cloud_types` stand for resources that are in no cluster."""
-        self._cloud_types = cloud_types
+        self._cloud_types, self._is_secret = cloud_types, is_secret
         self.store = store
         self.stack = stack
         self._saving = asyncio.Lock()
@@ -33,7 +41,10 @@ class Journal:
         self._saved = self._encode()
 
     def _encode(self) -> bytes:
-        self.state.records = list(self.records.values())
+        is_secret = cache(self._is_secret)
+        self.state.records = [
+            record.without_secret_names(is_secret) if record.secret else record for record in self.records.values()
+        ]
         return document.encode(self.state)
 
     @property

@@ -12,7 +12,7 @@ from kubewright.graph.identity import Key
 from kubewright.graph.inputs import typed
 from kubewright.graph.kinds import namespace_key
 from kubewright.graph.plan import Action
-from kubewright.graph.secrets import Shape, strings_in
+from kubewright.graph.secrets import Shape
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.helm import operations as helm
 from kubewright.helm import records
@@ -114,9 +114,7 @@ async def _read_inputs(view: PlanView, resource: Resource) -> Upgrade:
     secret = secret_parts(values, {*resource.record.secret, *(previous.secret if previous and reused else ())})
     job = Job(chart, key.name, key.namespace, values, inputs.set, inputs.skip_crds, secret)
     if previous:  # The values that were secret stay so, whatever they are now.
-        for shape, text in strings_in({"values": last_values}):
-            if any(shape[: len(secret)] == secret for secret in previous.secret):
-                view.secrets.add(text)
+        view.secrets.add([dig(last_values, *path) for path in secret_parts(last_values, previous.secret)])
     fingerprint = cluster.vault.digest(job.fingerprint() + to_json([inputs.renderer, inputs.description]))
     return Upgrade(inputs, job, fingerprint, last)
 
