@@ -10,8 +10,8 @@ from kubewright.api.registry import REGISTRY
 from kubewright.api.run import Run
 from kubewright.contracts.settings import Settings
 from kubewright.contracts.view import Session
+from kubewright.engine.apply.up import first_plan
 from kubewright.engine.plan import saved
-from kubewright.engine.plan.planner import Planner
 from kubewright.engine.plan.review import Reviewed
 from kubewright.engine.resolve.tree import Program
 from kubewright.graph.errors import KubewrightError
@@ -33,13 +33,13 @@ def save_plan(run: Run, program: Program, path: Path, config: Mapping[str, Json]
 
     async def first_try(session: Session) -> saved.Values:
         session = replace(session, settings=replace(session.settings, policies=()))  # They judge the second one.
-        return saved.values_of((await Planner(session, program).plan()).changes)
+        return saved.values_of((await first_plan(session, program)).changes)
 
     async def work(session: Session) -> tuple[Reviewed, saved.SavedPlan]:
-        reviewed = await Planner(session, program).plan()
+        reviewed = await first_plan(session, program)
         return reviewed, await saved.save(session, reviewed.changes, earlier, config)
 
-    earlier = run.in_session(first_try) if _may_vary(program.graph) else None
+    earlier = run.in_session(first_try) if program.dialogue or _may_vary(program.graph) else None
     reviewed, document = run.in_session(work)
     if reviewed.refusals:
         return reviewed

@@ -22,8 +22,7 @@ from kubewright.contracts.view import Session
 from kubewright.engine import outputs, status, targets
 from kubewright.engine.apply.consent import Approve
 from kubewright.engine.apply.destroy import destroy
-from kubewright.engine.apply.up import up
-from kubewright.engine.plan.planner import Planner
+from kubewright.engine.apply.up import first_plan, up
 from kubewright.engine.session import require_state
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Emit, Failed, Finished, Notice
@@ -122,7 +121,7 @@ class Stack:
         )
         with self._run(settings) as run, run.program() as program:
             if save_to is None:
-                return run.plan_of(run.in_session(lambda session: Planner(session, program).plan()))
+                return run.plan_of(run.in_session(lambda session: first_plan(session, program)))
             from kubewright.api.saved_plans import save_plan
 
             return run.plan_of(save_plan(run, program, Path(save_to), self._config))

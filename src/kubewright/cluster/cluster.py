@@ -41,6 +41,8 @@ class Cluster:
         self.selector = f"{PART_OF}={stack.applyset_id}"
         self.promised: dict[tuple[str, str], Api] = {}
         """By apiVersion and kind: what the program's CRDs define, whether or not it is served yet."""
+        self.drawn: dict[tuple[Key, bytes], Manifest] = {}
+        """The generated values of this run, by what they were chosen from."""
         self._prepared: asyncio.Future[None] | None = None
 
     @cached_property

@@ -18,6 +18,7 @@ class Outline(Struct, frozen=True, omit_defaults=True, rename="camel"):
     depends_on: tuple[int, ...] = ()
     looks_up: tuple[Key, ...] = ()
     component: str | None = None
+    handle: str = ""
 
 
 class KeptOutput(Struct, frozen=True, omit_defaults=True, rename="camel"):

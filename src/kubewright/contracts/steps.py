@@ -142,7 +142,7 @@ class Step(Struct, Generic[P], frozen=True, eq=False):
     resource: Resource | None = None
     """None where the resource leaves the stack."""
     preview: Manifest | None = None
-    """For an update: values that are sure to hold afterwards. References may read those that `live` has too."""
+    """What its dry-run returned. Of that, the values that `live` has too are sure to hold afterwards."""
     after: tuple[Key, ...] = ()
     """It is written after these, if the run writes them."""
     displaces: tuple[Key, ...] = ()

@@ -9,7 +9,7 @@ from kubewright.contracts.steps import Resource
 from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.expand import Expansion
 from kubewright.engine.resolve.tree import Program
-from kubewright.graph.nodes import READS
+from kubewright.graph.nodes import READS, Graph
 from kubewright.graph.secrets import Redactor, mask, secret_shapes, strings_in
 from kubewright.graph.values import UNKNOWN, Json, Manifest, dig
 
@@ -30,6 +30,14 @@ async def expand_offline(
     program: Program, registry: Registry, directory: Path, namespace: str, secrets: Redactor
 ) -> Catalog:
     """With an empty `namespace`, objects that name none are left so."""
+    if program.dialogue:
+        from kubewright.engine.dialogue.desk import OpenDesk
+        from kubewright.engine.dialogue.preview import run_preview
+
+        first = Expansion(Program(Graph(), program.read_secret), registry, directory, namespace, secrets)
+        first.identifier.assumes_namespaced = True
+        desk = OpenDesk(first, {}, namespace, secrets, lambda _: None, is_preview=True, waits=False)
+        program = await run_preview(program, desk, first.advance)
     expansion = Expansion(program, registry, directory, namespace, secrets)
     await expansion.advance()
     if program.supplies:
@@ -44,7 +52,7 @@ async def expand_offline(
 
 async def render(program: Program, registry: Registry, directory: Path, namespace: str, secrets: Redactor) -> Offline:
     catalog = await expand_offline(program, registry, directory, namespace, secrets)
-    outputs = catalog.evaluate(program.graph.exports).value
+    outputs = catalog.evaluate(catalog.exports).value
     if program.supplies:
         program.supplies.require_all_used(catalog)
     objects = (resource for resource in catalog.resources.values() if resource.record.type == "object")

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from kubewright.contracts.steps import Observed
 from kubewright.contracts.view import PlanView, Progress, Session
 from kubewright.engine import outputs, targets
+from kubewright.engine.dialogue import previewed
 from kubewright.engine.lock import locked
 from kubewright.engine.plan.planner import Planner
 from kubewright.engine.plan.prune import by_type
@@ -21,7 +22,8 @@ from kubewright.tools.tasks import gather_all
 
 async def evaluate_only(session: Session, program: Program) -> Catalog:
     """Evaluate the program against what is live, and plan nothing. This also connects to its clusters."""
-    planner = Planner(replace(session, settings=replace(session.settings, targets=())), program)
+    reading = replace(session, settings=replace(session.settings, targets=()))
+    planner = Planner(reading, await previewed(reading, program))
     await planner.advance()
     return planner.catalog
 
@@ -50,7 +52,8 @@ async def refresh(session: Session, program: Program | None) -> list[Observed]:
     await require_state(session)
     async with locked(session), Recorder(session, "refresh").recording() as run:
         if program:
-            await outputs.record(session, await evaluate_only(session, program), program.graph.exports)
+            catalog = await evaluate_only(session, program)
+            await outputs.record(session, catalog, catalog.exports)
         found = await observe(session)
         live = {observed.record.key: observed.live for observed in found}
         for output in session.journal.state.outputs.values():

@@ -92,6 +92,8 @@ class Node:
     source: Source | None = None
     component: str | None = None
     """For a group: the name of its class."""
+    handle: str = ""
+    """Set where the host has chosen the object's name. State keeps it, so that the host finds that name again."""
 
 
 @dataclass

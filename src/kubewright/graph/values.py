@@ -60,7 +60,14 @@ class SecretConfig:
     name: str
 
 
-Expr = Ref | Get | Call | Default | Secret | SecretConfig
+@dataclass(frozen=True)
+class Unknown:
+    """In a program's preview: a value that comes from what the run is going to do to these nodes."""
+
+    nodes: tuple[int, ...] = ()
+
+
+Expr = Ref | Get | Call | Default | Secret | SecretConfig | Unknown
 
 
 def dig(value: Json, *path: str | int) -> Json:

@@ -2,10 +2,11 @@
 
 import asyncio
 import os
+import signal
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from subprocess import PIPE
+from subprocess import PIPE, STDOUT
 from time import perf_counter
 
 from kubewright.graph.errors import KubewrightError
@@ -45,6 +46,32 @@ async def run(
     if process.returncode:
         raise KubewrightError(f"{name} failed: {_cause(complaint) or f'exit code {process.returncode}'}")
     return output
+
+
+async def run_users_command(
+    command: Sequence[str | Path], directory: Path, *, stdin: bytes = b"", variables: Mapping[str, str] | None = None
+) -> tuple[int, str]:
+    """Its exit code and all its output. If this is cancelled, it ends with all that it has started.
+
+    Raises OSError or ValueError if it cannot be started.
+    """
+    started = perf_counter()
+    process = await asyncio.create_subprocess_exec(
+        *command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, cwd=directory, env=variables, start_new_session=True
+    )
+    try:
+        output, _ = await process.communicate(stdin)
+    except asyncio.CancelledError:
+        with suppress(ProcessLookupError):
+            if os.name == "posix":
+                os.killpg(process.pid, signal.SIGKILL)
+            else:
+                process.kill()
+        await process.wait()
+        raise
+    finally:
+        log_program(command, process.returncode, started)
+    return await process.wait(), output.decode(errors="replace")
 
 
 def _cause(complaint: bytes) -> str:

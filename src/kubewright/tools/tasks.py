@@ -1,7 +1,8 @@
 """Running coroutines together, and to their end."""
 
 import asyncio
-from collections.abc import Awaitable, Iterable
+from collections.abc import AsyncIterator, Awaitable, Iterable
+from contextlib import asynccontextmanager
 from typing import TypeVar
 
 from kubewright.graph.errors import KubewrightError, raise_all
@@ -46,3 +47,14 @@ async def uninterrupted(write: Awaitable[T]) -> T:
     except asyncio.CancelledError:
         await asyncio.gather(writing, return_exceptions=True)
         raise
+
+
+@asynccontextmanager
+async def ended_on_exit(work: Awaitable[T]) -> AsyncIterator["asyncio.Task[T]"]:
+    """Run the work beside the block, and cancel it if it has not ended by then."""
+    task: asyncio.Task[T] = asyncio.ensure_future(work)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        await asyncio.gather(task, return_exceptions=True)

@@ -16,7 +16,6 @@ from kubewright.engine.apply.reporter import Reporter
 from kubewright.engine.plan.guards.problem import Guard
 from kubewright.engine.plan.order import Order, arrange
 from kubewright.engine.plan.planner import Planner
-from kubewright.engine.plan.review import Reviewed
 from kubewright.engine.resolve.evaluate import Need
 from kubewright.engine.resolve.tree import Program
 from kubewright.graph.errors import KubewrightError
@@ -33,28 +32,24 @@ class Rollout:
         session: Session,
         program: Program,
         planner: Planner,
-        first: Reviewed,
+        first: Sequence[Step[Any]],
         consent: Consent,
         reporter: Reporter,
     ) -> None:
         self._session, self._planner, self._consent, self._reporter = session, planner, consent, reporter
-        self._exports, self._catalog, self._progress = program.graph.exports, planner.catalog, planner.catalog.progress
-        self._removals = [step for step in first.changes.steps if step.resource is None]
+        self.exports, self.catalog, self._progress = program.graph.exports, planner.catalog, planner.catalog.progress
+        self._removals = [step for step in first if step.resource is None]
         self._io = ApplyIO(session, self._progress)
-        self._executor = Executor(session, self._catalog, self._io, reporter, self._removals)
+        self._executor = Executor(session, self.catalog, self._io, reporter, self._removals)
         self._records_before, self._outputs_before = dict(session.journal.records), session.journal.state.outputs
         self._met_needs: set[Need] = set()
         self._is_pruning = False
+        self._plans_removals_late = bool(planner.deferred_nodes)
 
     async def run(self) -> None:
         planner, reporter = self._planner, self._reporter
-        was_deferred = bool(planner.deferred_nodes)
         try:
-            await self._start_round()
-            while planner.deferred_nodes and await self._some_value_arrives(planner.needs()):
-                await self._refresh_discovery()
-                await self._consent.ask(await planner.plan_late())
-                await self._start_round()
+            await self._run_rounds()
             await self._executor.finish()
             self._end_unreached()
             while not reporter.failed and await self._some_value_arrives(self._needs_of_outputs()):
@@ -63,8 +58,8 @@ class Rollout:
             await self._executor.cancel()
             self._settle_records()
         if not reporter.failed:
-            await outputs.record(self._session, self._catalog, self._exports)
-            if was_deferred:
+            await outputs.record(self._session, self.catalog, self.exports)
+            if self._plans_removals_late:
                 late = await planner.plan_late_removals()
                 await self._consent.ask(late)
                 self._removals = list(late.changes.steps)
@@ -89,13 +84,20 @@ class Rollout:
         is_complete = await rollback.run(self._io, self._executor.attempted - heirs)
         return "rolled back" if is_complete else "partly rolled back"
 
+    async def _run_rounds(self) -> None:
+        await self._start_round()
+        while self._planner.deferred_nodes and await self._some_value_arrives(self._planner.needs()):
+            await self._refresh_discovery()
+            await self._consent.ask(await self._planner.plan_late())
+            await self._start_round()
+
     def _unstarted(self) -> list[Step[Any]]:
         steps, untargeted = self._progress.steps, self._planner.untargeted
         return [step for key, step in steps.items() if key not in self._io.started and key not in untargeted]
 
     async def _start_round(self) -> None:
         """Record the intent of all that can start, then start it."""
-        order = arrange(self._session, self._catalog, self._unstarted())
+        order = arrange(self._session, self.catalog, self._unstarted())
         steps = [replace(step, record=self._with_dependencies(step)) for step in order.startable]
         for step in steps:
             key, intent, before = step.key, step.record, self._records_before.get(step.key)
@@ -112,10 +114,10 @@ class Rollout:
 
     def _with_dependencies(self, step: Step[Any]) -> Record:
         """State keeps `depends_on`, for the order of deletes."""
-        tree, record = self._catalog.tree, step.record
+        tree, record = self.catalog.tree, step.record
         for node in step.options.depends_on:
             if tree.nodes[node].type == "child":
-                record = replace(record, after=(*record.after, *self._catalog.keys[node]))
+                record = replace(record, after=(*record.after, *self.catalog.keys[node]))
             else:
                 record = replace(record, after_origins=(*record.after_origins, tree.origins[node]))
         return record
@@ -137,12 +139,12 @@ class Rollout:
         return bool(met)
 
     def _needs_of_outputs(self) -> list[list[Need]]:
-        evaluated = outputs.evaluate(self._catalog, self._exports)
+        evaluated = outputs.evaluate(self.catalog, self.exports)
         return [found.needs for found in evaluated.values()] if self._session.settings.targets is None else []
 
     async def _refresh_discovery(self) -> None:
         """What waits may be of a kind, or ask for one, that the run has just brought."""
-        catalog = self._catalog
+        catalog = self.catalog
         if catalog.drafts or any(catalog.tree.nodes[node].type != "object" for node in catalog.waiting):
             for cluster in self._session.connections.connected:
                 cluster.discovery = await cluster.client.discover(refresh=True)

@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 from kubewright.contracts.view import Session
 from kubewright.engine import outputs
 from kubewright.engine.apply.consent import Approve, Consent
 from kubewright.engine.apply.reporter import Reporter
 from kubewright.engine.apply.rollout import Rollout
+from kubewright.engine.dialogue import previewed
 from kubewright.engine.lock import await_earlier_destroy, locked, unless_overtaken
 from kubewright.engine.plan.guards.problem import Guard
 from kubewright.engine.plan.planner import Planner
@@ -20,6 +22,17 @@ from kubewright.graph.events import Finished
 from kubewright.state.document import Run
 
 
+class _Planned(NamedTuple):
+    program: Program
+    planner: Planner
+    reviewed: Reviewed
+
+
+async def first_plan(session: Session, program: Program) -> Reviewed:
+    """The plan that `up` would begin with."""
+    return await Planner(session, await previewed(session, program)).plan()
+
+
 async def up(
     session: Session, program: Program, approve: Approve, more_guards: Sequence[Guard] = (), earlier: Run | None = None
 ) -> Finished:
@@ -28,21 +41,30 @@ async def up(
     session = recorder.session
     consent, roll_back = Consent(session.emit, approve, recorder.expect), session.settings.roll_back
 
-    async def plan() -> tuple[Planner, Reviewed]:
-        planner = Planner(session, program, more_guards)
-        return planner, await planner.plan()
+    async def plan() -> _Planned:
+        whole = await previewed(session, program)
+        planner = Planner(session, whole, more_guards)
+        return _Planned(whole, planner, await planner.plan())
+
+    def rollout_of(planned: _Planned, reporter: Reporter) -> Rollout:
+        steps = planned.reviewed.changes.steps
+        if program.dialogue and (planned.program.is_partial or any(step.action != "unchanged" for step in steps)):
+            from kubewright.engine.dialogue.rollout import DialogueRollout
+
+            return DialogueRollout(session, program, more_guards, consent, reporter)
+        return Rollout(session, planned.program, planned.planner, steps, consent, reporter)
 
     if session.journal.exists:
         await await_earlier_destroy(session)
     if planned := await unless_overtaken(session, plan()):
-        await consent.ask(planned[1])
+        await consent.ask(planned.reviewed)
     async with locked(session) as state_has_moved:
         if state_has_moved or not planned:
             planned = await plan()
-            await consent.ask(planned[1])
+            await consent.ask(planned.reviewed)
         reporter = Reporter(session.emit)
-        rollout = Rollout(session, program, *planned, consent, reporter)
-        recorder.take_snapshots = partial(capture, session, planned[0].catalog, program.graph.exports)
+        rollout = rollout_of(planned, reporter)
+        recorder.take_snapshots = partial(capture, session, rollout.catalog, rollout.exports)
 
         async def undo() -> str:
             recorder.ledger.is_closed = True

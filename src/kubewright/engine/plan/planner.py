@@ -31,6 +31,7 @@ class Planner:
     def __init__(self, session: Session, program: Program, more_guards: Sequence[Guard] = ()) -> None:
         self._session, self._more_guards, self._targets = session, more_guards, session.settings.targets
         self._namespace, self._is_rollback = session.journal.stack.namespace, program.snapshot is not None
+        self._is_partial = program.is_partial
         self._expansion = Expansion(
             program, session.registry, session.directory, self._namespace, session.secrets, session
         )
@@ -69,14 +70,19 @@ class Planner:
         records = [*self._view.records.values(), *(step.record for step in steps)]
         records += [Record(key, "") for _, key in self._expected()] if self._targets else []
         targets.require_matches(self._targets, records, map(catalog.tree.target_steps, catalog.tree.origins))
-        removals = await self._plan_removals()
+        in_doubt = self._leaving() if self._is_partial else []
+        removals = [] if self._is_partial else await self._plan_removals()
         if any(map(catalog.is_component, self.deferred_nodes)):
             note = "unless a deferred component turns out to hold it"
             removals = [
                 step.with_own(step.own.with_notes(note)) if step.action == "delete" else step for step in removals
             ]
         changes = self._change_set([*steps, *removals], Round.FIRST)
-        changes = replace(changes, deferred=tuple(self.deferred_changes()), deferred_inputs=self._deferred_inputs())
+        changes = replace(
+            changes,
+            deferred=(*self.deferred_changes(), *deferred.in_doubt(catalog, in_doubt)),
+            deferred_inputs=self._deferred_inputs(),
+        )
         if self._is_rollback:
             changes = replace(changes, caveats=tuple(caveats(catalog, changes.steps)))
         return await review(self._session, changes, self._more_guards)
@@ -94,7 +100,9 @@ class Planner:
         keys: list[Key] = []
         steps = self._progress.steps
         while resources := await self._expansion.advance():
-            self._progress.leaving = {record.key for record in self._leaving() if not record.retain}
+            self._progress.leaving = {
+                record.key for record in self._leaving() if not (record.retain or self._is_partial)
+            }
             planned, errors = await self._ask_providers(resources)
             keys += [step.key for step in planned]
             self._unverified += planned

@@ -12,12 +12,16 @@ from kubewright.engine.resolve.evaluate import Absent, Evaluated, Evaluator, Nee
 from kubewright.engine.resolve.tree import Program, Tree
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.identity import Key, group_of
-from kubewright.graph.nodes import READS
+from kubewright.graph.nodes import READS, Node
 from kubewright.graph.secrets import Redactor
 from kubewright.graph.values import UNKNOWN, Expr, Get, Path, Ref, dig
 
 if TYPE_CHECKING:
     from kubewright.engine.resolve.other_stacks import OtherStack
+
+
+def _yields(node: Node) -> bool:
+    return node.type not in ("group", "cluster")
 
 
 class Catalog:
@@ -26,11 +30,9 @@ class Catalog:
         for cloud in registry.clouds:
             graph = cloud.expand(graph)
         self.tree, self.registry, self.progress = Tree(graph), registry, progress
-        self.resources = progress.desired
+        self.resources, self.exports = progress.desired, graph.exports
         self.evaluate = Evaluator(self._resolve, program.read_secret, secrets).evaluate
-        self.waiting: dict[int, list[Need]] = {
-            index: [] for index, node in enumerate(self.tree.nodes) if node.type not in ("group", "cluster")
-        }
+        self.waiting: dict[int, list[Need]] = {index: [] for index, node in enumerate(self.tree.nodes) if _yields(node)}
         """Nodes that are not expanded yet."""
         self.drafts: dict[int, list[Draft]] = {}
         """By node: its objects that have no identity yet."""
@@ -49,6 +51,12 @@ class Catalog:
         self._named: dict[tuple[str, str, str], list[Resource]] = defaultdict(list)
         self._secrets = secrets
         self._following: set[Ref] = set()
+
+    def admit(self, node: Node) -> None:
+        """Take a further node of a program that is still running."""
+        index = self.tree.add(node)
+        if _yields(node):
+            self.waiting[index] = []
 
     def add(self, resource: Resource) -> None:
         if (first := self.resources.setdefault(resource.key, resource)) is not resource:

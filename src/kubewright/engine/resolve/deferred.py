@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 
 from kubewright.engine.resolve.catalog import Catalog
-from kubewright.engine.resolve.evaluate import Need
+from kubewright.engine.resolve.evaluate import NO_NODE, Need
 from kubewright.engine.resolve.tree import component_of, label
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.identity import Key, group_of
@@ -106,8 +106,17 @@ def changes(catalog: Catalog, nodes: set[int], records: Mapping[Key, Record], na
     return found
 
 
+def in_doubt(catalog: Catalog, records: list[Record]) -> list[Change]:
+    """What a program's preview has not declared, and an unknown value may be hiding."""
+    notes = ("it is deleted, unless the program declares it once this run's values are known",)
+    shown = (record for record in records if not catalog.registry.is_marker(record.type))
+    return [Change("deferred", record.key, record.api_version, notes=notes) for record in shown]
+
+
 def _reason(catalog: Catalog, needs: list[Need]) -> str:
     def words(need: Need) -> str:
+        if need.node == NO_NODE:
+            return "a value that this run brings"
         if need.key and need.path:
             return f"{spell(need.path)} of {need.key}"
         return str(need.key) if need.key and need.path is not None else catalog.tree.name(need.node)

@@ -101,6 +101,7 @@ def resource_of(
         ignored=tuple(as_stored(key, text) for text in options.ignore_changes),
         secret=tuple(sorted(secret)),
         pattern=child.pattern,
+        handle=tree.nodes[draft.node].handle,
         shown_origin=() if shown_origin == origin else shown_origin,
     )
     return Resource(

@@ -9,8 +9,24 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.identity import Key
 from kubewright.graph.secrets import Redactor
-from kubewright.graph.values import UNKNOWN, Call, Default, Expr, Get, Json, Path, Ref, Secret, SecretConfig, Value, dig
+from kubewright.graph.values import (
+    UNKNOWN,
+    Call,
+    Default,
+    Expr,
+    Get,
+    Json,
+    Path,
+    Ref,
+    Secret,
+    SecretConfig,
+    Unknown,
+    Value,
+    dig,
+)
 
+NO_NODE = -1
+"""What an unknown value waits for where the program has not said what it comes from."""
 _SCALARS = frozenset({str, int, float, bool, type(None)})
 
 
@@ -137,6 +153,8 @@ class Evaluator:
                 return self._marked(Evaluated(self._settings[name]), True)
             case Call():
                 return self._call(expression)
+            case Unknown(nodes):
+                return Evaluated(UNKNOWN, [Need(node) for node in nodes] or [Need(NO_NODE)])
 
     def _call(self, call: Call) -> Evaluated:
         """Calls are evaluated from the innermost outwards and once each, so a long chain needs no deep recursion."""

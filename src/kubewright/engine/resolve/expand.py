@@ -3,7 +3,7 @@
 from collections.abc import Awaitable
 from pathlib import Path
 
-from kubewright.contracts.component import Child, Request
+from kubewright.contracts.component import Child, Contents, Request
 from kubewright.contracts.registry import Registry
 from kubewright.contracts.steps import Resource
 from kubewright.contracts.view import PlanView, Progress, Session
@@ -18,10 +18,10 @@ from kubewright.engine.resolve.tree import Program
 from kubewright.graph.errors import KubewrightError, raise_all
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import SECRET
-from kubewright.graph.nodes import NO_OPTIONS, inherit
+from kubewright.graph.nodes import NO_OPTIONS, Node, inherit
 from kubewright.graph.secrets import Redactor, Shape, secret_texts, shape_of
 from kubewright.graph.values import Manifest
-from kubewright.state.document import Record
+from kubewright.state.document import Origin, Record
 from kubewright.tools.tasks import gather_all
 
 _NO_CLUSTER = Placement(None, "", "")
@@ -133,8 +133,14 @@ class Expansion:
     def _installs_objects(self, index: int) -> bool:
         return self._registry.installs_objects(self._tree.nodes[index].type)
 
-    async def _expand_component(self, index: int, inputs: Evaluated, placement: Placement) -> list[Need]:
-        node, origin = self._tree.nodes[index], self._tree.origins[index]
+    async def contents_of(self, node: Node) -> list[Child] | None:
+        """What a component would yield that is no part of the program. None while something of it is unknown."""
+        inputs, placement = self.catalog.evaluate(node.inputs), await self._placer.place(node.options.cluster)
+        if inputs.needs or isinstance(placement, list):
+            return None
+        return (await self._contents(node, (), inputs, placement)).children
+
+    async def _contents(self, node: Node, origin: Origin, inputs: Evaluated, placement: Placement) -> Contents:
         request = Request(
             node.name,
             inputs.value,
@@ -146,7 +152,11 @@ class Expansion:
             self._view,
             frozenset(shape_of(inputs.value, path) for path in inputs.secret),
         )
-        contents = await self._registry.components[node.type].expand(request)
+        return await self._registry.components[node.type].expand(request)
+
+    async def _expand_component(self, index: int, inputs: Evaluated, placement: Placement) -> list[Need]:
+        node = self._tree.nodes[index]
+        contents = await self._contents(node, self._tree.origins[index], inputs, placement)
         self.catalog.unmatched_patterns[index] = contents.unmatched_patterns
         for child in contents.children:
             child.source = child.source or node.source

@@ -1,5 +1,7 @@
 """Giving drafts their identity, once the scope of their kind is known."""
 
+from functools import partial
+
 from kubewright.contracts.steps import Resource
 from kubewright.engine.resolve import drafts
 from kubewright.engine.resolve.catalog import Catalog
@@ -13,6 +15,7 @@ from kubewright.kube.definitions import apis_of
 from kubewright.kube.discovery import check_name
 from kubewright.ssa import ignored
 from kubewright.state.digests import digest
+from kubewright.state.vault import Vault
 
 RESTART_ANNOTATION = "kubewright.dev/restart-on"
 _NOT_CONTENT = {"apiVersion", "metadata", "status"}
@@ -94,6 +97,9 @@ class Identifier:
                 watched.append({"outputs": catalog.other_stacks[node].outputs})
             watched += [catalog.read[node].value] if node in catalog.read else map(self._content, resources)
         contents = [{name: body[name] for name in body.keys() - _NOT_CONTENT} for body in watched]
+        handles = [catalog.tree.nodes[node].handle for node in draft.options.restart_on]
+        if all(handles) and all(list(map(partial(_is_first_content, cluster.vault), handles, contents))):
+            return []
         metadata = template["metadata"] = template.get("metadata") or {}
         mark = digest(cluster.vault, sorted(digest(cluster.vault, content) for content in contents))
         metadata["annotations"] = (metadata.get("annotations") or {}) | {RESTART_ANNOTATION: mark}
@@ -104,6 +110,14 @@ class Identifier:
         if not (resource.record.ignored and step and step.own.uid and step.live) or step.action == "create":
             return resource.body
         return ignored.with_live_values(resource.key, resource.body, step.live, resource.record.ignored)
+
+
+def _is_first_content(vault: Vault, handle: str, content: Json) -> bool:
+    """The program did not ask for this restart, so no Pod is marked, and so restarted, before the first change."""
+    entry, now = f"first content {handle}", digest(vault, content)
+    if vault.get(entry) is None:
+        vault.put(entry, now)
+    return bool(vault.get(entry) == now)
 
 
 def _require_stored(draft: Draft) -> None:

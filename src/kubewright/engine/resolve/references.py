@@ -42,8 +42,9 @@ def field_of(resource: Resource, progress: Progress, path: Path, optional: bool)
     if declared and dig(resource.body, *declared) == "" and progress.has_cluster:
         if step is None:
             return Evaluated(UNKNOWN, [Need(node)])
-        after = step.live if step.action == "unchanged" else step.preview
-        if (filled := _as_declared(resource, after, path)) and dig(filled, *declared):
+        filled, after = (_as_declared(resource, form, path) for form in (step.live, step.preview))
+        stays = step.action == "unchanged" or dig(after, *declared) == dig(filled, *declared)
+        if filled and dig(filled, *declared) and stays:
             return _read(record, filled, path)
     if (
         declared

@@ -27,6 +27,7 @@ def program_of(snapshot: Snapshot, caveats: list[str]) -> Program:
             Options(depends_on=node.depends_on),
             node.parent,
             component=node.component,
+            handle=node.handle,
         )
         for node in snapshot.nodes
     ]

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import Struct
 
+from kubewright.contracts.dialogue import Dialogue
 from kubewright.contracts.snapshot import Snapshot
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
@@ -27,6 +28,10 @@ class Program(Struct):
     """For a rollback: what the nodes yielded, which takes the place of their inputs."""
     caveats: list[str] = []
     """For a rollback: what it is known not to undo."""
+    dialogue: Dialogue | None = None
+    """Set, with an empty graph, for a program that gets values while it runs."""
+    is_partial: bool = False
+    """For the preview of such a program: it may declare more once the run has made its values known."""
     supplies: "Supplies | None" = None
     """For a test: what takes the place of a cluster."""
 
@@ -59,6 +64,11 @@ class Tree:
         self._taken: Counter[Origin] = Counter()
         for index in range(len(self.nodes)):
             self._place(index)
+
+    def add(self, node: Node) -> int:
+        self.nodes.append(node)
+        self._place(len(self.nodes) - 1)
+        return len(self.nodes) - 1
 
     def _place(self, index: int, below: tuple[int, ...] = ()) -> None:
         node = self.nodes[index]

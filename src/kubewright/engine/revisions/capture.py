@@ -37,7 +37,9 @@ async def capture(session: Session, catalog: Catalog, exports: dict[str, Value])
 def _outline(catalog: Catalog, index: int) -> Outline:
     node = catalog.tree.nodes[index]
     looks_up = tuple(catalog.keys.get(index, ())) if node.type == "child" else ()
-    return Outline(node.type, node.name, label(node), node.parent, node.options.depends_on, looks_up, node.component)
+    return Outline(
+        node.type, node.name, label(node), node.parent, node.options.depends_on, looks_up, node.component, node.handle
+    )
 
 
 def _is_in_cloud(session: Session, resource: Resource) -> bool:

@@ -20,6 +20,7 @@ from kubewright.graph.identity import Key
 from kubewright.graph.kinds import Phase
 from kubewright.graph.plan import Action
 from kubewright.graph.values import Manifest
+from kubewright.manifest.serializer import to_json
 from kubewright.providers.generated import entries
 from kubewright.providers.generated.certificate import Certificate
 from kubewright.providers.generated.choice import choose
@@ -53,6 +54,8 @@ class GeneratedValues(Generator[Manifest | None]):
         else:
             former = (self._read(view, vault, key._replace(name=name)) for name in _former_names(recipe))
             body = choose(recipe, entry or next(filter(None, former), None), resource.options.ignore_changes)
+            # A run that plans more than once must come to the same new value each time.
+            body = view.cluster(key).drawn.setdefault((key, to_json([resource.body, entry])), body)
         secret_inputs = {shape[0] for shape in resource.record.secret if shape}
         secret = self.recipe.secret_outputs(body, secret_inputs) if body else []
         if body.get("rotation") is not None and resource.body.get("rotation") is None:

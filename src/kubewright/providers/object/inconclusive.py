@@ -30,6 +30,8 @@ class PartialCheck:
         self._view, self._neighbours, self._target, self._manifest = view, neighbours, target, manifest
         self._key, self._cluster = target.key, view.cluster(target.key)
         self._crd = crd_key(target.api.group, target.api.plural, target.key.cluster)
+        self.result: Manifest | None = None
+        """What the server made of the object, where it has got that far."""
 
     async def of_create(self) -> Unchecked | None:
         """Dry-run the creation, or check as much of it as can be checked."""
@@ -38,7 +40,7 @@ class PartialCheck:
             return await self._against_crd()
         if namespace_key(self._key.namespace, self._key.cluster) in absent:
             return await self._in_another_namespace()
-        await writes.create(self._cluster.client, api, self._manifest, self._target.manager, dry_run=True)
+        self.result = await writes.create(self._cluster.client, api, self._manifest, self._target.manager, dry_run=True)
         return None
 
     async def after(self, error: ApiError) -> Unchecked:
@@ -68,7 +70,10 @@ class PartialCheck:
     async def _in_another_namespace(self) -> Unchecked:
         moved = self._manifest | {"metadata": self._manifest["metadata"] | {"namespace": _STAND_IN_NAMESPACE}}
         try:
-            await writes.create(self._cluster.client, self._target.api, moved, self._target.manager, dry_run=True)
+            result = await writes.create(
+                self._cluster.client, self._target.api, moved, self._target.manager, dry_run=True
+            )
+            self.result = result | {"metadata": result["metadata"] | {"namespace": self._key.namespace}}
         except ApiError as error:
             if self._crd in self._neighbours.changing:
                 return await self._against_crd()

@@ -81,17 +81,18 @@ class ObjectPlanner:
         target, work = self.target, self.work()
         manifest = work.manifest(target, None)
         operation = Operation("create", self.key, self.api.api_version, target.live, manifest, other_owner=None)
+        check = PartialCheck(self.view, self.neighbours, target, manifest)
         if target.live:
             operation = replace(operation, unchecked=Unchecked(Obstacle.TERMINATING))
         else:
             try:
-                unchecked = await PartialCheck(self.view, self.neighbours, target, manifest).of_create()
+                unchecked = await check.of_create()
             except ApiError as error:
-                unchecked = await self.inconclusive(manifest, error)
+                unchecked = await check.after(error)
             was_deleted = target.previous and target.previous.uid
             notes = ("it was deleted outside kubewright",) if was_deleted else ()
             operation = replace(operation, unchecked=unchecked, notes=notes)
-        return self.step(operation, ObjectWrite(target, manifest, work=work))
+        return replace(self.step(operation, ObjectWrite(target, manifest, work=work)), preview=check.result)
 
     async def update(self, live: Manifest) -> Step[ObjectWrite]:
         target, manifest = self.target, self.work().manifest(self.target, live)

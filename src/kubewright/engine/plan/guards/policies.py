@@ -4,11 +4,6 @@ They judge the masked plan rather than the change set, so they come after the ot
 """
 
 import asyncio
-import os
-import signal
-from contextlib import suppress
-from subprocess import PIPE, STDOUT
-from time import perf_counter
 from typing import NamedTuple
 
 import msgspec
@@ -20,7 +15,7 @@ from kubewright.graph.masking import masked
 from kubewright.graph.plan import Plan
 from kubewright.graph.policy import Policy
 from kubewright.graph.secrets import Redactor
-from kubewright.logs import log_program
+from kubewright.tools.process import run_users_command
 
 _MOST_LINES = 200
 
@@ -49,36 +44,14 @@ async def judge(plan: Plan, settings: Settings, secrets: Redactor) -> Verdicts:
 
 
 async def _run(policy: Policy, document: bytes, timeout: float) -> tuple[int, str]:
-    started = perf_counter()
     try:
-        process = await asyncio.create_subprocess_exec(
-            *policy.command, stdin=PIPE, stdout=PIPE, stderr=STDOUT, cwd=policy.directory, start_new_session=True
-        )
+        return await asyncio.wait_for(run_users_command(policy.command, policy.directory, stdin=document), timeout)
+    except TimeoutError:
+        message = f"the policy `{policy}` gave no verdict within {timeout:g}s"
+        raise KubewrightError(message, source=policy.source) from None
     except (OSError, ValueError) as error:
         raise KubewrightError(
             f"the policy `{policy}` cannot be started: {getattr(error, 'strerror', error)}",
             remedy=f"Name a program on PATH, or an executable file by its path from {policy.directory}.",
             source=policy.source,
         ) from None
-    try:
-        output, _ = await asyncio.wait_for(process.communicate(document), timeout)
-    except TimeoutError:
-        await _kill(process)
-        message = f"the policy `{policy}` gave no verdict within {timeout:g}s"
-        raise KubewrightError(message, source=policy.source) from None
-    except asyncio.CancelledError:
-        await _kill(process)
-        raise
-    finally:
-        log_program(policy.command, process.returncode, started)
-    return await process.wait(), output.decode(errors="replace")
-
-
-async def _kill(process: asyncio.subprocess.Process) -> None:
-    """Also kill what it has started, which would keep its output open."""
-    with suppress(ProcessLookupError):
-        if os.name == "posix":
-            os.killpg(process.pid, signal.SIGKILL)
-        else:
-            process.kill()
-    await process.wait()
