@@ -13,6 +13,7 @@ demo: $(BIN)/kubewright
 	$(BIN)/kubewright up -f examples/shop --project shop -n shop --sandbox --yes
 
 test: $(BIN)/kubewright
+	PYTHONPATH=tests $(BIN)/python -m support.pulumi python
 	$(BIN)/pytest --numprocesses 4 --dist loadfile -m "not slow"
 
 test-slow: $(BIN)/kubewright

@@ -22,6 +22,15 @@ KUBEWRIGHT = Path(sys.executable).with_name("kubewright")
 UP = KUBEWRIGHT, "up", "--yes", "--no-wait"
 LANGUAGES = "python", "go", "typescript", "yaml"
 Row = tuple[str, float]
+_PULUMI_PROGRAM = """\
+import atexit, json, time
+import pulumi_kubernetes as k8s
+
+atexit.register(lambda: print(time.process_time(), file=open("seconds", "a"), flush=True))
+for manifest in json.load(open("fleet.json")):
+    module, kind = k8s.apps.v1 if manifest.pop("apiVersion") == "apps/v1" else k8s.core.v1, manifest.pop("kind")
+    getattr(module, kind)(manifest["metadata"]["name"], **manifest)
+"""
 
 
 def run(*command: str | Path) -> float:
@@ -49,12 +58,32 @@ def interfaces(kubeconfig: Path, size: int) -> Iterator[Row]:
         yield f"`up`, {language}", timed(*UP, "-C", f"{language}/{name}")
     yield "`status`", timed(KUBEWRIGHT, "status", *stack)
     yield "`render`", timed(KUBEWRIGHT, "render", *files, *stack)
+    run(sys.executable, "-m", "venv", "--without-pip", f"python/{name}/.venv")
+    yield "`up`, python in its own environment", timed(*UP, "-C", f"python/{name}")
+    write_fleet(fleet(size, name, changed=True), Path("changed"))
+    run(*UP, *files, *stack)
+    yield "`up -f`, one change", run(*UP, "-f", "changed/fleet.yaml", *stack)
+    yield "`rollback` of that change", run(KUBEWRIGHT, "rollback", "--yes", "--no-wait", *stack)
+    yield "`history`", timed(KUBEWRIGHT, "history", *stack)
+    yield "`stack list`", timed(KUBEWRIGHT, "stack", "list", "-n", name)
     Path(name, "kustomization.yaml").write_text("resources: [fleet.yaml]\n")
     yield "`up -k`", timed(*UP, "-k", name, *stack)
     yield "`up --chart`", timed(*UP, "--chart", f"./{name}/chart", *stack)
     Path(name, "kubewright.yaml").write_text(f"name: {name}\nstate: file:state\n")
     yield "`up -f`, `file:` state", timed(*UP, "-C", name, "-f", "fleet.yaml", "-n", name)
     yield "`kubectl apply -k`", run(programs.find("kubectl"), "apply", "--server-side", "--force-conflicts", "-k", name)
+
+
+def pulumi(kubeconfig: Path, virtualenv: Path) -> Iterator[Row]:
+    direct.create_namespace(kubeconfig, "fleet")
+    Path("fleet.json").write_text(json.dumps(fleet(1000, "fleet")))
+    runtime = {"name": "python", "options": {"virtualenv": str(virtualenv)}}
+    Path("Pulumi.yaml").write_text(json.dumps({"name": "fleet", "runtime": runtime}))
+    Path("__main__.py").write_text(_PULUMI_PROGRAM)
+    created, unchanged = run(*UP, "-n", "fleet"), timed(*UP, "-n", "fleet")
+    yield "The program alone, in processor time", median(map(float, Path("seconds").read_text().split()[-3:]))
+    yield "`up`, no change", unchanged
+    yield "`up`, create", created
 
 
 def prometheus(corpus: Path) -> Iterator[Row]:
@@ -118,15 +147,18 @@ def report(title: str, measure: Callable[[Path], Iterator[Row]]) -> None:
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(["interfaces", "corpus", "crowded"]))
+@click.argument("parts", nargs=-1, type=click.Choice(["interfaces", "corpus", "crowded", "pulumi"]))
 @click.option("--corpus", envvar="KUBEWRIGHT_CORPUS", type=click.Path(True, resolve_path=True, path_type=Path))
-def main(parts: tuple[str, ...], corpus: Path | None) -> None:
+@click.option("--pulumi-venv", type=click.Path(True, resolve_path=True, path_type=Path), help="With pulumi-kubernetes.")
+def main(parts: tuple[str, ...], corpus: Path | None, pulumi_venv: Path | None) -> None:
     """Time these parts, or all, and print Markdown."""
     if "interfaces" in parts or not parts:
         report("10 objects", lambda kubeconfig: interfaces(kubeconfig, 10))
         report("1,000 objects", lambda kubeconfig: interfaces(kubeconfig, 1000))
     if corpus and ("corpus" in parts or not parts):
         report("kube-prometheus", lambda _: prometheus(corpus))
+    if pulumi_venv and ("pulumi" in parts or not parts):
+        report("1,000 objects from Pulumi's Python SDK", lambda kubeconfig: pulumi(kubeconfig, pulumi_venv))
     if "crowded" in parts or not parts:
         report("Plan of 10 objects", crowded)
 

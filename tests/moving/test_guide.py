@@ -104,7 +104,7 @@ def test_from_pulumi(origin, monkeypatch):
         pulumi_resource("kubernetes:helm.sh/v3:Release", "shop", f"{place}/shop", {"values": {"word": sealed}}),
     )
     monkeypatch.setenv("KUBEWRIGHT_SECRET_WEB_5_F8_A1_C2_D_TOKEN", CANARY)
-    follow(origin, "From Pulumi")
+    follow(origin, "From Pulumi", block=1)
     text = written(origin.folder / "shop")
     assert "fast" in text and CANARY not in text and "pulumi" not in text
     assert origin.identities() == before

@@ -16,6 +16,7 @@ from kubewright.engine.resolve.tree import Program
 from kubewright.engine.session import Location, cluster_cannot_hold_state
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.functions import concat
+from kubewright.graph.nodes import Graph
 from kubewright.graph.values import Json
 from kubewright.kube.config import Connection, load_connection
 from kubewright.manifest.sources import read_location
@@ -116,6 +117,12 @@ class Workspace:
             if "-" in self._inputs.files:
                 read_location("-", project.directory)  # Before the event loop starts, so that Ctrl-C can end the wait.
             yield Program(self._inputs.graph(project.name))
+        elif project.pulumi_sdk:
+            from kubewright.hosts import pulumi
+
+            read_secret = self.secret_reader(offline=offline)
+            with pulumi.run(project, read_secret) as dialogue:
+                yield Program(Graph(), read_secret, dialogue=dialogue)
         elif project.runtime:
             with hosts.run(project.runtime, project.invocation()) as graph:
                 for node in graph.nodes if project.state in (None, "cluster") else ():

@@ -35,14 +35,14 @@ _LITERALS = {
 
 @contextmanager
 def run(invocation: Invocation) -> Iterator[Graph]:
-    binary = _build(invocation.directory.resolve())
+    binary = build(invocation.directory.resolve())
     with run_child_program(
         [binary], invocation, os.environ, "Its main must call kw.Run, and must not exit early."
     ) as graph:
         yield graph
 
 
-def _build(directory: Path) -> Path:
+def build(directory: Path) -> Path:
     if not any(directory.glob("*.go")) or nearest("go.mod", directory) is None:
         raise KubewrightError(
             "there is no Go program here",

@@ -18,7 +18,7 @@ from kubewright.tools.tasks import gather_all
 
 _SIGNATURE = "4dabf18193072939515e22adb298388d"
 """The key that marks a secret, an asset or a reference among plain values."""
-_RELEASE = "kubernetes:helm.sh/v3:Release"
+RELEASE = "kubernetes:helm.sh/v3:Release"
 
 
 class PulumiResource(Struct, rename="camel"):
@@ -35,6 +35,7 @@ class PulumiResource(Struct, rename="camel"):
     replace_on_changes: list[str] = []
     custom_timeouts: dict[str, Json] | None = None
     inputs: Manifest = {}
+    outputs: Manifest = {}
 
 
 class _Deployment(Struct):
@@ -65,14 +66,14 @@ async def _objects(resource: PulumiResource, cluster: ClusterReader) -> list[Fou
     """
     namespace, _, name = resource.id.rpartition("/")
     secret_paths = set(_secret_shapes(resource.inputs))
-    if resource.type == _RELEASE:
+    if resource.type == RELEASE:
         values = {shape[1:] for shape in secret_paths if shape[0] == "values"}
         found = await cluster.release(name, namespace or cluster.namespace, values)
     else:
         found = await _object(resource, namespace, name, secret_paths, cluster)
     for found_object in found:
         found_object.protect, found_object.retain = resource.protect, resource.retain_on_delete
-        if resource.type != _RELEASE:
+        if resource.type != RELEASE:
             found_object.ignore_changes = list(filter(_is_field_path, resource.ignore_changes))
             found_object.replace_on_changes = list(filter(_is_field_path, resource.replace_on_changes))
     if options := _options_left_out(resource):
@@ -95,7 +96,7 @@ def _options_left_out(resource: PulumiResource) -> list[str]:
         f"{option} {text}"
         for option, texts in paths.items()
         for text in texts
-        if resource.type == _RELEASE or not _is_field_path(text)
+        if resource.type == RELEASE or not _is_field_path(text)
     ]
     return left_out + (["customTimeouts"] if any((resource.custom_timeouts or {}).values()) else [])
 

@@ -39,7 +39,7 @@ async def gather(sources: Sources, cluster: ClusterReader) -> list[FoundObject]:
     ]
     try:
         if sources.pulumi:
-            found += await pulumi.find(_read(sources.pulumi, pulumi.StackExport, "pulumi stack export"), cluster)
+            found += await pulumi.find(read_pulumi_export(sources.pulumi), cluster)
         if sources.terraform:
             found += await terraform.find(
                 _read(sources.terraform, terraform.TerraformState, "terraform state pull"), cluster
@@ -56,6 +56,10 @@ async def gather(sources: Sources, cluster: ClusterReader) -> list[FoundObject]:
     if not found:
         raise KubewrightError("there is nothing to import", remedy="Check the namespace, the selector and the context.")
     return found
+
+
+def read_pulumi_export(location: str) -> pulumi.StackExport:
+    return _read(location, pulumi.StackExport, "pulumi stack export")
 
 
 def _read(location: str, type_: type[T], command: str) -> T:

@@ -11,6 +11,7 @@ from kubewright.graph.policy import Policy, parse_policy
 from kubewright.graph.values import Json, dig
 from kubewright.manifest.lines import Located
 from kubewright.project.fields import check_keys, field, read_defaults, read_mapping_file, unknown_name_error
+from kubewright.project.pulumi_sdk import ONLY_PULUMIS, PulumiSdk, find_pulumi_sdk
 from kubewright.project.secrets import SecretReference, from_environment, read_secret
 from kubewright.project.stacks import (
     StackSettings,
@@ -45,6 +46,8 @@ class Project(Struct, frozen=True, kw_only=True):
     """The program's folder, relative to `directory`."""
     virtualenv: Path | None = None
     """The environment of a Python program, if it has one. One that the project file names may be missing."""
+    pulumi_sdk: PulumiSdk | None = None
+    """Set if the program is written with Pulumi's SDK. Only then may the runtime be java or dotnet."""
     namespace: str | None = None
     state: str | None = None
     context: str | None = None
@@ -59,6 +62,7 @@ class Project(Struct, frozen=True, kw_only=True):
 
     def invocation(self) -> Invocation:
         folder = self.directory / self.main
+        folder = folder.parent if self.pulumi_sdk and folder.is_file() else folder
         return Invocation(self.name, self.stack, folder, self.config, frozenset(self.secrets), self.virtualenv)
 
     def stacks_with_files(self) -> list[str]:
@@ -87,7 +91,7 @@ def load_project(directory: Path, stack: str) -> Project:
             remedy="Start a project with `kubewright new`, name its folder with -C, or give --project NAME.",
         )
     file = read_mapping_file(path)
-    runtime = _runtime(file)
+    runtime = _runtime(file, is_pulumis=path.stem == "Pulumi")
     known = [*_KEYS, *(PROGRAM_KEYS if runtime == "yaml" else ())]
     if path.stem == "Pulumi":
         known += [*_PULUMI_KEYS, "requiredPulumiVersion"]
@@ -110,6 +114,7 @@ def load_project(directory: Path, stack: str) -> Project:
         file=path,
         main=main,
         virtualenv=find_virtualenv(file, directory, main) if runtime == "python" else None,
+        pulumi_sdk=find_pulumi_sdk(file, runtime, directory, directory / main) if path.stem == "Pulumi" else None,
         state=field(file, file.value, "state", str),
         declared_settings=frozenset(declared_names),
         policies=_policies(file, directory),
@@ -145,7 +150,7 @@ def _policies(file: Located, directory: Path) -> tuple[Policy, ...]:
     return tuple(parse_policy(command, directory, file.source_at("policies", index)) for index, command in commands)
 
 
-def _runtime(file: Located) -> str | None:
+def _runtime(file: Located, *, is_pulumis: bool) -> str | None:
     runtime = file.value.get("runtime")
     runtime = runtime.get("name") if isinstance(runtime, dict) else runtime
     if runtime is None:
@@ -154,6 +159,8 @@ def _runtime(file: Located) -> str | None:
             return None
         remedy = "Add `runtime:` with python, go, typescript or yaml."
         raise KubewrightError("the project has no runtime", remedy=remedy, source=file.source)
+    if is_pulumis and runtime in ONLY_PULUMIS:
+        return str(runtime)
     if str(runtime) not in _RUNTIMES:
         raise unknown_name_error("runtime", str(runtime), _RUNTIMES, file.source_at("runtime"))
     return _RUNTIMES[runtime]

@@ -10,18 +10,20 @@ from kubewright.api.workspace import ClusterChoice
 from kubewright.cli import options
 from kubewright.cli.new_project import LANGUAGES, create_project, directory_option, project_name
 from kubewright.cli.views.safety import printable
+from kubewright.graph.errors import KubewrightError
 from kubewright.importer.cluster import ClusterReader
 from kubewright.importer.program import assemble, project_files
-from kubewright.importer.sources import Sources, gather
+from kubewright.importer.pulumi_pins import pins_of, write_pins
+from kubewright.importer.sources import Sources, gather, read_pulumi_export
+from kubewright.project.files import load_project
+from kubewright.project.secrets import variable_for
 from kubewright.tools.loop import run_to_end
 
 
 @click.command("import")
 @click.argument("objects", nargs=-1, metavar="[KIND/NAME | KIND[,KIND...]]...")
-@click.option("--lang", required=True, type=click.Choice(LANGUAGES))
-@click.option(
-    "--out", required=True, type=click.Path(file_okay=False, path_type=Path), help="The new project's folder."
-)
+@click.option("--lang", type=click.Choice(LANGUAGES))
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="The project's folder.")
 @click.option(
     "-n",
     "--namespace",
@@ -33,11 +35,13 @@ from kubewright.tools.loop import run_to_end
 @click.option("-f", "--file", "files", multiple=True, metavar="FILE|DIR|GLOB|URL|-", help="Manifests. Repeatable.")
 @click.option("--helm", "releases", multiple=True, metavar="RELEASE", help="A Helm release. Repeatable.")
 @click.option("--pulumi", metavar="FILE|-", help="The output of `pulumi stack export`.")
+@options.flag("--keep-program", "With --pulumi: write no program, and pin the names that Pulumi chose.")
 @click.option("--terraform", metavar="FILE|-", help="A state file, or the output of `terraform state pull`.")
 @options.cluster
 def command(
-    lang: str,
-    out: Path,
+    lang: str | None,
+    out: Path | None,
+    keep_program: bool,
     namespace: str | None,
     context: str | None,
     kubeconfig: Path | None,
@@ -48,7 +52,15 @@ def command(
 
     Nothing in the cluster changes, and no file is overwritten.
     """
-    sources, name = Sources(**named), project_name(out)
+    sources = Sources(**named)
+    if keep_program:
+        if not sources.pulumi or lang or sources != Sources(pulumi=sources.pulumi):
+            raise click.UsageError("--keep-program goes with --pulumi FILE, and with no --lang or other source.")
+        _pin(sources.pulumi, out or Path())
+        return
+    if lang is None or out is None:
+        raise click.UsageError(f"Missing option '--{'out' if lang else 'lang'}'.")
+    name = project_name(out)
     if sources == Sources() and not namespace:
         raise click.UsageError("Name objects, or give -n, -l, -f, --helm, --pulumi or --terraform.")
     if sources.selector and (sources.has_records or any("/" in word for word in sources.objects)):
@@ -66,6 +78,21 @@ def command(
     where = directory_option(out) + (" --sandbox" if sandbox else "")
     where += f" --kubeconfig {shlex.quote(str(kubeconfig))}" if kubeconfig else ""
     click.echo(f"See what taking them over would change:\n\n    kubewright plan{where} --adopt")
+
+
+def _pin(export: str, directory: Path) -> None:
+    stack, pins, foreign = pins_of(read_pulumi_export(export))
+    if not load_project(directory, stack).pulumi_sdk:
+        remedy = "Name its folder with --out. For a Pulumi YAML program, leave out --keep-program."
+        raise KubewrightError(f"{directory.absolute()} has no program that uses Pulumi's SDK", remedy=remedy)
+    path = write_pins(directory, stack, pins)
+    for type in foreign:
+        _warn(f"{type} needs another provider, so the program is refused until that is taken out of it")
+    click.echo(printable(f"Wrote {path}. Commit it with the program."))
+    for setting in pins.secrets.values():
+        click.echo(printable(f"For the first `up`, give the present value of {setting} in {variable_for(setting)}."))
+    where = f"{directory_option(directory)} --stack {stack}"
+    click.echo(f"See what taking the stack over would change:\n\n    kubewright plan{where} --adopt")
 
 
 def _warn(text: str) -> None:

@@ -76,8 +76,7 @@ class Definitions:
             for name in properties.keys() - known.keys():
                 raise unknown_name_error("property", name, known, self._source_of(resource, name))
             properties = pulumi.password_inputs(kind, properties, options.get("import"), source)
-            ignored = (known.get(name, ()) for name in fields.get("ignore_changes", ()))
-            fields["ignore_changes"] = tuple(dict.fromkeys(name for names in ignored for name in names))
+            fields["ignore_changes"] = pulumi.ignored_inputs(kind, fields.get("ignore_changes", ()))
         if former_names := pulumi.former_names(options.get("aliases")):
             return {"renamedFrom": former_names} | properties
         return properties

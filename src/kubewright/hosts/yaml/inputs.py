@@ -50,7 +50,7 @@ def _with_wire_names(value: Value) -> Value:
     }
 
 
-def check_cluster_property(name: str, source: Source) -> None:
+def check_cluster_property(name: str, source: Source | None) -> None:
     if name in _UNSUPPORTED_PROVIDER_PROPERTIES:
         remedy = _UNSUPPORTED_PROVIDER_PROPERTIES[name]
         raise KubewrightError(f"the property {name} is not supported", remedy=remedy, source=source)

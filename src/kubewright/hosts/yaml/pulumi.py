@@ -53,6 +53,10 @@ def password_inputs(kind: str, properties: dict[str, Value], imported: Value, so
     }
 
 
+def ignored_inputs(kind: str, ignored_properties: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(name for ignored in ignored_properties for name in RANDOM_INPUTS[kind].get(ignored, ())))
+
+
 def _setting(form: Manifest, name: str) -> Json:
     """`number` is the former name of `numeric`."""
     names = ("numeric", "number") if name in ("numeric", "number") else (name,)

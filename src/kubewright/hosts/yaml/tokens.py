@@ -53,6 +53,8 @@ def parse_token(text: str) -> Token:
     usage = "An object's type is kubernetes:<group>/<version>:<Kind>, with `core` as the group of a Pod or a Service."
     same_name = [known for known in _KNOWN_TOKENS if known.rpartition(":")[2] == text.rpartition(":")[2]]
     remedy = f"Use {same_name[0]}." if same_name else None
-    if not text.startswith("kubernetes:"):
+    if text.startswith("random:"):
+        remedy = "Of the random provider, RandomPassword, RandomString and RandomId are."
+    elif not text.startswith("kubernetes:"):
         remedy = remedy or did_you_mean(text, _KNOWN_TOKENS)
     raise KubewrightError(f"the type {text} is not supported", remedy=remedy or usage)
