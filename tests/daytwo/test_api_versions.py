@@ -112,3 +112,8 @@ def test_a_group_move_is_an_update(site):
     )
     (change,) = site.changes()
     assert (change["action"], change["diff"][0]["path"]) == ("update", "apiVersion")
+
+
+def test_a_crd_in_a_removed_version_stops_the_plan(site):
+    site.declare(Widgets(site).crd(GA) | {"apiVersion": "apiextensions.k8s.io/v1beta1"})
+    assert "It serves CustomResourceDefinition as apiextensions.k8s.io/v1" in site.kw("plan", code=1).stderr

@@ -30,6 +30,7 @@ def test_a_preview_is_told_only_what_is_sure(project):
         service = Service("web", metadata={"name": "web"}, spec=spec)
         ConfigMap("defaulted", metadata={"name": "defaulted"}, data={"affinity": service.spec["session_affinity"]})
         ConfigMap("allocated", metadata={"name": "allocated"}, data={"ip": service.spec["cluster_ip"]})
+        Service.get("read", service.id)
         service.metadata.apply(lambda metadata: ConfigMap("hidden", metadata={"name": "hidden"}))
     """)
     changes = {change.name: change for change in project.stack().plan().changes}
@@ -154,6 +155,12 @@ def test_another_provider_is_refused_by_name_and_line(project, live):
     with pytest.raises(KubewrightError, match=r"__main__.py:9: logs: aws:s3/bucket:Bucket needs Pulumi's aws provider"):
         project.stack().up(**QUICK)
     assert live("configmaps") == {}
+
+
+def test_a_program_that_exits_early_prunes_nothing(project):
+    project.write('import os\nConfigMap("first")\nos._exit(0)')
+    with pytest.raises(KubewrightError, match="exited before its end"):
+        project.stack().plan()
 
 
 def test_what_appears_late_is_guarded_and_may_not_wait_for_ever(project, kubectl):

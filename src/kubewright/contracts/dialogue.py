@@ -21,6 +21,7 @@ class Seen(Struct, frozen=True):
 
     key: Key
     value: Value
+    exists: bool = True
 
 
 class Desk(Protocol):

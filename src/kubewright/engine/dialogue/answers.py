@@ -32,7 +32,7 @@ def objects(catalog: Catalog, node: int, *, doubts_status: bool) -> list[Seen] |
         return [Seen(key_of(read.value), marked(read))]
     resources = (catalog.resources[key] for key in catalog.keys.get(node, ()))
     return [
-        Seen(resource.key, _value_of(catalog, resource, doubts_status))
+        Seen(resource.key, _value_of(catalog, resource, doubts_status), _exists(catalog, resource))
         for resource in resources
         if not catalog.registry.is_marker(resource.record.type)
     ]
@@ -54,6 +54,11 @@ def _value_of(catalog: Catalog, resource: Resource, doubts_status: bool) -> Valu
     if "stringData" in resource.body and isinstance(known.get("data"), dict):
         known = ignored.with_string_data(key, known, resource.body)
     return marked(references.take(step.record if step else resource.record, known, ()))
+
+
+def _exists(catalog: Catalog, resource: Resource) -> bool:
+    step = catalog.progress.steps.get(resource.key)
+    return resource.key in catalog.progress.results or (step is not None and step.action not in ("create", "replace"))
 
 
 def _is_ready(live: Manifest) -> bool:

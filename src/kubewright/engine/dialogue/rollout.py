@@ -3,6 +3,7 @@
 import asyncio
 import time
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from kubewright.contracts.view import Session
@@ -81,7 +82,7 @@ class DialogueRollout(Rollout):
         for node in self._desk.asked:
             if node not in self._awaited and (needs := self._needs_of(node)) is not None:
                 self._awaited[node] = all_of(map(self._executor.satisfy, needs))
-                self._awaited[node].add_done_callback(lambda outcome, node=node: self._answer(node, outcome))  # type: ignore[misc]
+                self._awaited[node].add_done_callback(partial(self._answer, node))
 
     def _answer(self, node: int, outcome: Outcome) -> None:
         if not outcome.cancelled() and outcome.result():

@@ -11,7 +11,7 @@ from kubewright.engine.resolve.dependencies import Vertex, reach
 from kubewright.engine.resolve.drafts import unknown_kind
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import CRD, NAMESPACE
+from kubewright.graph.kinds import CRD, NAMESPACE, is_built_in
 from kubewright.state import digests
 
 
@@ -25,7 +25,11 @@ def unmet(catalog: Catalog, steps: Iterable[Step[Any]], state_namespace: str) ->
 
     may_define_kinds = any(name[:2] == CRD for name in coming)
     drafts = (draft for drafts in catalog.drafts.values() for draft in drafts)
-    errors = [unknown_kind(draft, draft.child.source) for draft in drafts if not (draft.needs or may_define_kinds)]
+    errors = [
+        unknown_kind(draft, draft.child.source)
+        for draft in drafts
+        if not (draft.needs or (may_define_kinds and not is_built_in(draft.group_kind[0])))
+    ]
     missing: dict[Key, KubewrightError] = {}
     for step in steps:
         for need in step.requires:

@@ -46,8 +46,8 @@ class Host:
         said = desk.secrets.redact_lines(said)
         if code or server.logged_errors:
             raise KubewrightError(f"the program failed:\n{said}" if said else f"the program exited with code {code}")
-        if not monitor.root:
-            raise KubewrightError("the program ended without starting Pulumi's runtime")
+        if monitor.exports is None:  # What it had yet to declare must not be pruned.
+            raise KubewrightError("the program exited before its end", remedy="Let it run on, with no call to exit.")
         if said:
             desk.emit(Notice(f"from the program:\n{said}"))
         return monitor.exports

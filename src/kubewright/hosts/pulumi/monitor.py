@@ -1,23 +1,20 @@
-"""Answering what a program registers, reads and invokes."""
+"""Answering the resources that a program registers."""
 
 from collections.abc import Iterable
 from dataclasses import replace
-from functools import partial
 
-from kubewright.contracts.dialogue import Desk, Seen
-from kubewright.graph.errors import KubewrightError, Source
-from kubewright.graph.kinds import SECRET
-from kubewright.graph.nodes import Node, NodeType, Options
-from kubewright.graph.values import Ref, Secret, Unknown, Value
+from kubewright.contracts.dialogue import Desk
+from kubewright.graph.errors import Source
+from kubewright.graph.nodes import Node, Options
+from kubewright.graph.values import Secret, Unknown, Value
 from kubewright.hosts.pulumi import inputs, values
-from kubewright.hosts.pulumi.invokes import objects_from
 from kubewright.hosts.pulumi.messages import TYPES, Message
-from kubewright.hosts.pulumi.names import STACK, Names, handle_of, pinned
+from kubewright.hosts.pulumi.names import STACK, Names, child_name, handle_of, pinned, token_of
+from kubewright.hosts.pulumi.queries import Queries
 from kubewright.hosts.pulumi.registry import Entry, Registry, provider_options
 from kubewright.hosts.pulumi.surroundings import Surroundings
-from kubewright.hosts.pulumi.transforms import Callbacks, child_name, identifier, token_of
-from kubewright.hosts.yaml.inputs import read_inputs
-from kubewright.hosts.yaml.pulumi import RANDOM_INPUTS, ignored_inputs, password_inputs, random_output, reference_inputs
+from kubewright.hosts.pulumi.transforms import Callbacks
+from kubewright.hosts.yaml.pulumi import RANDOM_INPUTS, ignored_inputs, password_inputs, random_output
 from kubewright.hosts.yaml.tokens import Token
 
 _OPTIONS = [field.name for field in TYPES["ResourceOptions"].DESCRIPTOR.fields]
@@ -34,13 +31,15 @@ class Monitor:
         self._desk, self._surroundings = desk, surroundings
         self._names = Names(surroundings.project.name, surroundings.project.stack, surroundings.pins, desk)
         self._registry = Registry(provider_options(surroundings.default_provider))
+        self.queries = Queries(desk, surroundings, self._names, self._registry)
         self.callbacks = Callbacks()
         self.stack_transforms: list[Message] = []
         self.root = ""
-        self.exports: dict[str, Value] = {}
+        self.exports: dict[str, Value] | None = None
+        """Set when the program has come to its end."""
 
     async def register(self, request: Message) -> Message:
-        parent = self._registry.entries.get(request.parent) or self._registry.entries[""]
+        parent = self._registry.parent(request.parent)
         transforms = [*request.transforms, *parent.transforms]
         resource = _as_transform_request(request)
         if callbacks := [*transforms, *self.stack_transforms] if request.type != STACK else []:
@@ -94,7 +93,7 @@ class Monitor:
         def choose_name(stem: str | None) -> str:
             node.handle = handle_of(entry.urn)
             name = given.import_id.rpartition("/")[2] or self._names.choose(entry.known_as, stem or f"{node.name}-")
-            if token.api_version == "v1" and token.kind in ("ConfigMap", SECRET[1]):
+            if token.api_version == "v1" and token.kind in ("ConfigMap", "Secret"):
                 entry.rolling_name = name
             return name
 
@@ -108,7 +107,7 @@ class Monitor:
             node.inputs = inputs.manifest_of(token, properties, choose_name)
         entry.node = self._desk.declare(node)
         if found := await self._desk.objects(entry.node):
-            _take(entry, found[0])
+            entry.take(found[0])
             entry.state |= {name: Secret(entry.state[name]) for name in secret & entry.state.keys()}
 
     async def _declare_component(self, entry: Entry, node: Node) -> None:
@@ -128,7 +127,8 @@ class Monitor:
         for seen in found:
             type, name = token_of(seen.value["apiVersion"], seen.key.kind), child_name(prefix, *seen.key[2:4])
             child = replace(entry, known_as=[self._names.urn(entry.urn, type, name)])
-            self._registry.entries[child.urn] = _take(child, seen)
+            child.take(seen)
+            self._registry.entries[child.urn] = child
             children.append(values.reference(child.urn, child.id))
         entry.state = {"resources": children}
 
@@ -153,55 +153,6 @@ class Monitor:
         entry.state = await self._desk.evaluate(entry.node, outputs)
         entry.id = known if isinstance(known := values.revealed(entry.state.pop("id")), str) else ""
 
-    async def read(self, request: Message) -> Message:
-        parent = self._registry.entries.get(request.parent) or self._registry.entries[""]
-        entry = Entry([self._names.urn(parent.urn, request.type, request.name)], id=request.id)
-        self._registry.entries[entry.urn] = entry
-        source = self._surroundings.source_of(request) or Source("the program")
-        decoder = self._decoder(request.depends_on)
-        wanted = decoder.unknown if request.id in ("", values.UNKNOWN) else request.id
-        options = replace(self._registry.placed(request.provider), depends_on=self._registry.nodes(request.depends_on))
-        declare = partial(self._declare_read, entry, request.name, options, parent.group, source)
-        if request.type == "pulumi:pulumi:StackReference":
-            node = declare(
-                "stackReference", reference_inputs({"name": wanted}, "", self._surroundings.project.name, source)
-            )
-            outputs = {"outputs": Ref(node, ("outputs",)), "secretOutputNames": Ref(node, ("secretOutputNames",))}
-            entry.state = await self._desk.evaluate(node, outputs) | {"name": wanted}
-        else:
-            token = inputs.token_for(request.type, decoder.properties(request.properties))
-            if token.type != "object":
-                raise KubewrightError(f"a {request.type} cannot be read", remedy="Read one of its objects instead.")
-            node = declare("read", read_inputs({"apiVersion": token.api_version, "kind": token.kind}, wanted, source))
-            if found := await self._desk.objects(node):
-                _take(entry, found[0])
-        return TYPES["WasRead"](urn=entry.urn, properties=values.encode(entry.state, partial=False))
-
-    def _declare_read(
-        self,
-        entry: Entry,
-        name: str,
-        options: Options,
-        parent: int | None,
-        source: Source,
-        type: NodeType,
-        given: Value,
-    ) -> int:
-        entry.node = self._desk.declare(Node(type, name, given, options, parent, source))
-        return entry.node
-
-    async def invoke(self, request: Message) -> Message:
-        arguments = values.revealed(self._decoder(()).properties(request.arguments))
-        if request.token == "pulumi:pulumi:getResource":
-            if (entry := self._registry.entries.get(arguments["urn"])) is None:
-                raise KubewrightError(f"the program has no resource {arguments['urn']}")
-            state = values.encode(entry.state, partial=entry.takes_partial_values)
-            answer = TYPES["Invoked"](result=values.encode({"urn": entry.urn, "id": entry.id, "state": {}}))
-            answer.result.fields["state"].struct_value.CopyFrom(state)
-            return answer
-        objects = await objects_from(request.token, arguments, self._registry.placed(request.provider), self._desk)
-        return TYPES["Invoked"](result=values.encode({"result": objects or []}))
-
     async def register_outputs(self, request: Message) -> Message:
         outputs = self._decoder(()).properties(request.outputs)
         if request.urn == self.root:
@@ -211,7 +162,7 @@ class Monitor:
         return TYPES["Empty"]()
 
     def _decoder(self, depends_on: Iterable[str]) -> values.Decoder:
-        return values.Decoder(Unknown(self._registry.nodes(depends_on)), self._surroundings.store)
+        return self._registry.decoder(depends_on, self._surroundings.store)
 
 
 def _as_transform_request(request: Message) -> Message:
@@ -227,8 +178,3 @@ def _as_transform_request(request: Message) -> Message:
     for urn in request.alias_urns:
         resource.options.aliases.add(urn=urn)
     return resource
-
-
-def _take(entry: Entry, seen: Seen) -> Entry:
-    entry.id, entry.state = identifier(seen.key.namespace, seen.key.name), dict(values.with_parts_secret(seen.value))
-    return entry

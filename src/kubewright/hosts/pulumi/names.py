@@ -1,4 +1,4 @@
-"""URNs, and the names of the resources that a program leaves unnamed."""
+"""URNs, types and ids, and the names of the resources that a program leaves unnamed."""
 
 from collections.abc import Iterable
 from hashlib import sha256
@@ -45,6 +45,18 @@ class Names:
 
     def recorded(self, known_as: list[str]) -> str | None:
         return self._desk.name_of(map(handle_of, known_as))
+
+
+def token_of(api_version: str, kind: str) -> str:
+    return f"kubernetes:{api_version if '/' in api_version else f'core/{api_version}'}:{kind}"
+
+
+def child_name(prefix: str, namespace: str, name: str) -> str:
+    return f"{prefix}{':' if prefix else ''}{identifier(namespace, name)}"
+
+
+def identifier(namespace: str, name: str) -> str:
+    return f"{namespace}/{name}" if namespace else name
 
 
 def handle_of(urn: str) -> str:

@@ -1,15 +1,17 @@
 """The resources that a program has registered so far, and what their options come to."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 
+from kubewright.contracts.dialogue import Seen
 from kubewright.graph.durations import parse_duration
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Options, Timeouts
 from kubewright.graph.secrets import strings_in
-from kubewright.graph.values import Value
+from kubewright.graph.values import Unknown, Value
 from kubewright.hosts.pulumi.messages import Message
-from kubewright.hosts.pulumi.values import revealed
+from kubewright.hosts.pulumi.names import identifier
+from kubewright.hosts.pulumi.values import Decoder, revealed, with_parts_secret
 from kubewright.hosts.yaml.inputs import PROVIDER_OPTIONS
 
 
@@ -37,6 +39,11 @@ class Entry:
     def urn(self) -> str:
         return self.known_as[0]
 
+    def take(self, seen: Seen) -> None:
+        """An empty id is unknown, so the program does not try to read what has yet to be created."""
+        self.id = identifier(seen.key.namespace, seen.key.name) if seen.exists else ""
+        self.state = dict(with_parts_secret(seen.value))
+
 
 def provider_options(properties: dict[str, Value]) -> Options:
     """A provider's properties arrive as JSON text."""
@@ -53,6 +60,13 @@ class Registry:
         if self.entries.setdefault(entry.urn, entry) is not entry:
             raise KubewrightError("the program has another resource of this type and name", remedy="Rename one.")
         return entry
+
+    def parent(self, urn: str) -> Entry:
+        return self.entries.get(urn) or self.entries[""]
+
+    def decoder(self, depends_on: Iterable[str], store: Callable[[str], str]) -> Decoder:
+        """The protocol says only that an unknown value comes from one of the resource's dependencies."""
+        return Decoder(Unknown(self.nodes(depends_on)), store)
 
     def nodes(self, urns: Iterable[str]) -> tuple[int, ...]:
         """In an order that does not depend on how the calls raced."""

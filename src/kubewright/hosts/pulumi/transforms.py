@@ -11,6 +11,7 @@ from kubewright.graph.identity import key_of
 from kubewright.graph.nodes import Options, Transform
 from kubewright.graph.values import Manifest, Value
 from kubewright.hosts.pulumi.messages import TYPES, Message
+from kubewright.hosts.pulumi.names import child_name, token_of
 from kubewright.hosts.pulumi.registry import with_settings
 from kubewright.hosts.pulumi.values import Decoder, encode
 from kubewright.tools.tasks import gather_all
@@ -74,15 +75,3 @@ def _child(manifest: Manifest, parent: str, prefix: str) -> Message:
         properties=encode(manifest),
         options={},
     )
-
-
-def token_of(api_version: str, kind: str) -> str:
-    return f"kubernetes:{api_version if '/' in api_version else f'core/{api_version}'}:{kind}"
-
-
-def child_name(prefix: str, namespace: str, name: str) -> str:
-    return f"{prefix}{':' if prefix else ''}{identifier(namespace, name)}"
-
-
-def identifier(namespace: str, name: str) -> str:
-    return f"{namespace}/{name}" if namespace else name

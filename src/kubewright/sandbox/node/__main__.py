@@ -30,6 +30,8 @@ LABELS = {
     "kubernetes.io/hostname": NODE_NAME,
     "kubernetes.io/os": "linux",
     "kubernetes.io/arch": "amd64",
+    "beta.kubernetes.io/os": "linux",
+    "beta.kubernetes.io/arch": "amd64",
     "topology.kubernetes.io/region": "sandbox",
     "topology.kubernetes.io/zone": "sandbox-a",
 }
