@@ -53,6 +53,16 @@ def test_a_new_claim_is_kept_and_named(site):
     assert [one["name"] for one in site.kw("state", "list", "--json").json["objects"]] == ["disk"]
 
 
+def test_going_back_frees_a_stateful_set_of_its_broken_pod(site):
+    site.declare(database(claim_template("data", "1Gi")))
+    site.up()
+    site.declare(database(claim_template("data", "1Gi"), image=BROKEN))
+    site.up(code=1)
+    site.kw("rollback", "--yes", "--timeout", "60s")
+    pod = site.get("pod", "db-0")
+    assert (pod["spec"]["containers"][0]["image"], pod["status"]["phase"]) == ("nginx:1", "Running")
+
+
 def test_a_stateful_set_is_freed_of_its_broken_pod_and_keeps_its_grown_claims(site):
     site.declare(database(claim_template("data", "1Gi")))
     site.up()

@@ -52,14 +52,14 @@ def test_requests_grow_only_with_changes(new_sandbox, tmp_path):
 
         stack.write(*fleet(1000, "default"))
         requests, writes = cost(stack.up)
-        assert requests < 2040 and len(writes) == 1003, "each object, the vault, and state before and after"
+        assert requests < 2040 and len(writes) == 1006, "the objects, the vault, the user, state and revision twice"
         assert cost(stack.plan) == (10, [])
         assert proxy.writes == []
         assert cost(stack.up) == (13, [])
         stack.write(*fleet(1000, "default", changed=True))
         requests, writes = cost(stack.up)
-        assert requests < 25 and len(writes) == 3
-        assert cost(stack.destroy)[0] < 1040
+        assert requests < 25 and len(writes) == 6
+        assert cost(stack.destroy)[0] < 1045
 
 
 def test_many_live_secrets_share_one_list(stack, proxy, kw):

@@ -16,7 +16,7 @@ WRITTEN = json.loads(FILE.read_bytes())["state"]
 def test_it_opens_with_nothing_lost():
     state = document.decode(msgspec.json.encode(WRITTEN), FILE.name)
     numbered = [run | {"revision": number} for number, run in enumerate(WRITTEN["history"], 1)]
-    assert json.loads(document.encode(state)) == WRITTEN | {"history": numbered}
+    assert json.loads(document.encode(state)) == WRITTEN | {"history": numbered, "adopted": []}
     assert {one.type for one in state.records} == {"object", "patch", "hooks", "release", "gkeCluster", "gkeNodePool"}
 
 

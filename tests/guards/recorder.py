@@ -9,7 +9,13 @@ from support.proxy import Proxy
 _PATH = re.compile(
     r"/(?:api|apis/[^/]+)/[^/]+(?:/namespaces/(?P<namespace>[^/]+)(?=/))?/(?P<plural>[^/]+)/?(?P<name>[^/]*)"
 )
-_BOOKKEEPING = ("kubewright-state.", "kubewright-vault.", "kubewright-lock.", "sh.helm.release.v1.")
+_BOOKKEEPING = (
+    "kubewright-state.",
+    "kubewright-vault.",
+    "kubewright-lock.",
+    "kubewright-revision-",
+    "sh.helm.release.v1.",
+)
 
 
 class Write(NamedTuple):

@@ -84,7 +84,7 @@ def test_components_transforms_and_secrets(project, live, monkeypatch):
     assert (outputs["child"], outputs["old"], outputs["read"][:9]) == ("file-v2", "old", "released-")
     assert [name for name, item in maps.items() if item["metadata"]["labels"].get("team")] == ["file-v1", "file-v2"]
     hidden = ["battery-staple", maps["old"]["data"]["hash"], live("secrets")["old"]["data"]["password"]]
-    assert [text for text in hidden if text in repr(events)] == []
+    assert [text for text in hidden if text in repr([events, project.stack().render()])] == []
     assert project.stack().plan().changes == ()
 
 
@@ -174,6 +174,27 @@ def test_what_appears_late_is_guarded_and_may_not_wait_for_ever(project, kubectl
         project.stack().up(wait=False, timeout=2)
     with pytest.raises(KubewrightError, match="--adopt"):
         project.stack(taken={"a": "b"}).up(**QUICK)
+
+
+def test_a_removal_is_guarded_before_any_write_although_a_value_is_unknown(project, live):
+    project.write("""
+        settings = ConfigMap("settings", metadata={"name": "settings"}, data={"level": config.get("level")})
+        protected = pulumi.ResourceOptions(protect=True)
+        settings.metadata.apply(lambda _: ConfigMap("hidden", metadata={"name": "hidden"}, opts=protected))
+        if config.get("level") != "none":
+            ConfigMap("guarded", opts=protected)
+        if config.get("level") == "info":
+            ConfigMap("leaving", metadata={"name": "leaving"})
+    """)
+    project.stack(level="info").up(**QUICK)
+    with pytest.raises(KubewrightError, match=r"guarded-\w+: .*protected"):
+        project.stack(level="none").up(**QUICK)
+    assert live("configmaps")["settings"]["data"] == {"level": "info"}
+    plan = project.stack(level="debug").plan(save_to=project.folder / "saved")
+    actions = {change.name: change.action for change in plan.changes}
+    assert actions == {"settings": "update", "hidden": "deferred", "leaving": "delete"}
+    project.stack(level="debug").up(saved_plan=project.folder / "saved", **QUICK)
+    assert "leaving" not in live("configmaps") and "hidden" in live("configmaps")
 
 
 def test_only_the_user_can_reach_the_protocol(project):

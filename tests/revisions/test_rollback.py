@@ -210,3 +210,23 @@ def test_each_cluster_keeps_its_own_secrets(shop, new_sandbox, kubectl):
     shop.roll_back()
     found = kubectl("get", "secret", "-A", "--field-selector=metadata.name=login", "-o", "json", "--kubeconfig", other)
     assert b64decode(json.loads(found)["items"][0]["data"]["password"]) == b"correct-horse"
+
+
+@pytest.mark.parametrize("source", ["plain", "Chart", "Release"])
+def test_what_was_adopted_since_is_not_deleted(shop, source):
+    first = shop.resources("plain", [config_map("first")])
+    shop.write(first)
+    shop.deploy()
+    uid = shop.create(config_map("theirs", mode="original"))["metadata"]["uid"]
+    objects = [config_map("theirs", mode="ours"), config_map("beside")]
+    shop.write(first | shop.resources(source, objects))
+    shop.deploy(adopt=True)
+    shop.write(first | shop.resources(source, objects) | shop.resources("plain", [config_map("new")]))
+    shop.deploy()
+
+    plan = shop.roll_back(1)
+    assert actions(plan) == {("delete", "new")} | ({("delete", "beside")} if source == "plain" else set())
+    assert "were adopted since" in " ".join(plan.notes) and shop.uid("ConfigMap", "theirs") == uid
+    shop.write(first)
+    shop.deploy()
+    assert shop.get("ConfigMap", "theirs") is None and shop.api.state.read().adopted == []

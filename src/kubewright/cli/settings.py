@@ -5,7 +5,9 @@ from pathlib import Path
 
 import click
 
+from kubewright.cli.views.safety import one_line
 from kubewright.graph.config import from_argument
+from kubewright.graph.errors import did_you_mean
 from kubewright.graph.values import Json
 from kubewright.project.files import has_project, load_project
 from kubewright.project.stacks import PINS, UNSUPPORTED_TARGET_KEYS
@@ -24,6 +26,12 @@ def given_settings(assignments: Sequence[str], directory: Path, stack: str) -> d
                 "If the program reads a setting of this name, declare it under `config` in the project file."
             )
         settings[name] = from_argument(text)
+    if settings and has_project(directory):
+        project = load_project(directory, stack)
+        known = {*project.config, *project.secrets, *project.declared_settings}
+        for name in settings:  # A program may read a setting that no file names, so this is no error.
+            if name not in known and (hint := did_you_mean(name, known)):
+                click.echo(one_line(f"warning: --config {name}: the stack has no such setting. {hint}"), err=True)
     return settings
 
 

@@ -102,6 +102,11 @@ class Operation(Struct, frozen=True):
         return self.action not in ("unchanged", "forget")
 
     @property
+    def touches_foreign(self) -> bool:
+        """Whether it concerns something that exists and is not the stack's."""
+        return self.other_owner is not None and (self.live is not None or self.action == "adopt")
+
+    @property
     def is_declared(self) -> bool:
         """Whether the program still has the object. A hook's run does not count."""
         return self.action not in ("delete", "forget", "run")

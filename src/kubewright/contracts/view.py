@@ -83,6 +83,11 @@ class PlanView:
         return self._session.journal.records
 
     @property
+    def adopted(self) -> Set[Key]:
+        """The records whose objects were there before the stack took them."""
+        return self._session.journal.adopted
+
+    @property
     def desired(self) -> Mapping[Key, Resource]:
         return self._progress.desired
 

@@ -1,6 +1,11 @@
 """A stack's outputs: plain ones in state, secret ones in a vault."""
 
+from collections.abc import Iterator
+
+from msgspec import UNSET
+
 from kubewright.contracts.view import Session
+from kubewright.engine.plan.changeset import OutputChange
 from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.evaluate import Evaluated, locate
 from kubewright.engine.resolve.placement import any_cluster
@@ -21,14 +26,38 @@ def evaluate(catalog: Catalog, exports: dict[str, Value]) -> dict[str, Evaluated
     return found
 
 
+def changes(session: Session, catalog: Catalog, exports: dict[str, Value]) -> Iterator[OutputChange]:
+    """What a run would record differently. An output that follows live objects changes with them, and is left out."""
+    if not session.journal.exists or session.settings.targets is not None:
+        return
+    before, now = session.journal.state.outputs, evaluate(catalog, exports)
+    vaults = {cluster.name: cluster.vault for cluster in session.connections.connected if not cluster.vault.is_new}
+    for name in before | now:
+        old, new = before.get(name), now.get(name)
+        if old and new and (new.needs or new.reads or (old.vault is not None and old.vault not in vaults)):
+            continue
+        is_secret = bool((old and old.vault is not None) or (new and _is_secret(session, new)))
+        old_value = old.value if old else UNSET
+        if old and old.vault in vaults:
+            old_value = vaults[old.vault].get(output_entry(name))
+        if old_value != (new_value := new.value if new else UNSET):
+            yield OutputChange(name, old_value, new_value, is_secret)
+
+
+def _is_secret(session: Session, found: Evaluated) -> bool:
+    return bool(found.secret or session.secrets.shapes_in(found.value))
+
+
 async def record(session: Session, catalog: Catalog, exports: dict[str, Value]) -> None:
-    """An output that is not known keeps its last value."""
-    before, after = session.journal.state.outputs, dict[str, Output]()
+    """An output that is not known keeps its last value. So does, under --target, one that no live object bears out."""
+    is_targeted = session.settings.targets is not None
+    before = session.journal.state.outputs
+    after = dict(before) if is_targeted else {}
     for name, found in evaluate(catalog, exports).items():
-        if found.needs:
+        if found.needs or (is_targeted and not found.reads):
             if name in before:
                 after[name] = before[name]
-        elif found.secret or session.secrets.shapes_in(found.value):
+        elif _is_secret(session, found):
             clusters = session.connections.connected or [await any_cluster(session, catalog.progress)]
             cluster = min(clusters, key=lambda cluster: cluster.name)
             cluster.vault.put(output_entry(name), found.value)

@@ -8,7 +8,8 @@ from kubewright.graph.values import Json
 def plan_document(plan: Plan) -> dict[str, Json]:
     notes = [*plan.notes, *(f"{change.key}: {note}" for change in plan.unchanged for note in change.notes)]
     changes = [_change(change) for change in plan.changes]
-    return {"stack": plan.stack, "changes": changes, "summary": plan.summary} | without_empty(notes=notes)
+    always = {"stack": plan.stack, "changes": changes, "summary": plan.summary}
+    return always | without_empty(outputs=plan.outputs, notes=notes)
 
 
 def _change(change: Change) -> dict[str, Json]:

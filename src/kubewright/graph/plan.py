@@ -79,6 +79,12 @@ class Plan(Struct, frozen=True):
     """The objects that need nothing. They may carry notes."""
     notes: tuple[str, ...] = ()
     new_stack: bool = False
+    outputs: tuple[FieldChange, ...] = ()
+    """The stack's outputs that change, each with its name as the path."""
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.changes or self.outputs)
 
     @property
     def summary(self) -> dict[str, int]:

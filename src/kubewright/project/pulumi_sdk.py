@@ -1,5 +1,6 @@
 """Whether the program of a Pulumi.yaml is written with Pulumi's SDK or with ours. Its own files say which."""
 
+import os
 import re
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,6 +14,7 @@ from kubewright.manifest.lines import Located
 
 ONLY_PULUMIS = ("java", "dotnet")
 """The runtimes for which we have no SDK."""
+_DEEPEST = 4
 
 
 class _Language(NamedTuple):
@@ -26,9 +28,9 @@ class _Language(NamedTuple):
 _LANGUAGES = {
     "python": _Language(
         "*.py",
-        r"^\s*(import|from) kubewright\b",
+        r"^\s*(import|from) kubewright\b(?!\.api\b)",
         ("requirements.txt", "pyproject.toml"),
-        r"""^\s*(import |from |["'])?pulumi""",
+        r"""^\s*(import (.*, *)?|from |["'])?pulumi""",
     ),
     "go": _Language("*.go", r'"kubewright["/]', ("go.mod",), r"github\.com/pulumi/"),
     "typescript": _Language(
@@ -49,11 +51,21 @@ def find_pulumi_sdk(file: Located, runtime: str | None, directory: Path, main: P
         return found
     if (language := _LANGUAGES.get(runtime or "")) is None:
         return None
-    sources = _text_of((main if main.is_dir() else main.parent).glob(language.sources))
-    if re.search(language.imports_ours, sources, re.MULTILINE):
-        return None
+    folders = [main if main.is_dir() else main.parent]
     lists = _text_of(directory / name for name in language.dependency_lists)
-    return found if re.search(language.names_pulumi, f"{sources}\n{lists}", re.MULTILINE) else None
+    for _ in range(_DEEPEST):  # The files that are nearest to the program's start decide.
+        sources = _text_of(file for folder in folders for file in folder.glob(language.sources))
+        if re.search(language.imports_ours, sources, re.MULTILINE):
+            return None
+        if re.search(language.names_pulumi, sources, re.MULTILINE):
+            return found
+        folders = [inner for folder in folders for inner in folder.glob("[!.]*/") if _holds_own_sources(inner)]
+    return found if re.search(language.names_pulumi, lists, re.MULTILINE) else None
+
+
+def _holds_own_sources(folder: Path) -> bool:
+    marks = ("pyvenv.cfg", "go.mod", "package.json", "Pulumi.yaml", "kubewright.yaml")
+    return folder.name not in ("node_modules", "vendor") and not any(os.path.exists(folder / mark) for mark in marks)
 
 
 def _text_of(files: Iterable[Path]) -> str:

@@ -166,6 +166,8 @@ class State(Struct):
     records: list[Record] = []
     outputs: dict[str, Output] = {}
     history: list[Run] = []
+    adopted: list[Key] = []
+    """The records whose objects were there before the stack took them."""
 
 
 class _Header(Struct):

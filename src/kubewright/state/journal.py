@@ -38,6 +38,7 @@ class Journal:
         else:
             self.state = State(document.FORMAT, self.stack.project, self.stack.stack, self.stack.namespace)
         self.records: dict[Key, Record] = {record.key: record for record in self.state.records}
+        self.adopted = set(self.state.adopted)
         self._saved = self._encode()
 
     def _encode(self) -> bytes:
@@ -45,6 +46,8 @@ class Journal:
         self.state.records = [
             record.without_secret_names(is_secret) if record.secret else record for record in self.records.values()
         ]
+        self.adopted &= self.records.keys()
+        self.state.adopted = sorted(self.adopted)
         return document.encode(self.state)
 
     @property

@@ -51,7 +51,7 @@ def command(markdown: bool, out: Path | None, detailed_exitcode: bool, **given: 
         _show_failure(error.errors, markdown=markdown, json=given["json"])
         raise
     _show(plan, arguments, markdown)
-    return 2 if detailed_exitcode and plan.changes else 0
+    return 2 if detailed_exitcode and not plan.is_empty else 0
 
 
 def _show(plan: Plan, arguments: Arguments, markdown: bool, refusals: Sequence[KubewrightError] = ()) -> None:

@@ -14,7 +14,7 @@ from kubewright.cli.views.lead import TITLE, Lead, lead_of
 from kubewright.cli.views.outline import Outline, outline_of, whole_lines
 from kubewright.cli.views.safety import one_line
 from kubewright.cli.views.style import counted, painted
-from kubewright.cli.views.text import component_titles, footnotes, loss_sentence, totals
+from kubewright.cli.views.text import component_titles, footnotes, loss_sentence, output_rows, totals
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.plan import Change, Plan
 
@@ -32,7 +32,7 @@ def plan_markdown(plan: Plan, detail: Detail = Detail.NORMAL, refusals: Sequence
         parts.append(f"> [!CAUTION]\n> **Data loss:** {sentence}")
     lead = lead_of(plan, whole=detail is Detail.FULL)
     parts += _lead(lead)
-    notes = _text([painted(spans, False) for spans in footnotes(plan)], _NOTES_BUDGET)
+    notes = _text([painted(spans, False) for spans in (*footnotes(plan), *output_rows(plan))], _NOTES_BUDGET)
     budget = _Budget(_WHOLE_BUDGET - _size([*parts, notes]))
     outline = outline_of(plan, detail, with_content=False)
     lines, unlisted, shortened = _list_of_changes(outline, budget)

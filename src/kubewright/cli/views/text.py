@@ -3,7 +3,7 @@
 from collections import Counter
 
 from kubewright.cli.views.detail import Detail
-from kubewright.cli.views.fields import Line
+from kubewright.cli.views.fields import Line, field_lines
 from kubewright.cli.views.lead import TITLE, Lead, lead_of
 from kubewright.cli.views.outline import Outline, outline_of, shown_changes
 from kubewright.cli.views.style import ACTIONS, Span, counted, painted
@@ -24,10 +24,16 @@ def plan_text(plan: Plan, color: bool, *, late: bool = False, detail: Detail = D
         [title],
         [[(TITLE, "bold")], *lead_rows] if lead_rows else [],
         *_groups(outline),
+        output_rows(plan),
         [*_what_is_left_out(lead, outline), *footnotes(plan)],
         [*_loss_warning(plan), totals(plan)],
     ]
     return "\n\n".join("\n".join(painted(spans, color) for spans in lines) for lines in paragraphs if lines)
+
+
+def output_rows(plan: Plan) -> list[list[Span]]:
+    rows = [_spans(line) for output in plan.outputs for line in field_lines(output)]
+    return [[("Outputs:", "bold")], *rows] if rows else []
 
 
 def component_titles(outline: Outline) -> dict[str, str]:
@@ -74,13 +80,13 @@ def footnotes(plan: Plan) -> list[list[Span]]:
 
 def totals(plan: Plan) -> list[Span]:
     counts = plan.summary
-    if not plan.changes:
+    if plan.is_empty:
         return [("No changes.", "bold"), (f" {counted(counts['unchanged'], 'object')} unchanged.", "")]
     spans: list[Span] = [("Plan: ", "bold")]
     for action, look in ACTIONS.items():
         if (number := counts.get(action, 0)) or action in _USUAL:
             spans += [(f"{number} {action}", look.style if number else "dim"), (", ", "")]
-    return spans[:-1]
+    return [*spans, (counted(len(plan.outputs), "output"), "")] if plan.outputs else spans[:-1]
 
 
 def loss_sentence(plan: Plan) -> str | None:

@@ -23,11 +23,14 @@ class Consent:
         """Ask about what was not agreed to yet. In a late plan, only deletes, replacements and losses need that."""
         plan, is_late = reviewed.plan, reviewed.changes.round is Round.LATE
         new = {(change.key, change.action, change.data_loss) for change in plan.changes} - self._agreed
+        has_new_outputs = bool(plan.outputs) and not (self._shown and self._shown.outputs == plan.outputs)
         if new or not (is_late or plan == self._shown):
             self._emit(Planned(plan, is_late))
             self._shown = plan
         raise_all(list(reviewed.lacking_consent))
-        if any(not is_late or action in ("delete", "replace") or losses for _, action, losses in new):
+        if has_new_outputs or any(
+            not is_late or action in ("delete", "replace") or losses for _, action, losses in new
+        ):
             await self._approve(plan)
         self._agreed |= new
         self._on_agreed(reviewed.changes)

@@ -41,6 +41,7 @@ class Rollout:
         self._removals = [step for step in first if step.resource is None]
         self._io = ApplyIO(session, self._progress)
         self._executor = Executor(session, self.catalog, self._io, reporter, self._removals)
+        self._executor.is_going_back = program.snapshot is not None
         self._records_before, self._outputs_before = dict(session.journal.records), session.journal.state.outputs
         self._met_needs: set[Need] = set()
         self._is_pruning = False
@@ -108,6 +109,8 @@ class Rollout:
                 intent = intent.with_secrets(before.secret)
             self._io.remember(intent)
             self._io.started.add(key)
+            if any(one.touches_foreign and one.writes and one.action != "run" for one in step.operations):
+                self._session.journal.adopted.add(key)
         if any(step.action != "unchanged" for step in steps):
             await self._session.save()
         self._executor.start(Order(steps, order.after))

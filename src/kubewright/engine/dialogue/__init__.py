@@ -1,15 +1,32 @@
 """Programs that get values while they run. contracts/dialogue.py describes the two runs."""
 
+from contextlib import suppress
+
+from msgspec.structs import replace
+
 from kubewright.contracts.view import Session
 from kubewright.engine.resolve.tree import Program
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key
 
 
 async def previewed(session: Session, program: Program) -> Program:
     """The program with its graph, which such a program has only after its preview."""
     if program.dialogue is None:
         return program
+    whole, declared = await _preview(session, program)
+    if not (whole.is_partial and (missing := session.journal.records.keys() - declared)):
+        return whole
+    # With no target, every answer is the live object. That tells what is only hidden from what has left the program.
+    as_it_stands = replace(session, settings=replace(session.settings, targets=(), wait=False), emit=lambda _: None)
+    with suppress(KubewrightError):
+        missing &= (await _preview(as_it_stands, program))[1]
+    return replace(whole, hidden=frozenset(missing))
+
+
+async def _preview(session: Session, program: Program) -> tuple[Program, set[Key]]:
     from kubewright.engine.dialogue.planner import OpenPlanner
     from kubewright.engine.dialogue.preview import run_preview
 
     planner = OpenPlanner(session, program, (), is_preview=True)
-    return await run_preview(program, planner.desk, planner.advance)
+    return await run_preview(program, planner.desk, planner.advance), set(planner.catalog.resources)

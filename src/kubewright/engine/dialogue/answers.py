@@ -22,6 +22,7 @@ from kubewright.ssa import ignored
 _SET_BY_A_CREATE = ("uid", "creationTimestamp", "generation", "resourceVersion")
 _DRAWN_ANEW = {SERVICE: ("spec.clusterIPs",), POD: ("spec.volumes", "spec.containers[*].volumeMounts")}
 """Beside the allocated fields, what differs between a dry-run and the write. A Pod's token volume has a random name."""
+_COMPLETE = {"conditions": [{"type": "Complete", "status": "True"}]}
 
 
 def objects(catalog: Catalog, node: int, *, doubts_status: bool) -> list[Seen] | None:
@@ -46,7 +47,7 @@ def _value_of(catalog: Catalog, resource: Resource, doubts_status: bool) -> Valu
         if doubts_status and is_manifest and "status" in known and not (resource.record.skip_await or _is_ready(known)):
             known = known | {"status": UNKNOWN}
     elif step and step.action == "unchanged" and step.record.uid:  # A Job that has finished and was collected.
-        known = resource.body
+        known = resource.body | {"status": _COMPLETE}
     elif step and step.preview:
         known = _sure_part(resource, step.preview, step.live if step.action != "create" else None)
     else:
@@ -58,7 +59,9 @@ def _value_of(catalog: Catalog, resource: Resource, doubts_status: bool) -> Valu
 
 def _exists(catalog: Catalog, resource: Resource) -> bool:
     step = catalog.progress.steps.get(resource.key)
-    return resource.key in catalog.progress.results or (step is not None and step.action not in ("create", "replace"))
+    if result := catalog.progress.results.get(resource.key):
+        return bool(result.live or result.record.uid)
+    return step is not None and step.action not in ("create", "replace")
 
 
 def _is_ready(live: Manifest) -> bool:

@@ -12,8 +12,8 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Emit
 from kubewright.graph.identity import Key
 from kubewright.graph.nodes import Node
-from kubewright.graph.secrets import Redactor
-from kubewright.graph.values import Manifest, Value
+from kubewright.graph.secrets import Redactor, secret_paths
+from kubewright.graph.values import Manifest, Value, dig
 from kubewright.state.document import Record
 
 T = TypeVar("T")
@@ -65,6 +65,8 @@ class OpenDesk:
             await self._ask(node.options.cluster, lambda: None)  # It may have only just arrived.
         children = await self._expansion.contents_of(node)
         self.has_said_unknown |= children is None
+        for child in children or ():  # The program declares these as its own, and then no longer marks their secrets.
+            self.secrets.add([dig(child.body, *path) for path in secret_paths(child.body, child.secret)])
         return None if children is None else answers.manifests(children)
 
     def name_of(self, handles: Iterable[str]) -> str | None:

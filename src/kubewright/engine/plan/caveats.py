@@ -26,5 +26,3 @@ def caveats(catalog: Catalog, steps: Sequence[Step[Any]]) -> Iterator[str]:
                 f"{step.key} gets values that were read from {first_few(sources)} at the time. That is made anew, "
                 "so they may be out of date until the next `up`"
             )
-    if catalog.left_alone:
-        yield f"clusters and their pools stay as they are: {first_few(sorted(catalog.left_alone))}"

@@ -21,6 +21,14 @@ class Round(Enum):
     ROLLBACK = auto()
 
 
+class OutputChange(Struct, frozen=True):
+    name: str
+    before: Json
+    after: Json
+    """Either is UNSET for an output that comes or goes."""
+    is_secret: bool
+
+
 class ChangeSet(Struct, frozen=True):
     steps: tuple[Step[Any], ...]
     settings: Settings = Settings()
@@ -38,6 +46,7 @@ class ChangeSet(Struct, frozen=True):
     """By component: its patterns that match no file."""
     caveats: tuple[str, ...] = ()
     """For a rollback: what it cannot undo."""
+    outputs: tuple[OutputChange, ...] = ()
 
     def operations(self) -> Iterator[tuple[Step[Any], Operation]]:
         """Every operation that writes or deletes something, with its step."""

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from kubewright.contracts.steps import Resource, Result, Step, own_operation
 from kubewright.contracts.view import PlanView, Session
-from kubewright.engine import targets
+from kubewright.engine import outputs, targets
 from kubewright.engine.plan import field_paths, relations, requirements
 from kubewright.engine.plan.caveats import caveats
 from kubewright.engine.plan.changeset import ChangeSet, Round
@@ -26,12 +26,14 @@ from kubewright.graph.values import Json
 from kubewright.state.document import Origin, Record
 from kubewright.tools.tasks import gather_all, split_errors
 
+_UNLESS_DECLARED = "unless the program declares it once this run's values are known"
+
 
 class Planner:
     def __init__(self, session: Session, program: Program, more_guards: Sequence[Guard] = ()) -> None:
         self._session, self._more_guards, self._targets = session, more_guards, session.settings.targets
         self._namespace, self._is_rollback = session.journal.stack.namespace, program.snapshot is not None
-        self._is_partial = program.is_partial
+        self._program, self._is_partial = program, program.is_partial
         self._expansion = Expansion(
             program, session.registry, session.directory, self._namespace, session.secrets, session
         )
@@ -70,10 +72,12 @@ class Planner:
         records = [*self._view.records.values(), *(step.record for step in steps)]
         records += [Record(key, "") for _, key in self._expected()] if self._targets else []
         targets.require_matches(self._targets, records, map(catalog.tree.target_steps, catalog.tree.origins))
-        in_doubt = self._leaving() if self._is_partial else []
-        removals = [] if self._is_partial else await self._plan_removals()
-        if any(map(catalog.is_component, self.deferred_nodes)):
-            note = "unless a deferred component turns out to hold it"
+        leaving, hidden = self._leaving(), self._program.hidden
+        in_doubt = [record for record in leaving if record.key in hidden]
+        sure = [record for record in leaving if record.key not in hidden]
+        removals = await plan_removals(self._session.registry, self._view, sure)
+        if self._is_partial or any(map(catalog.is_component, self.deferred_nodes)):
+            note = _UNLESS_DECLARED if self._is_partial else "unless a deferred component turns out to hold it"
             removals = [
                 step.with_own(step.own.with_notes(note)) if step.action == "delete" else step for step in removals
             ]
@@ -82,6 +86,7 @@ class Planner:
             changes,
             deferred=(*self.deferred_changes(), *deferred.in_doubt(catalog, in_doubt)),
             deferred_inputs=self._deferred_inputs(),
+            outputs=tuple(outputs.changes(self._session, catalog, self._program.graph.exports)),
         )
         if self._is_rollback:
             changes = replace(changes, caveats=tuple(caveats(catalog, changes.steps)))
@@ -93,7 +98,8 @@ class Planner:
 
     async def plan_late_removals(self) -> Reviewed:
         """Once nothing is deferred any longer, plan again what leaves the stack."""
-        return await review(self._session, self._change_set(await self._plan_removals(), Round.LATE), self._more_guards)
+        removals = await plan_removals(self._session.registry, self._view, self._leaving())
+        return await review(self._session, self._change_set(removals, Round.LATE), self._more_guards)
 
     async def advance(self) -> list[Step[Any]]:
         """Plan all that has become known. A reference to something unchanged is known as soon as that is planned."""
@@ -185,9 +191,6 @@ class Planner:
         stale = [record for key, record in self._view.records.items() if key not in self.catalog.resources]
         kept = {*deferred.kept_records(self.catalog, stale), *self.catalog.left_alone} if stale else ()
         return targets.select(self._targets, (record for record in stale if record.key not in kept))
-
-    async def _plan_removals(self) -> list[Step[Any]]:
-        return await plan_removals(self._session.registry, self._view, self._leaving())
 
     def _change_set(self, steps: list[Step[Any]], round: Round) -> ChangeSet:
         keys, origins = {step.key for step in steps}, self.catalog.tree.origins

@@ -1,8 +1,10 @@
 """From a change set to the plan that people see. Only here are diffs, highlights and manifests masked by field."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import Any
 
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from kubewright.contracts.steps import Operation, Step
@@ -11,7 +13,7 @@ from kubewright.engine.resolve.tree import component_of
 from kubewright.graph.documents import without_empty
 from kubewright.graph.fieldpath import spell
 from kubewright.graph.identity import Key
-from kubewright.graph.plan import Change, FieldChange, Highlight
+from kubewright.graph.plan import HIDDEN, Change, FieldChange, Highlight
 from kubewright.graph.secrets import Redactor, Shape, mask, secret_shapes
 from kubewright.graph.values import Manifest, dig
 
@@ -32,6 +34,13 @@ def shown_diffs(changes: ChangeSet, secrets: Redactor) -> dict[Key, tuple[FieldC
         for operation in step.shown
         if operation.diff
     }
+
+
+def shown_outputs(changes: ChangeSet) -> Iterator[FieldChange]:
+    for output in changes.outputs:
+        hides = output.is_secret and not changes.settings.show_secrets
+        before, after = (HIDDEN if hides and value is not UNSET else value for value in (output.before, output.after))
+        yield FieldChange(output.name, before, after)
 
 
 def _change(step: Step[Any], operation: Operation, hidden: set[Shape]) -> Change:

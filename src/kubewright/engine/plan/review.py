@@ -12,7 +12,7 @@ from kubewright.engine.plan.guards import GUARDS
 from kubewright.engine.plan.guards.problem import Guard, Problem, Reason
 from kubewright.engine.plan.losses import with_losses
 from kubewright.engine.plan.overwrites import with_overwritten_values
-from kubewright.engine.plan.present import shown_changes
+from kubewright.engine.plan.present import shown_changes, shown_outputs
 from kubewright.engine.session import other_namespaces_hint
 from kubewright.graph.errors import KubewrightError, raise_all
 from kubewright.graph.plan import Plan
@@ -77,6 +77,7 @@ def _with_changes(plan: Plan, changes: ChangeSet, session: Session) -> Plan:
         plan,
         changes=tuple(change for change in shown if change.action != "unchanged"),
         unchanged=tuple(change for change in shown if change.action == "unchanged"),
+        outputs=tuple(shown_outputs(changes)),
     )
 
 

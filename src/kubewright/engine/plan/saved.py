@@ -24,7 +24,7 @@ from kubewright.state.document import ClusterRecord
 
 KEY_VARIABLE = "KUBEWRIGHT_PLAN_KEY"
 _AGAIN = "Nothing was changed. Run `plan --out` again, and review the new plan."
-_INPUTS = "inputs"
+_INPUTS, _OUTPUT = "inputs", "output"
 
 Digest: TypeAlias = Callable[[Json], str]
 KeySource: TypeAlias = Literal["environment", "vault", "namespace", "cluster", "nothing"]
@@ -32,7 +32,7 @@ KeySource: TypeAlias = Literal["environment", "vault", "namespace", "cluster", "
 
 
 class Item(NamedTuple):
-    """An action and the whole key of its object; or the inputs of a deferred node, and that node's origin."""
+    """An action and the whole key of its object; the inputs of a deferred node and its origin; or an output."""
 
     action: str
     subject: tuple[str, ...]
@@ -40,6 +40,8 @@ class Item(NamedTuple):
     def __str__(self) -> str:
         if self.action == _INPUTS:
             return f"inputs of {'/'.join(self.subject)}"
+        if self.action == _OUTPUT:
+            return f"output {self.subject[0]}"
         key = Key(*self.subject)
         return f"{self.action} {key}" + (f" ({key.group})" if key.group else "")
 
@@ -80,6 +82,7 @@ def read(data: bytes, origin: str) -> SavedPlan:
 def values_of(changes: ChangeSet) -> Values:
     found: dict[Item, Json] = {Item("deferred", tuple(change.key)): {} for change in changes.deferred}
     found |= {Item(_INPUTS, origin): inputs for origin, inputs in changes.deferred_inputs.items()}
+    found |= {Item(_OUTPUT, (one.name,)): [] if one.after is msgspec.UNSET else [one.after] for one in changes.outputs}
     for step in changes.steps:
         pending = [operation for operation in step.shown if operation.action != "unchanged"]
         for operation in pending:

@@ -108,7 +108,7 @@ def changes(catalog: Catalog, nodes: set[int], records: Mapping[Key, Record], na
 
 def in_doubt(catalog: Catalog, records: list[Record]) -> list[Change]:
     """What a program's preview has not declared, and an unknown value may be hiding."""
-    notes = ("it is deleted, unless the program declares it once this run's values are known",)
+    notes = ("the program declares it only once this run's values are known; if it then does not, it is deleted",)
     shown = (record for record in records if not catalog.registry.is_marker(record.type))
     return [Change("deferred", record.key, record.api_version, notes=notes) for record in shown]
 

@@ -8,7 +8,7 @@ from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.drafts import Draft
 from kubewright.engine.resolve.evaluate import Need
 from kubewright.graph.errors import KubewrightError
-from kubewright.graph.identity import Key
+from kubewright.graph.identity import Key, key_of
 from kubewright.graph.kinds import CRD, is_namespaced, pod_template
 from kubewright.graph.values import Json
 from kubewright.kube.definitions import apis_of
@@ -97,8 +97,8 @@ class Identifier:
                 watched.append({"outputs": catalog.other_stacks[node].outputs})
             watched += [catalog.read[node].value] if node in catalog.read else map(self._content, resources)
         contents = [{name: body[name] for name in body.keys() - _NOT_CONTENT} for body in watched]
-        handles = [catalog.tree.nodes[node].handle for node in draft.options.restart_on]
-        if all(handles) and all(list(map(partial(_is_first_content, cluster.vault), handles, contents))):
+        is_implied = all(catalog.tree.nodes[node].handle for node in draft.options.restart_on)
+        if is_implied and all(list(map(partial(_is_first_content, cluster.vault), watched, contents))):
             return []
         metadata = template["metadata"] = template.get("metadata") or {}
         mark = digest(cluster.vault, sorted(digest(cluster.vault, content) for content in contents))
@@ -112,9 +112,9 @@ class Identifier:
         return ignored.with_live_values(resource.key, resource.body, step.live, resource.record.ignored)
 
 
-def _is_first_content(vault: Vault, handle: str, content: Json) -> bool:
+def _is_first_content(vault: Vault, watched: Json, content: Json) -> bool:
     """The program did not ask for this restart, so no Pod is marked, and so restarted, before the first change."""
-    entry, now = f"first content {handle}", digest(vault, content)
+    entry, now = f"first content {key_of(watched)}", digest(vault, content)
     if vault.get(entry) is None:
         vault.put(entry, now)
     return bool(vault.get(entry) == now)

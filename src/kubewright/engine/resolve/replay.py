@@ -10,11 +10,12 @@ from kubewright.contracts.view import PlanView
 from kubewright.engine.resolve import drafts
 from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.drafts import Draft, Placement
-from kubewright.engine.resolve.tree import Program
+from kubewright.engine.resolve.tree import Program, component_of
 from kubewright.graph.identity import Key
 from kubewright.graph.nodes import Graph, Node, Options
 from kubewright.graph.values import Ref, Secret, Value
 from kubewright.graph.wire import options_from_json
+from kubewright.graph.words import first_few
 from kubewright.tools.tasks import gather_all
 
 
@@ -57,8 +58,22 @@ async def replay(snapshot: Snapshot, catalog: Catalog, view: PlanView) -> None:
         for kept in group.resources:
             _yield(catalog, kept, _draft(kept, view, losses))
     catalog.keys |= {index: list(node.looks_up) for index, node in enumerate(snapshot.nodes) if node.looks_up}
-    catalog.left_alone = {key for key, record in view.records.items() if catalog.registry.cloud_of(record.type)}
+    in_cloud = {key for key, record in view.records.items() if catalog.registry.cloud_of(record.type)}
+    adopted = _adopted_since(snapshot, catalog, view) - in_cloud
+    for keys, words in ((in_cloud, "clusters and their pools"), (adopted, "these were adopted since, and")):
+        catalog.left_alone |= keys
+        catalog.caveats += [f"{words} stay as they are: {first_few(sorted(keys))}"] if keys else []
     catalog.waiting.clear()
+
+
+def _adopted_since(snapshot: Snapshot, catalog: Catalog, view: PlanView) -> set[Key]:
+    """These were there at the time, so going back must not delete them, nor uninstall a chart that holds one."""
+    then = {kept.key for kept in snapshot.resources}
+    newer = {key: component_of(record.origin, key) for key, record in view.records.items() if key not in then}
+    adopted = newer.keys() & view.adopted
+    charts = {chart for key, chart in newer.items() if catalog.registry.is_marker(view.records[key].type)}
+    charts &= {newer[key] for key in adopted}
+    return adopted | {key for key, component in newer.items() if component in charts}
 
 
 def _draft(kept: Kept, view: PlanView, losses: dict[Key, tuple[str, ...]]) -> Draft:

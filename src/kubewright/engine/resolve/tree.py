@@ -32,6 +32,8 @@ class Program(Struct):
     """Set, with an empty graph, for a program that gets values while it runs."""
     is_partial: bool = False
     """For the preview of such a program: it may declare more once the run has made its values known."""
+    hidden: frozenset[Key] = frozenset()
+    """For such a preview: what it lacks, and the program does declare with the values that are live now."""
     supplies: "Supplies | None" = None
     """For a test: what takes the place of a cluster."""
 

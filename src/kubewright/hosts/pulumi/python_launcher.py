@@ -8,6 +8,8 @@ import logging
 import os
 import runpy
 import sys
+import threading
+import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -48,11 +50,19 @@ def _run(program: str) -> None:
     runpy.run_path(program, run_name="__main__")
 
 
+def _end_with(parent: int) -> None:
+    """The SDK would wait for ever for the answers of an engine that was killed."""
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
 def _is_the_programs(file: str) -> bool:
     return file != __file__ and not file.startswith(("<", sys.prefix, sys.base_prefix))
 
 
 if __name__ == "__main__":
+    threading.Thread(target=_end_with, args=(os.getppid(),), daemon=True).start()
     if code := launch(sys.argv[1]):
         sys.stdout.flush()
         os._exit(code)  # Threads may still wait for answers.

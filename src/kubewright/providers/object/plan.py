@@ -73,9 +73,9 @@ class ObjectPlanner:
     def work(self) -> KindWork:
         return KindWork()
 
-    async def inconclusive(self, manifest: Manifest, error: ApiError) -> Unchecked:
+    async def inconclusive(self, check: PartialCheck, error: ApiError) -> Unchecked:
         """Return why this dry-run error is inconclusive; otherwise re-raise it."""
-        return await PartialCheck(self.view, self.neighbours, self.target, manifest).after(error)
+        return await check.after(error)
 
     async def create(self) -> Step[ObjectWrite]:
         target, work = self.target, self.work()
@@ -88,7 +88,7 @@ class ObjectPlanner:
             try:
                 unchecked = await check.of_create()
             except ApiError as error:
-                unchecked = await check.after(error)
+                unchecked = await self.inconclusive(check, error)
             was_deleted = target.previous and target.previous.uid
             notes = ("it was deleted outside kubewright",) if was_deleted else ()
             operation = replace(operation, unchecked=unchecked, notes=notes)
@@ -109,7 +109,7 @@ class ObjectPlanner:
             error = await self._error_without_removals(live, manifest, refusal)
             if immutable := errors.immutable_fields(self.key.group_kind, error):
                 return await self.replace(live, immutable)
-            unchecked = await self.inconclusive(manifest, error)
+            unchecked = await self.inconclusive(PartialCheck(self.view, self.neighbours, self.target, manifest), error)
             intended = normalize.merged(additions.removed_from(live, self.target.additions), manifest)
             operation = self.change("update", live, intended, self.estimated_diff(live, manifest))
             force = write.force or self.view.settings.may_force(self.target.resource.options)

@@ -8,7 +8,7 @@ from kubewright.graph.errors import KubewrightError
 async def guard(changes: ChangeSet) -> list[Problem]:
     problems = []
     for step, operation in changes.operations():
-        if operation.other_owner is None or (operation.live is None and operation.action != "adopt"):
+        if not operation.touches_foreign:
             continue
         if operation.action == "delete":
             message, remedy = f"it would be deleted, but belongs to {operation.other_owner}", None

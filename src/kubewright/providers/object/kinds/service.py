@@ -9,6 +9,7 @@ from kubewright.graph.kinds import SERVICE
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.apis import SERVICES
 from kubewright.kube.errors import ApiError
+from kubewright.providers.object.inconclusive import PartialCheck
 from kubewright.providers.object.plan import ObjectPlanner
 from kubewright.providers.object.recreate import addresses, node_ports, without_node_ports
 from kubewright.providers.object.target import ObjectWrite
@@ -24,10 +25,10 @@ class ServicePlanner(ObjectPlanner):
         step = step.with_own(step.own.with_notes(*notes))
         return replace(step, displaces=leaving, after=tuple(key for key in holders if key not in leaving))
 
-    async def inconclusive(self, manifest: Manifest, error: ApiError) -> Unchecked:
+    async def inconclusive(self, check: PartialCheck, error: ApiError) -> Unchecked:
         """The server stops at the first port that is taken, so the rest is checked without those that come free."""
         if not (errors.is_already_allocated(error) and (holders := await self._holders())):
-            return await super().inconclusive(manifest, error)
+            return await super().inconclusive(check, error)
         freed = {port for service in (*holders.values(), self.target.live or {}) for port in node_ports(service)}
         await dry_run_create(self.client, self.api, without_node_ports(self.target.manifest(None), freed), self.manager)
         return Unchecked(Obstacle.PORT_IN_USE)
