@@ -126,7 +126,9 @@ def test_a_crash_loop_fails_a_release_that_helm_counts_as_ready(site, either_hel
 
 
 @pytest.mark.parametrize("either_helm", ["helm-3"], indirect=True)
-@pytest.mark.parametrize(("properties", "flags"), [("atomic: true", []), ("", ["--rollback-on-failure"])])
+@pytest.mark.parametrize(
+    ("properties", "flags"), [("atomic: true", []), pytest.param("", ["--rollback-on-failure"], marks=pytest.mark.slow)]
+)
 def test_an_upgrade_into_a_crash_loop_is_rolled_back(site, either_helm, properties, flags):
     def chart(annotations, other):
         web = workload(strategy={"rollingUpdate": {"maxUnavailable": 1}})

@@ -152,6 +152,13 @@ def test_a_config_option_that_would_do_nothing_is_refused(tmp_path, option):
     assert result.exit_code and "Error: --config" in result.output
 
 
+@pytest.mark.parametrize(("name", "warns"), [("imgae", True), ("image", False), ("colour", False)])
+def test_a_config_option_that_nearly_names_a_setting_warns(tmp_path, name, warns):
+    set_setting(write_project(tmp_path, 'core.ConfigMap("a")'), "image", "shop:1")
+    result = run("render", "-C", tmp_path, "--config", f"{name}=x")
+    assert (result.exit_code, "Did you mean image?" in result.output) == (0, warns)
+
+
 def test_a_secret_stays_masked_when_config_gives_it(tmp_path):
     write_project(tmp_path, 'core.ConfigMap("a", data={"pin": kw.config.secret("pin")})')
     set_setting(tmp_path, "pin", "--env", "PIN")

@@ -195,7 +195,7 @@ class Stack:
         message: str = "",
     ) -> Finished:
         """As `up`, of what an earlier revision declared: by default the one before. It needs no program."""
-        from kubewright.engine.apply.go_back import go_back
+        from kubewright.engine.apply.rollback import roll_back
 
         settings = Settings(
             writing=True,
@@ -214,7 +214,7 @@ class Stack:
 
             async def work(session: Session) -> Finished:
                 with run.program_if_needed(session) as program:
-                    return await go_back(session, revision, _approval(run, approve), program)
+                    return await roll_back(session, revision, _approval(run, approve), program)
 
             return _outcome(run, run.in_session(work))
 

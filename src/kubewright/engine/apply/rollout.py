@@ -70,19 +70,19 @@ class Rollout:
 
     async def undo(self, more_guards: Sequence[Guard]) -> str:
         """Roll the run back, and return its result for the history."""
-        from kubewright.engine.apply.rollback import Rollback
+        from kubewright.engine.apply.undo import Undo
 
         if self._is_pruning:
             self._io.warn("not rolled back: the old form may need what has been pruned")
             return "failed"
         self._session.journal.state.outputs = self._outputs_before
-        rollback = Rollback(self._session, self._records_before, more_guards)
+        undo = Undo(self._session, self._records_before, more_guards)
         displaced, steps = self._executor.displaced, self._progress.steps
         # What was created in the place of something that is gone now stays, so that the stack is not left with neither.
         heirs = {key for key, step in steps.items() if step.action == "create" and displaced & set(step.displaces)}
-        rollback.give_up(sorted(displaced), "it was deleted to make way for another change")
-        rollback.give_up(sorted(heirs & self._executor.attempted), "what it took the place of is gone")
-        is_complete = await rollback.run(self._io, self._executor.attempted - heirs)
+        undo.give_up(sorted(displaced), "it was deleted to make way for another change")
+        undo.give_up(sorted(heirs & self._executor.attempted), "what it took the place of is gone")
+        is_complete = await undo.run(self._io, self._executor.attempted - heirs)
         return "rolled back" if is_complete else "partly rolled back"
 
     async def _run_rounds(self) -> None:
