@@ -114,7 +114,7 @@ def test_it_notices_a_switched_context(project, kubeconfig, new_sandbox, monkeyp
 
 
 def test_the_example_of_the_docs_runs_and_the_interpreter_exits(project, kubeconfig):
-    page = (Path(__file__).parents[2] / "docs/api.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/how-to/api.md").read_text("utf-8")
     example = re.search(r"```python\n(.*?)```", page, re.DOTALL)[1]
     printed = run([sys.executable, "-W", "error", "-c", example], kubeconfig, cwd=project.parent)
     assert "create ConfigMap" in printed.stdout and "'mode': 'plain'" in printed.stdout and printed.stderr == ""

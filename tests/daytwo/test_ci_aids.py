@@ -66,6 +66,6 @@ def test_commands_and_options_complete(offline, typed, offered):
 
 @pytest.mark.parametrize("name", ["deploy", "preview"])
 def test_the_documented_workflows_pass_actionlint(name):
-    (workflow,) = (example for example in yaml_examples("ci.md") if example.startswith(f"name: {name}\n"))
+    (workflow,) = (example for example in yaml_examples("how-to/ci.md") if example.startswith(f"name: {name}\n"))
     linted = subprocess.run([programs.find("actionlint"), "-"], input=workflow, capture_output=True, text=True)
     assert (linted.returncode, linted.stdout) == (0, "")

@@ -146,7 +146,7 @@ def test_kills_around_each_write_lose_no_former_value(site, settings):
 
 
 def test_the_documented_patch_waits_for_a_new_namespaces_account(site, kubectl):
-    (example,) = yaml_examples("patches.md")
+    (example,) = yaml_examples("reference/options.md")
     fresh = f"{site.namespace}-new"
     space = f"      metadata: {{namespace: {fresh}}}\n  {fresh}: {{type: 'kubernetes:core/v1:Namespace'}}\n"
     (site.directory / "kubewright.yaml").write_text(example + space)

@@ -14,7 +14,7 @@ from support.yaml_programs import DOCS, yaml_examples
 from kubewright.manifest.documents import read_yaml
 
 FILES = Path(__file__).with_name("files")
-EXAMPLE = examples_in(DOCS / "gke.md")["A cluster and its workloads"]
+EXAMPLE = examples_in(DOCS / "how-to/gke.md")["A cluster and its workloads"]
 DESTROY = ("destroy", "--yes", "--allow-data-loss")
 FIRST_PLAN = {"GkeCluster prod": "create", "GkeNodePool work": "create"}
 FIRST_PLAN |= {"ConfigFile widgets": "deferred", "Chart web": "deferred"}
@@ -25,7 +25,7 @@ def write_example(stack, language):
     """The one of the docs."""
     if language in ("go", "typescript"):
         stack("new", language, ".")
-    (stack.directory / "kubewright.yaml").write_text(yaml_examples("gke.md")[0].replace("python", language))
+    (stack.directory / "kubewright.yaml").write_text(yaml_examples("how-to/gke.md")[0].replace("python", language))
     (stack.directory / PROGRAM_FILES[language]).write_text(EXAMPLE[PROGRAM_FILES[language]])
     shutil.copytree(FILES, stack.directory, dirs_exist_ok=True)
 

@@ -9,7 +9,7 @@ from support.yaml_programs import DOCS
 SERVICE = "apiVersion: v1\nkind: Service\nmetadata: {name: db}\nspec: {ports: [{port: 5432}]}\n"
 EXAMPLES = [
     pytest.param(language, text, id=f"{page}-{language}")
-    for page in ("helm.md", "kustomize.md")
+    for page in ("reference/helm.md", "reference/manifests.md")
     for language, text in re.findall(r"```(\w+)\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
 ]
 

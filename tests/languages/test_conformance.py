@@ -16,7 +16,7 @@ from kubewright.project.files import load_project
 
 DOCS = Path(__file__).parents[2] / "docs"
 SCENARIOS = Path(__file__).with_name("scenarios")
-GUIDES = examples_in(DOCS / "guides.md")
+GUIDES = examples_in(DOCS / "how-to/guides.md")
 APART = "python in its own environment"
 ENVIRONMENT = {"DB_PASSWORD": "canary-0f3a"}
 
@@ -100,7 +100,7 @@ def test_a_guide_is_the_same_in_every_language(workspace, kw, namespace, get, he
 
 
 def test_the_tours_of_go_and_typescript_agree(workspace, kw, namespace, get):
-    tours = {language: examples_in(DOCS / f"{language}.md")["A tour"] for language in ("go", "typescript")}
+    tours = {language: examples_in(DOCS / f"reference/{language}.md")["A tour"] for language in ("go", "typescript")}
     directories = {language: workspace.program(language, files) for language, files in tours.items()}
     deploy_and_compare(kw, namespace, directories, "go")
     assert get("service", "api")["metadata"]["labels"]["team"] == "shop"
@@ -108,7 +108,7 @@ def test_the_tours_of_go_and_typescript_agree(workspace, kw, namespace, get):
 
 
 def test_generated_values_last_from_one_language_to_the_next(workspace, kw, namespace, get):
-    (files,) = examples_in(DOCS / "generated-values.md").values()
+    (files,) = examples_in(DOCS / "how-to/generated-values.md").values()
     directories = programs_of(workspace, files)
     assert deploy_and_compare(kw, namespace, directories, "go") == {"password": "(hidden)"}
     password = kw("output", "password", "--show-secrets", "--json", "-C", directories["yaml"], "-n", namespace).json
@@ -119,7 +119,7 @@ def test_generated_values_last_from_one_language_to_the_next(workspace, kw, name
 def test_a_stack_reference_is_the_same_in_every_language(workspace, kw, kubeconfig, namespace, get, tmp_path):
     exports = 'kw.export("domain", "example.com"); kw.export("token", kw.Password("token", initial="sesame").value)'
     Project(tmp_path, kubeconfig, namespace, "platform").write(exports, stack="prod").up()
-    (files,) = examples_in(DOCS / "stack-references.md").values()
+    (files,) = examples_in(DOCS / "how-to/stack-references.md").values()
     assert deploy_and_compare(kw, namespace, programs_of(workspace, files), "typescript") == {"replicas": 2}
     assert get("configmap", "web")["data"] == {"host": "shop.example.com"}
     assert b64decode(get("secret", "registry")["data"]["token"]) == b"sesame"

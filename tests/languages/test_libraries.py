@@ -20,7 +20,7 @@ NPM_INSTALL = ("npm", "install", "--no-audit", "--no-fund", "--prefer-offline")
 
 def library_of(language, workspace, folder):
     """Writes the files of the docs, and runs their commands."""
-    files = examples_in(DOCS / f"{language}.md")["Sharing components"]
+    files = examples_in(DOCS / f"reference/{language}.md")["Sharing components"]
     folder.mkdir()
     for name, text in files.items():
         (folder / name).write_text(text)

@@ -84,7 +84,7 @@ def test_the_role_in_the_manual_is_enough_and_all_of_it_is_needed(project, names
     platform = project.sibling("platform", namespace)
     stack = platform.write(PLATFORM, stack="prod")
     stack.up()
-    role = read_yaml(yaml_examples("stack-references.md")[-1].encode(), "role")
+    role = read_yaml(yaml_examples("how-to/stack-references.md")[-1].encode(), "role")
     (rule,) = role["rules"]
     kubeconfig, subject = project.account({"apiGroups": ["*"], "resources": ["*"], "verbs": ["*"]})
     head = reference(f'"platform", stack="prod", namespace="{namespace}"')

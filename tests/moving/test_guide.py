@@ -1,4 +1,4 @@
-"""The commands of docs/moving-in.md, against what each real tool made. Pulumi alone is stood in for by its files."""
+"""The commands of docs/how-to/moving-in.md, against what each real tool made. Files stand in for Pulumi."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from support.charts import hook
 from support.moving import rendered, written
 from support.stacks import config_map, deployment, service, thing
 
-GUIDE = Path(__file__).parents[2] / "docs/moving-in.md"
+GUIDE = Path(__file__).parents[2] / "docs/how-to/moving-in.md"
 CANARY = "canary-90d3c5be"
 SECRET = {"4dabf18193072939515e22adb298388d": "1b47061264138c4ac30d75fd1eb44270"}
 

@@ -16,7 +16,7 @@ from support.programs import write_project
 from kubewright.cli import COMMANDS, cli
 
 ROOT = Path(__file__).parents[2]
-README, CLI = ROOT / "README.md", ROOT / "docs/cli.md"
+README, CLI = ROOT / "README.md", ROOT / "docs/reference/cli.md"
 CODE = re.compile(r"^```(\w*)[^\n]*\n(.*?)^```", re.MULTILINE | re.DOTALL)
 DATABASE = """\
     apiVersion: v1
@@ -105,7 +105,7 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")]), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]), ids=lambda page: page.name)
 def test_relative_links_resolve(page):
     for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", re.sub("`[^`\n]*`", "", prose(page))):
         target = page.parent / path if path else page

@@ -23,7 +23,7 @@ def load(tmp_path):
 
 
 def test_the_documented_files(load, tmp_path):
-    project = load(*yaml_examples("projects.md"))
+    project = load(*yaml_examples("reference/projects.md"))
     assert (project.runtime, project.namespace, project.context) == ("python", "shop-prod", "prod")
     secrets = frozenset({"db_password", "tls_key", "api_token"})
     assert project.invocation() == Invocation("shop", "dev", tmp_path, {"replicas": 3, "country": "no"}, secrets)

@@ -275,7 +275,7 @@ def test_a_running_stack_is_taken_over_with_every_uid(project, live, kubectl, kw
         return {name: (item["metadata"]["uid"], item.get("data"), item.get("spec")) for name, item in found.items()}
 
     before = state()
-    _, pin, adopt, _ = commands_in("moving-in.md")
+    _, pin, adopt, _ = commands_in("how-to/moving-in.md")
     said = kw(*pin, cwd=project.folder).stdout
     assert "KUBEWRIGHT_SECRET_DB" in said and password not in (project.folder / "kubewright.prod.pins.json").read_text()
     with pytest.raises(KubewrightError, match="KUBEWRIGHT_SECRET_DB"):
@@ -287,6 +287,7 @@ def test_a_running_stack_is_taken_over_with_every_uid(project, live, kubectl, kw
 def test_the_commands_of_the_manual(project, kw):
     project.write('ConfigMap("settings")').folder.rename(project.folder.with_name("shop"))
     shown = [
-        kw(*words, "-n", project.namespace, cwd=project.folder.parent).stdout for words in commands_in("pulumi.md")
+        kw(*words, "-n", project.namespace, cwd=project.folder.parent).stdout
+        for words in commands_in("how-to/pulumi.md")
     ]
     assert "1 create" in shown[0] and "1 created" in shown[1] and "1 deleted" in shown[2]

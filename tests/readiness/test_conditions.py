@@ -118,6 +118,6 @@ def test_any_text_gives_a_verdict_or_a_refusal(frame, pieces):
 
 
 def test_the_manuals_expressions_are_valid():
-    page = (Path(__file__).parents[2] / "docs" / "readiness.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "reference/readiness.md").read_text()
     examples = re.findall(r'^\| `((?:\["|condition=|jsonpath=).*?)` \|', page, re.MULTILINE)
     assert [len(parse_wait_for(example)) for example in examples] == [1, 1, 1, 1, 1, 2]

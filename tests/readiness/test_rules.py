@@ -131,7 +131,7 @@ def test_a_custom_status_of_any_shape_gets_a_verdict(status, conditions):
 
 
 def test_the_manual_gives_each_kinds_rule():
-    page = (Path(__file__).parents[2] / "docs" / "readiness.md").read_text()
+    page = (Path(__file__).parents[2] / "docs" / "reference/readiness.md").read_text()
     rows = re.findall(r"^\| (\w+) \| ((?:when|at once) .*?) \|", page, re.MULTILINE)
     assert len(rows) >= 13
     for kind, rule in rows:

@@ -1,4 +1,4 @@
-"""A file in a StatefulSet's volume survives each change that docs/stateful.md lists."""
+"""A file in a StatefulSet's volume survives each change that docs/reference/objects.md lists."""
 
 import os
 from pathlib import Path

@@ -24,7 +24,7 @@ from kubewright.engine.plan.highlights.rbac import uncovered
 from kubewright.tools import programs
 
 ROOT = Path(__file__).parents[2]
-REVIEW = ROOT / "docs/review.md"
+REVIEW = ROOT / "docs/how-to/review.md"
 RBAC = "rbac.authorization.k8s.io/v1"
 RECORD = "sh -c 'cat >> seen.jsonl; echo >> seen.jsonl'"
 

@@ -50,7 +50,7 @@ def test_the_commands_of_the_manual(shop):
     shop.declare("plain", config_map("cache", size="1"))
     shop.deploy()
     shop.declare("plain", config_map("cache", size="2"))
-    block = (REPOSITORY / "docs/revisions.md").read_text("utf-8").split("```sh\n")[1].partition("```")[0]
+    block = (REPOSITORY / "docs/how-to/rollback.md").read_text("utf-8").split("```sh\n")[1].partition("```")[0]
     shown = [shop.kw(*shlex.split(line)[1:]).stdout for line in block.splitlines()]
     assert "Raise the cache size" in shown[1] and '~ data.size: "1" -> "2"' in shown[2]
     assert "going back to revision 1" in shown[3] and shop.get("ConfigMap", "cache")["data"] == {"size": "1"}

@@ -73,7 +73,7 @@ def test_a_failing_pod_has_a_reason_events_and_logs(here, failure, reason, event
 
 
 def test_the_documented_job_fails_with_its_log(here):
-    page = (ROOT / "docs" / "sandbox.md").read_text()
+    page = (ROOT / "docs" / "reference/sandbox.md").read_text()
     here("create", "-f-", input=page.split("```yaml")[1].split("```")[0])
     here("wait", "job/migrate", "--for=condition=Failed", "--timeout=60s")
     assert here("logs", "job/migrate") == 'relation "orders" already exists\n'

@@ -16,7 +16,7 @@ def blocks(text, language):
     return re.findall(rf'^```{language}(?: title="(.+?)")?\n(.*?)^```', text, re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", ["python.md", "options.md", "crds.md"])
+@pytest.mark.parametrize("page", ["reference/python.md", "reference/options.md", "reference/crds.md"])
 def test_examples(page, kw, kubectl, namespace, tmp_path):
     group = f"x{secrets.token_hex(4)}"
     text = re.sub("docs(?=.example.com)", group, (DOCS / page).read_text("utf-8"))

@@ -1,4 +1,4 @@
-"""The scripts of docs/ci.md, run as they are written."""
+"""The scripts of docs/how-to/ci.md, run as they are written."""
 
 import json
 import os
@@ -11,7 +11,7 @@ from support.languages import examples_in
 
 from kubewright.api import list_stacks
 
-SECTIONS = examples_in(Path(__file__).parents[2] / "docs/ci.md")
+SECTIONS = examples_in(Path(__file__).parents[2] / "docs/how-to/ci.md")
 FILES = SECTIONS["A preview for each pull request"] | SECTIONS["Promotion between environments"]
 GH = '#!/bin/sh\nif [ "$3" = 7 ]; then echo OPEN; else echo MERGED; fi\n'
 

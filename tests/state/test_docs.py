@@ -1,4 +1,4 @@
-"""The examples of docs/state.md and docs/clusters.md."""
+"""The examples of docs/reference/state.md and docs/reference/clusters.md."""
 
 import re
 from pathlib import Path
@@ -20,7 +20,7 @@ def example(page):
 @in_loop
 async def test_the_documented_role_is_enough(kubeconfig, kubectl, namespace, monkeypatch):
     monkeypatch.setattr(secrets, "PART_BYTES", 10)
-    kubectl("-n", namespace, "create", "-f-", input=example("state.md"))
+    kubectl("-n", namespace, "create", "-f-", input=example("reference/state.md"))
     kubectl("-n", namespace, "create", "rolebinding", "ada", "--role=kubewright", "--user=ada")
     eventually(lambda: "yes" in kubectl("-n", namespace, "auth", "can-i", "get", "secrets", "--as=ada", code=None))
     connection = load_connection(kubeconfig, None)
@@ -33,6 +33,6 @@ async def test_the_documented_role_is_enough(kubeconfig, kubectl, namespace, mon
 
 
 def test_the_documented_kubeconfig_is_understood():
-    found = parse_connection(example("clusters.md"), None)
+    found = parse_connection(example("reference/clusters.md"), None)
     assert (found.namespace, found.tls_server_name) == ("shop", "kubernetes.default")
     assert (found.proxy_url, found.plugin.command) == ("socks5://127.0.0.1:1080", "gke-gcloud-auth-plugin")

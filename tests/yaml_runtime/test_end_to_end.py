@@ -22,7 +22,7 @@ def live(kubectl, namespace):
     [(0, "url", "http://127."), (1, "mode", "fast"), (2, "account", "billing-account")],
 )
 def test_the_documented_programs(stack, tmp_path, example, output, expected):
-    (tmp_path / "kubewright.yaml").write_text(yaml_examples("yaml.md")[example])
+    (tmp_path / "kubewright.yaml").write_text(yaml_examples("reference/yaml.md")[example])
     stack("up", "--yes")
     assert stack("output", output).stdout.startswith(expected)
     assert stack("plan", "--json").json["changes"] == []
@@ -119,7 +119,7 @@ def test_providers_patches_lists_and_parents(stack, kubectl, kubeconfig, live, n
 
 
 def test_errors_of_the_engine_name_the_programs_line(stack, tmp_path):
-    (tmp_path / "kubewright.yaml").write_text(yaml_examples("yaml.md")[1].replace("id: flags", "id: flag"))
+    (tmp_path / "kubewright.yaml").write_text(yaml_examples("reference/yaml.md")[1].replace("id: flags", "id: flag"))
     error = stack("plan", code=1).stderr
     assert "kubewright.yaml:19" in error
     assert "flags" in error.partition("Did you mean")[2]

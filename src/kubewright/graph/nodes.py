@@ -18,9 +18,9 @@ NodeType: TypeAlias = Literal[
     "configFile",  # inputs: file
     "configGroup",  # inputs: files, yaml, objs
     "directory",  # inputs: directory, namespace, enablePlugins
-    "chart",  # inputs: chart, version, values and the rest of docs/helm.md
+    "chart",  # inputs: chart, version, values and the rest of docs/reference/helm.md
     "release",  # inputs: as a chart's
-    "password",  # inputs: length, alphabet and the rest of docs/generated-values.md
+    "password",  # inputs: length, alphabet and the rest of docs/how-to/generated-values.md
     "certificate",  # inputs: dnsNames, issuer and the rest of that page
     "stackReference",  # inputs: project (by default the node's name), stack, namespace, state
     "gkeCluster",  # inputs: project, location and the fields of the API's Cluster
