@@ -67,6 +67,6 @@ def test_a_stateful_set_is_freed_of_its_broken_pod_and_keeps_its_grown_claims(si
     site.declare(database(claim_template("data", "1Gi")))
     site.up()
     site.declare(database(claim_template("data", "2Gi"), image=BROKEN))
-    assert "data-db-0: a claim cannot shrink" in site.up("--rollback-on-failure", code=1).stderr
+    assert "data-db-0: a PVC cannot shrink" in site.up("--rollback-on-failure", code=1).stderr
     pod = site.get("pod", "db-0")
     assert (pod["spec"]["containers"][0]["image"], pod["status"]["phase"]) == ("nginx:1", "Running")

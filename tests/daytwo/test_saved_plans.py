@@ -21,14 +21,14 @@ def test_a_saved_plan_holds_no_value_and_binds_every_one(site):
 
     site.declare(secret(password="other-canary"), config_map("more"))
     message = refusal(site)
-    for words in ("with other values: create Secret", "new: create ConfigMap", "no longer due: create ConfigMap"):
+    for words in ("with other values: create Secret", "new: create ConfigMap", "no longer needed: create ConfigMap"):
         assert words in message
-    assert "not of site/other" in refusal(site, "--stack", "other")
+    assert "not site/other" in refusal(site, "--stack", "other")
     assert site.get("secrets") is None
 
     site.declare(secret(password="first-canary"), config_map("settings", a="1"))
     site.up("--plan", "plan.json")
-    assert "no longer due" in refusal(site)
+    assert "no longer needed" in refusal(site)
 
 
 def test_a_masked_live_value_that_moved_voids_the_plan(site):
@@ -66,7 +66,7 @@ def test_a_replacement_that_was_deferred_needs_a_new_plan(site):
     site.up()
     site.declare(config_map("settings", a="${ConfigMap-new.metadata.uid}") | fixed, config_map("new"))
     site.kw("plan", "--out", "plan.json")
-    assert "does not have this: replace ConfigMap" in refusal(site)
+    assert "does not include: replace ConfigMap" in refusal(site)
     assert site.get("configmap", "settings")["data"] == {"a": "1"}
 
 

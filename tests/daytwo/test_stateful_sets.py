@@ -88,7 +88,7 @@ def test_a_new_template_restarts_pods_and_a_dropped_one_or_a_new_selector_needs_
     assert before.items() < after.items() and len(after) == 4
     assert all("logs" in str(pod["spec"]["volumes"]) for pod in site.get("pods")["items"])
     site.declare(database(data, replicas=2))
-    assert site.changes()[0]["dataLoss"] == ["its Pods' hold on the claims logs"]
+    assert site.changes()[0]["dataLoss"] == ["access to the PVCs of the claim template logs"]
     site.declare(workload("StatefulSet", "other", volumeClaimTemplates=[data]) | {"metadata": {"name": "db"}})
     assert len(site.changes()[0]["dataLoss"]) == 2
 

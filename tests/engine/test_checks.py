@@ -37,7 +37,7 @@ def test_all_problems_come_together_each_at_its_line(stack):
     [
         ([config_map("a"), config_map("a")], "declared twice, first at app.yaml:1"),
         ([thing("apps/v1", "Deploymnet", "a")], "Did you mean Deployment"),
-        ([thing("v1", "Binding", "a")], "its kind has no get or patch"),
+        ([thing("v1", "Binding", "a")], "its kind does not support get or patch"),
         ([thing("extensions/v1beta1", "Ingress", "a")], "It serves Ingress as networking.k8s.io/v1"),
         ([thing("nobody.example.com/v1", "Gadget", "a")], "Add its CRD"),
         ([config_map("a", {"namespace": "no-such-namespace"})], "its namespace no-such-namespace does not exist"),

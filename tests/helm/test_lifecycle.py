@@ -95,7 +95,7 @@ def test_a_target_inside_a_chart_does_not_leave_its_hooks_or_configuration_behin
     site.up("--no-wait")
     target, both = ["--target", "Deployment/web"], ["--target", "Deployment/web", "--target", "ConfigMap/db"]
     assert "a change to ConfigMap" in site.kw("plan", "--set", "v=2", *target, code=1).stderr
-    assert "hooks that must run before it" in site.kw("plan", "--set", "v=2,migrate=true", *both, code=1).stderr
+    assert "hooks that run before it" in site.kw("plan", "--set", "v=2,migrate=true", *both, code=1).stderr
     assert sorted(site.plan("--set", "v=2", *both)) == ["update ConfigMap db", "update Deployment web"]
 
 

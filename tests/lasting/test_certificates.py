@@ -100,9 +100,9 @@ def test_an_authority_that_openssl_made_can_be_the_issuer(tmp_path, verify, algo
 def test_an_issuer_that_cannot_sign_is_refused():
     leaf, ca = made("leaf"), made("ca", isCA=True)
     for issuer, message in (
-        (leaf, "no certificate authority"),
-        ({"cert": leaf["cert"], "key": leaf["key"]}, "no certificate authority"),
-        ({"cert": ca["cert"], "key": leaf["key"]}, "key is not that of"),
+        (leaf, "not a certificate authority"),
+        ({"cert": leaf["cert"], "key": leaf["key"]}, "not a certificate authority"),
+        ({"cert": ca["cert"], "key": leaf["key"]}, "key does not match"),
         ({"cert": "text", "key": ca["key"]}, "cannot be read"),
     ):
         with pytest.raises(KubewrightError, match=message):

@@ -206,7 +206,7 @@ def test_a_rollback_brings_the_vault_and_the_secret_back_together(project):
     second = held(project)
     plan = roll_back(1)
     assert actions(plan) == {"Password/db": "replace", "Secret/login": "update"}
-    assert "the present value of Password db, as a database does, keeps that one" in notes(plan)
+    assert "the current value of Password db, such as a database, keeps it" in notes(plan)
     assert held(project) == first and not project.write(program()).plan().changes
 
     project.write(program('"main", renamed_from="db"')).up()

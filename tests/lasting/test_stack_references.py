@@ -58,7 +58,7 @@ def test_what_is_missing_fails_the_plan_with_the_near_matches(project):
         ('"plinth", stack="defualt"', f"Did you mean {here}"),
         ('"plinth", namespace=""', "its namespace is empty"),
         ('"plinth", state="file:nowhere"', "no state in file .*nowhere"),
-        ('"plinth", state="ftp://x"', "no place for state"),
+        ('"plinth", state="ftp://x"', "not a valid location for state"),
     ):
         with pytest.raises(KubewrightError, match=message):
             project.write(reference(arguments), APP).plan()

@@ -25,8 +25,8 @@ EDITS = int(os.environ.get("KUBEWRIGHT_EDITS", "44"))
 SEED = int(os.environ.get("KUBEWRIGHT_SEED", "1"))
 
 REFUSALS = {
-    "cannot shrink from": "refused: a claim cannot shrink",
-    "cannot grow to": "refused: a claim cannot grow",
+    "cannot shrink from": "refused: a PVC cannot shrink",
+    "cannot grow to": "refused: a PVC cannot grow",
 }
 """The documented reasons, by a part of their message."""
 QUANTITY_MAPS = ("limits", "requests", "hard", "default", "defaultRequest", "max")

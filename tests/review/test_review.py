@@ -113,10 +113,10 @@ def test_every_policy_is_asked_and_what_a_passing_one_says_is_a_note(stack, api)
         ("./missing", "cannot be started: No such file"),
         ("./app.yaml", "cannot be started: Permission denied"),
         ("sh -c 'kill -9 $$'", "refuses this plan"),
-        ("sh -c 'sleep 100; true'", "gave no verdict within 0.5s"),
-        ("true && false", "no shell runs it"),
+        ("sh -c 'sleep 100; true'", "did not finish within 0.5s"),
+        ("true && false", "do not run in a shell"),
         ("", "is empty"),
-        ("sh -c '", "is no command"),
+        ("sh -c '", "not a valid command"),
     ],
 )
 def test_a_policy_that_gives_no_verdict_refuses(stack, api, policy, why):

@@ -101,7 +101,7 @@ def test_the_last_ten_are_kept_and_targeted_runs_push_none_out(shop):
         deploy(level)
     assert shop.kept_revisions() == list(range(3, 13))
     assert shop.elsewhere.revision(2).writes is None
-    with pytest.raises(KubewrightError, match="only those of the last 10"):
+    with pytest.raises(KubewrightError, match="only for the last 10"):
         shop.roll_back(2)
     deploy(13, targets=["settings"])
     with pytest.raises(KubewrightError, match="only its targets"):

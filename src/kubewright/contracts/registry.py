@@ -22,7 +22,9 @@ class Registry(Struct, frozen=True):
     def provider(self, record: Record) -> Provider[Any]:
         if record.type not in self.resources:
             raise KubewrightError(
-                f"its type {record.type} is unknown", subject=record.key, remedy="Upgrade kubewright."
+                f"state records it with the unknown type {record.type}",
+                subject=record.key,
+                remedy="Upgrade kubewright.",
             )
         return self.resources[record.type].load()
 

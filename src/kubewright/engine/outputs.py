@@ -90,7 +90,8 @@ async def read(session: Session) -> dict[str, Json]:
             vault = (await session.connections.recorded(output.vault)).vault
             if vault.is_new:
                 raise KubewrightError(
-                    f"the secret output {name} is in a vault that is missing, or that you may not read"
+                    f"the secret output {name} is in a vault that is missing, or that you may not read",
+                    remedy="Check that you may get Secrets in the stack's namespace.",
                 )
             values[name] = vault.get(output_entry(name))
         else:

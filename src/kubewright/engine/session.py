@@ -69,7 +69,7 @@ def state_path(state: str, directory: Path) -> Path:
 
 def no_place_for_state(state: str) -> KubewrightError:
     remedy = "Write cluster, file:PATH, s3://BUCKET or gs://BUCKET."
-    return KubewrightError(f"{state!r} is no place for state", remedy=remedy)
+    return KubewrightError(f"{state!r} is not a valid location for state", remedy=remedy)
 
 
 def cluster_cannot_hold_state(registry: Registry, type: str) -> KubewrightError | None:
@@ -109,7 +109,7 @@ async def open_session(
         journal = connections.journal = Journal(store, stack, stored, registry.cloud_types, secrets.finds)
         if journal.state.namespace != stack.namespace:
             raise KubewrightError(
-                f"the state in {store.location} is of namespace {journal.state.namespace}, not {stack.namespace}",
+                f"the state in {store.location} is for namespace {journal.state.namespace}, not {stack.namespace}",
                 remedy=f"Pass -n {journal.state.namespace}, or use another --stack. Nothing was changed.",
             )
         yield Session(journal, connections, registry, settings, location.directory, emit, secrets)

@@ -43,7 +43,7 @@ def parse(text: str) -> FieldPath:
                 path.append(int(index) if index else name or msgspec.json.decode(quoted))
         except (ValueError, msgspec.DecodeError):
             raise KubewrightError(
-                f"{text!r} is not a field path: it goes wrong at character {position + 1}",
+                f"{text!r} is not a field path: the mistake is at character {position + 1}",
                 remedy='Write it like spec.containers[name=web].image, spec.ports[0] or metadata.labels["a.b"].',
             ) from None
         position = match.end()

@@ -14,7 +14,7 @@ def to_json(value: Json) -> str:
 def concat(*parts: Json) -> str:
     """Strings as they are and everything else as JSON, joined."""
     if None in parts:
-        raise KubewrightError("a value that is put into text is null", remedy="Give it a default.")
+        raise KubewrightError("a value that is interpolated into a string is null", remedy="Give it a default.")
     return "".join(part if isinstance(part, str) else to_json(part) for part in parts)
 
 

@@ -26,13 +26,15 @@ def parse_policy(command: str | Sequence[str], directory: Path, source: Source |
     try:
         words = shlex.split(command) if isinstance(command, str) else command
     except ValueError as error:
-        raise KubewrightError(f"the policy {command!r} is no command: {str(error).lower()}", source=source) from None
+        raise KubewrightError(
+            f"the policy {command!r} is not a valid command: {str(error).lower()}", source=source
+        ) from None
     if not (isinstance(words, list | tuple) and words and all(isinstance(word, str) for word in words)):
         remedy = "Write a command such as `python policy.py`, or a list of its words as text."
-        raise KubewrightError("a policy is empty, or is no command", remedy=remedy, source=source)
+        raise KubewrightError("a policy is empty, or is not a command", remedy=remedy, source=source)
     if operators := {"|", "||", "&&", ";"}.intersection(words if isinstance(command, str) else ()):
         # The rest of the line would become the first program's arguments, and so never be checked.
         remedy = "Put the commands in a script, or write `sh -c '...'`."
-        message = f"the policy {command!r} has {min(operators)}, and no shell runs it"
+        message = f"the policy {command!r} contains {min(operators)}, but policies do not run in a shell"
         raise KubewrightError(message, remedy=remedy, source=source)
     return Policy(tuple(words), directory, source)

@@ -88,7 +88,7 @@ def _parse(text: str) -> Condition:
     if (found := _PATH.fullmatch(text)) and (path := found["path"].strip()):
         return PathCondition(path, _compile(text, path), found["value"])
     if text.startswith(("jsonpath='", 'jsonpath="')):
-        raise _unreadable(text, "the quotes around the path belong to a shell", _FORMS)
+        raise _unreadable(text, "the path must not be in quotes, which only a shell needs", _FORMS)
     raise _unreadable(text, "it has none of the known forms", _FORMS)
 
 

@@ -33,7 +33,7 @@ def with_pods(
         name, namespace = name_of(blocker.pod), blocker.pod["metadata"]["namespace"]
         return Pending(
             f"stuck on Pod {name}, which is of an old revision and will not be replaced until it is deleted: "
-            f"run `kubectl -n {namespace} delete pod {name}` (its claims stay); {blocker.trouble.reason}",
+            f"run `kubectl -n {namespace} delete pod {name}` (its PVCs are kept); {blocker.trouble.reason}",
             failing=True,
         )
     if isinstance(verdict, Broken):

@@ -58,7 +58,7 @@ def notes(key: Key, manifest: Manifest, live: Manifest, own_managers: Collection
     for field in find(key, manifest, live, own_managers):
         if dig(manifest, *field.place):
             sizes = f"from {requested_storage(manifest)} to {requested_storage(live)}"
-            found.append(f"{field.manager} has grown it {sizes}; a claim cannot shrink, so that size stays")
+            found.append(f"{field.manager} has grown it {sizes}; a PVC cannot shrink, so that size stays")
         else:
             filled.setdefault(field.manager, []).append(spell(field.place))
     return found + [

@@ -89,7 +89,7 @@ def manual_field_notes(live: Manifest, declared: Manifest, manager: str, former:
 def describe_drift(live: Manifest, recorded_uid: str, manager: str) -> str:
     """State knows that owned values changed but not what they were, so this can only name the likely editor."""
     if live["metadata"]["uid"] != recorded_uid:
-        return "deleted and made again"
+        return "deleted and recreated"
     others = [entry for entry in managers.entries(live) if entry.get("manager") != manager]
     people = [entry for entry in others if managers.is_person(entry.get("manager", ""))]
     latest = max(people or others, key=lambda entry: entry.get("time", ""), default=None)

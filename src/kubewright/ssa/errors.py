@@ -63,7 +63,7 @@ class Obstacle(Enum):
     PORT_IN_USE = "another Service gives up its node port in this run"
     NEW_TARGET = "its target comes in this run"
     TERMINATING = "an object of this name is still being deleted"
-    REMOVED_VERSION = "its field ownership must first move out of a removed API version"
+    REMOVED_VERSION = "its managedFields must first be migrated from a removed API version"
     WEBHOOK_SIDE_EFFECTS = "an admission webhook refuses dry-runs"
     WEBHOOK_DOWN = "an admission webhook does not answer"
     NO_DRY_RUN = "{kind} has no dry-run"

@@ -7,6 +7,7 @@ from kubewright.cluster.waiting import related
 from kubewright.cluster.waiting.evidence import Evidence, Log, fetch_log
 from kubewright.cluster.waiting.lookout import Lookout
 from kubewright.graph.identity import key_of
+from kubewright.graph.kinds import NAMESPACE, POD_TEMPLATES
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.client import Client
 from kubewright.readiness.events import last_seen, since_last_write
@@ -36,13 +37,14 @@ async def explain(
 
 def holding(obj: Manifest) -> str:
     """What keeps a deleted object in place."""
-    if key_of(obj).group_kind == ("", "Namespace"):
+    if key_of(obj).group_kind == NAMESPACE:
         stalls = [entry.get("message") or cause(entry) for entry in conditions(obj) if has_status(entry, "True")]
         if stalls:
             return "; ".join(stalls)
     finalizers = obj["metadata"].get("finalizers")
     if finalizers == ["foregroundDeletion"]:
-        return "what it owns is still being deleted (finalizer foregroundDeletion)"
+        dependents = "its Pods" if key_of(obj).group_kind in POD_TEMPLATES else "the objects that it owns"
+        return f"waiting for {dependents} to be deleted"
     if finalizers:
         return f"held by the {'finalizer' if len(finalizers) == 1 else 'finalizers'} {', '.join(finalizers)}"
     return "terminating"

@@ -23,7 +23,7 @@ from kubewright.readiness.verdict import Broken, Pending, Ready, Unconfirmed, Un
 DIAGNOSIS_SECONDS = 5.0
 _MOST_POLLS_A_SECOND = 50
 _STALLED = (
-    "A finalizer is cleared by the controller that set it: see that it runs. "
+    "A finalizer is removed by the controller that set it, so check that this controller is running. "
     "Removing one by hand skips its clean-up, so kubewright never does."
 )
 

@@ -177,7 +177,7 @@ class Executor:
         dependencies = [*map(self._node_ready, step.options.depends_on), *map(self._ready, step.resource.waits_for)]
         for gate in after.get(step.key, ()):
             if isinstance(gate, WebhookGate):
-                self._io.reporter(step.key)(f"it is written once {gate.configuration} works")
+                self._io.reporter(step.key)(f"waiting for {gate.configuration} to work")
         may_write = (
             await all_of([*dependencies, self._all_written(after.get(step.key, ()), after)])
             and await self._after_head_start(step)
@@ -277,7 +277,7 @@ class Executor:
         for earlier in () if step.record.skip_await else step.ready_after:
             if not await self._is_in_place(self._progress.steps[earlier]):
                 if await self._is_in_place(step) and step.action != "unchanged":
-                    self._reporter.skip(step, f"not awaited, as {earlier} was not written")
+                    self._reporter.skip(step, f"not waited for, because {earlier} was not applied")
                 return False
         if not await self._wait(step, ready, lambda: provider.diagnose(step, results[key], self._io)):
             return False
@@ -326,7 +326,7 @@ class Executor:
                 await diagnose()
         except KubewrightError as error:
             return self._fail(step, error)
-        self._reporter.skip(step, "not awaited any longer, as the run has failed")
+        self._reporter.skip(step, "stopped waiting, because the run has failed")
         return False
 
     def _fail(self, step: Step[Any], error: KubewrightError) -> bool:

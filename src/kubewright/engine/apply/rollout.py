@@ -73,7 +73,7 @@ class Rollout:
         from kubewright.engine.apply.undo import Undo
 
         if self._is_pruning:
-            self._io.warn("not rolled back: the old form may need what has been pruned")
+            self._io.warn("not rolled back: the previous version may need objects that are already pruned")
             return "failed"
         self._session.journal.state.outputs = self._outputs_before
         undo = Undo(self._session, self._records_before, more_guards)
@@ -81,7 +81,7 @@ class Rollout:
         # What was created in the place of something that is gone now stays, so that the stack is not left with neither.
         heirs = {key for key, step in steps.items() if step.action == "create" and displaced & set(step.displaces)}
         undo.give_up(sorted(displaced), "it was deleted to make way for another change")
-        undo.give_up(sorted(heirs & self._executor.attempted), "what it took the place of is gone")
+        undo.give_up(sorted(heirs & self._executor.attempted), "the object that it replaced is already deleted")
         is_complete = await undo.run(self._io, self._executor.attempted - heirs)
         return "rolled back" if is_complete else "partly rolled back"
 
@@ -157,7 +157,7 @@ class Rollout:
         keys += [operation.key for step in self._unstarted() for operation in step.shown if operation.writes]
         if keys and not self._reporter.failed:
             remedy = "Add what it waits for to --target." if self._session.settings.targets else None
-            raise KubewrightError("what it waits for never came", subject=keys[0], remedy=remedy)
+            raise KubewrightError("a value that it needs never became known", subject=keys[0], remedy=remedy)
         for key in keys:
             self._session.emit(Skipped(key, "something that comes before it failed"))
 

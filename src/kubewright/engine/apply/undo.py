@@ -57,7 +57,7 @@ class Undo:
         await gather_all(self._await_ready(*applied) for applied in restored if applied)
         await self._delete(created)
         is_complete = self._is_complete and not self._reporter.failed
-        message = "rolled back" if is_complete else "rolled back, but for what is named above"
+        message = "rolled back" if is_complete else "rolled back, except for the objects named above"
         self._session.emit(Notice(message, warning=not is_complete))
         return is_complete
 

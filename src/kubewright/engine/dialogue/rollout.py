@@ -107,4 +107,6 @@ class DialogueRollout(Rollout):
 
     def _give_up(self) -> None:
         raise_all([*self._open.refusals, *self._open.missing()])
-        raise KubewrightError("what it waits for never came", subject=self._planner.deferred_changes()[0].key)
+        raise KubewrightError(
+            "a value that it needs never became known", subject=self._planner.deferred_changes()[0].key
+        )

@@ -12,17 +12,17 @@ from kubewright.graph.words import first_few
 def caveats(catalog: Catalog, steps: Sequence[Step[Any]]) -> Iterator[str]:
     yield from catalog.caveats
     writes = [operation for step in steps for operation in step.shown if operation.writes and operation.action != "run"]
-    made_anew = [operation.key for operation in writes if operation.action in ("create", "replace")]
-    if emptied := [key for key in made_anew if key.group_kind in (CLAIM, VOLUME, NAMESPACE, CRD)]:
+    recreated = [operation.key for operation in writes if operation.action in ("create", "replace")]
+    if emptied := [key for key in recreated if key.group_kind in (CLAIM, VOLUME, NAMESPACE, CRD)]:
         yield f"what these held when they were deleted does not come back: {first_few(emptied)}"
     if jobs := [operation.key for operation in writes if operation.key.group_kind == JOB and operation.live]:
         yield f"what these Jobs have done, such as a migration, stays done: {first_few(jobs)}"
-    if rerun := [key for key in made_anew if key.group_kind == JOB]:
+    if rerun := [key for key in recreated if key.group_kind == JOB]:
         yield f"these Jobs run again in their earlier form: {first_few(rerun)}"
-    renewed = set(made_anew)
+    renewed = set(recreated)
     for step in steps:
         if step.resource and (sources := sorted(renewed.intersection(step.record.after) - {*step.resource.waits_for})):
             yield (
-                f"{step.key} gets values that were read from {first_few(sources)} at the time. That is made anew, "
+                f"{step.key} gets values that were read from {first_few(sources)} at the time. That is recreated, "
                 "so they may be out of date until the next `up`"
             )

@@ -106,7 +106,7 @@ class _Survey:
         if pvcs is None:
             for owner in owners:
                 if deletes_pvcs(owner.live):
-                    self.losses[owner.uid].append("its claims, which you may not list")
+                    self.losses[owner.uid].append("its PVCs, which you may not list")
             return
         known: dict[str, Manifest | None] = {}
         for pvc in pvcs:
@@ -133,7 +133,7 @@ class _Survey:
             kinds = {(api.group, api.kind) for api in discovery.apis if api.namespaced and "delete" in api.verbs}
             kinds = {(group, kind) for group, kind in kinds if not (kind in _TRANSIENT_KINDS and is_built_in(group))}
             unavailable = (name for name in discovery.broken if "metrics." not in name)  # Those store nothing.
-            losses += [f"whatever {name} holds, which does not answer" for name in unavailable]
+            losses += [f"any objects of the API {name}, which is unavailable" for name in unavailable]
         else:
             kinds = {defined_kind(scope.live)}
             if not discovery.preferred(*defined_kind(scope.live)):

@@ -15,7 +15,7 @@ from kubewright.graph.fieldpath import spell
 from kubewright.graph.kinds import SECRET
 from kubewright.graph.secrets import Redactor
 
-_NOTE = "a generated value takes the place of one that it has; to keep a password, give that as `initial`"
+_NOTE = "a generated value overwrites an existing one; to keep a password, pass it as `initial`"
 
 
 def with_overwritten_values(changes: ChangeSet, registry: Registry) -> tuple[Step[Any], ...]:

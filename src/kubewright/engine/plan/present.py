@@ -115,7 +115,7 @@ def _with_ambiguous_groups(changes: list[Change]) -> list[Change]:
         return len(groups[key.kind]) > 1
 
     return [
-        replace(change, notes=(f"of {change.api_version}", *change.notes))
+        replace(change, notes=(f"apiVersion {change.api_version}", *change.notes))
         if change.action != "unchanged" and change.api_version and is_ambiguous(change.key)
         else change
         for change in changes

@@ -87,10 +87,10 @@ def _left_behind(catalog: Catalog, view: PlanView, untargeted: set[Key], step: S
         if key in untargeted and (key.kind, key.name) in step.resource.goes_with:
             is_marker = catalog.registry.is_marker(view.desired[key].record.type)
             if is_marker or key not in view.records or _has_changed(view, key):
-                what = "hooks that must run before it" if is_marker else f"a change to {key}"
+                what = "the hooks that run before it" if is_marker else f"a change to {key}"
                 name = catalog.tree.nodes[step.resource.node].name
                 remedy = f"Give --target {name} instead" + ("." if is_marker else ", or target that too.")
                 return KubewrightError(
-                    f"it goes with {what}, which --target leaves out", subject=step.key, remedy=remedy
+                    f"it must be deployed with {what}, which --target leaves out", subject=step.key, remedy=remedy
                 )
     return None

@@ -75,7 +75,7 @@ def read(data: bytes, origin: str) -> SavedPlan:
     try:
         return msgspec.json.decode(decode_text(data, origin), type=SavedPlan)
     except msgspec.DecodeError as error:
-        remedy = "Give what `plan --out` of this version of kubewright wrote."
+        remedy = "Give a file that `plan --out` wrote, with this version of kubewright."
         raise KubewrightError(f"{origin} is not a plan: {error}", remedy=remedy) from None
 
 
@@ -120,7 +120,7 @@ def digests_of(values: Values, volatile: frozenset[str], digest: Digest) -> dict
 def mismatches(saved: dict[Item, str], now: dict[Item, str]) -> list[str]:
     findings = {
         "new": [item for item in now if item not in saved],
-        "no longer due": [item for item in saved if item not in now],
+        "no longer needed": [item for item in saved if item not in now],
         "with other values": [item for item, digest in now.items() if saved.get(item, digest) != digest],
     }
     return [f"{words}: {first_few(items)}" for words, items in findings.items() if items]
@@ -222,7 +222,7 @@ def guard_for(session: Session, saved: SavedPlan, config: Mapping[str, Json]) ->
             error = await _why_not_the_same(session, saved, changes, config)
         elif changes.round is Round.LATE and (unseen := unreviewed_destruction(dict(saved.changes), changes)):
             remedy = "Run `plan --out` again: it can now show this."
-            error = KubewrightError(f"the saved plan does not have this: {first_few(unseen)}", remedy=remedy)
+            error = KubewrightError(f"the saved plan does not include: {first_few(unseen)}", remedy=remedy)
         return [Problem(Reason.NOT_REVIEWED, error)] if error else []
 
     return guard
@@ -234,7 +234,7 @@ async def _why_not_the_same(
     stack = session.journal.stack
     if (saved.stack, saved.namespace) != (str(stack), stack.namespace):
         return KubewrightError(
-            f"the saved plan is of {saved.stack} in namespace {saved.namespace}, not of {stack} in {stack.namespace}",
+            f"the saved plan is for {saved.stack} in namespace {saved.namespace}, not {stack} in {stack.namespace}",
             remedy="Check --project, --stack and -n. Nothing was changed.",
         )
     digest = _keyed_digest(await _key(session, saved.key_source), saved.salt)
@@ -242,7 +242,10 @@ async def _why_not_the_same(
     if clusters.keys() != saved.clusters.keys() or any(
         identity.same_as(clusters[name]) is False for name, identity in saved.clusters.items()
     ):
-        other_key = {"environment": f", or with another {KEY_VARIABLE}", "vault": ", or the stack was made anew since"}
+        other_key = {
+            "environment": f", or with another {KEY_VARIABLE}",
+            "vault": ", or the stack has been recreated since",
+        }
         message = f"the saved plan was made for another cluster{other_key.get(saved.key_source, '')}"
         return KubewrightError(message, remedy=_AGAIN)
     if differing := {name for name, _ in saved.config.items() ^ _config_digests(config, digest).items()}:

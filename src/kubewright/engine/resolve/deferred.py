@@ -100,7 +100,7 @@ def changes(catalog: Catalog, nodes: set[int], records: Mapping[Key, Record], na
                 found.append(Change("deferred", key, version, notes=notes, source=source, component=component))
     for draft in (draft for node, drafts in catalog.drafts.items() if node in nodes for draft in drafts):
         key, child = draft.key(is_namespaced(*draft.group_kind) is not False), draft.child
-        note = _reason(catalog, draft.needs) if draft.needs else "its kind may come with what is deferred"
+        note = _reason(catalog, draft.needs) if draft.needs else "its CRD may come from something that is deferred"
         version, component = child.body["apiVersion"], component_of(tree.origins[draft.node], key)
         found.append(Change("deferred", key, version, notes=(note,), source=child.source, component=component))
     return found

@@ -83,7 +83,10 @@ def resource_of(
         for text in options.wait_for:
             parse_wait_for(text)
     if secret & {(), ("metadata",), ("metadata", "name"), ("metadata", "namespace")}:
-        raise KubewrightError("its name or namespace is a secret", remedy="Both are shown and kept in state.")
+        raise KubewrightError(
+            "its name or namespace is a secret",
+            remedy="Use a value that is not secret: both are shown in plans and kept in state.",
+        )
     annotated = _named_objects(annotations[_DEPENDS_ON], key.cluster) if _DEPENDS_ON in annotations else ()
     origin, shown_origin = tree.origins[draft.node], tree.shown_origin(draft.node)
     record = Record(
@@ -122,7 +125,10 @@ def resource_of(
 def _annotated_options(annotations: dict[str, Json]) -> Options:
     seconds = annotations.get("pulumi.com/timeoutSeconds")
     if seconds is not None and not (str(seconds).isdecimal() and int(seconds)):
-        raise KubewrightError(f"pulumi.com/timeoutSeconds is {seconds!r}", remedy='Give whole seconds, such as "300".')
+        raise KubewrightError(
+            f"the annotation pulumi.com/timeoutSeconds cannot be {seconds!r}",
+            remedy='Give whole seconds, such as "300".',
+        )
     return Options(
         skip_await=annotations.get("pulumi.com/skipAwait") == "true" or None,
         force_conflicts=annotations.get("pulumi.com/patchForce") == "true" or None,
@@ -141,7 +147,9 @@ def _named_objects(text: str, cluster: str) -> tuple[Key, ...]:
                 keys.append(Key(group, kind, "", name, cluster))
             case _:
                 remedy = "Write GROUP/namespaces/NAMESPACE/KIND/NAME or GROUP/KIND/NAME, with an empty group for core."
-                raise KubewrightError(f"{_DEPENDS_ON} holds {reference.strip()!r}", remedy=remedy)
+                raise KubewrightError(
+                    f"{reference.strip()!r} in the annotation {_DEPENDS_ON} does not name an object", remedy=remedy
+                )
     return tuple(keys)
 
 

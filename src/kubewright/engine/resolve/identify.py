@@ -126,5 +126,5 @@ def _require_stored(draft: Draft) -> None:
     api = cluster and draft.child.type == "object" and cluster.discovery.find(body["apiVersion"], body["kind"])
     # A kind whose CRD is being deleted loses patch until that is made again, and keeps delete.
     if api and "delete" not in api.verbs and (lacking := [verb for verb in ("get", "patch") if verb not in api.verbs]):
-        message = f"its kind has no {' or '.join(lacking)}, so it cannot be kept as declared"
+        message = f"its kind does not support {' or '.join(lacking)}, so a stack cannot manage it"
         raise KubewrightError(message, remedy="Send it with `kubectl create`.")

@@ -65,7 +65,7 @@ class Placer:
                 return [Need(maker, key, ())]
             return namespace.needs or _Address(*_name_and_locator(session, progress, key), namespace.value)
         if node.type != "cluster":
-            raise KubewrightError(f"its cluster option names {self._tree.name(index)}, which is no cluster")
+            raise KubewrightError(f"its cluster option names {self._tree.name(index)}, which is not a cluster")
         inputs = self._catalog.evaluate(node.inputs)
         if inputs.needs and session:
             return inputs.needs

@@ -60,7 +60,7 @@ async def replay(snapshot: Snapshot, catalog: Catalog, view: PlanView) -> None:
     catalog.keys |= {index: list(node.looks_up) for index, node in enumerate(snapshot.nodes) if node.looks_up}
     in_cloud = {key for key, record in view.records.items() if catalog.registry.cloud_of(record.type)}
     adopted = _adopted_since(snapshot, catalog, view) - in_cloud
-    for keys, words in ((in_cloud, "clusters and their pools"), (adopted, "these were adopted since, and")):
+    for keys, words in ((in_cloud, "clusters and their pools"), (adopted, "objects that were adopted since then")):
         catalog.left_alone |= keys
         catalog.caveats += [f"{words} stay as they are: {first_few(sorted(keys))}"] if keys else []
     catalog.waiting.clear()

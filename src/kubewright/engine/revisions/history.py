@@ -43,7 +43,7 @@ def _why_not(run: Run) -> str:
         return f"it was a `{run.command}`"
     if run.partial:
         return "it deployed only its targets"
-    return f"its objects are not kept, as only those of the last {KEPT_REVISIONS} are"
+    return f"manifests are kept only for the last {KEPT_REVISIONS} revisions"
 
 
 async def writes_of(session: Session, run: Run) -> list[Write] | None:

@@ -52,7 +52,7 @@ class Certificate(Recipe):
         if not 1 <= days <= _MOST_DAYS:
             raise KubewrightError(f"it would be valid for {days} days", remedy=f"Give from 1 to {_MOST_DAYS} days.")
         if issuer and inputs["issuer"].get("isCA") is False:
-            raise KubewrightError("its issuer is no certificate authority", remedy="Declare the issuer as a CA.")
+            raise KubewrightError("its issuer is not a certificate authority", remedy="Declare the issuer as a CA.")
         self.settings = {
             "dnsNames": list(dict.fromkeys(map(_dns_name, self.inputs.dns_names))),
             "ipAddresses": list(dict.fromkeys(map(_ip_address, self.inputs.ip_addresses))),
@@ -118,7 +118,7 @@ def _outputs(cert: str, key: str, issuer: Issuer | None) -> Manifest:
 def _dns_name(text: str) -> str:
     if not _DNS_NAME.fullmatch(text):
         remedy = "Write a name such as web.example.com or *.example.com, in ASCII, with no scheme or port."
-        raise KubewrightError(f"{text!r} is no DNS name", remedy=remedy)
+        raise KubewrightError(f"{text!r} is not a DNS name", remedy=remedy)
     return text
 
 
@@ -126,7 +126,7 @@ def _ip_address(text: str) -> str:
     try:
         return str(ip_address(text))
     except ValueError:
-        raise KubewrightError(f"{text!r} is no IP address", remedy="A host's name goes with the DNS names.") from None
+        raise KubewrightError(f"{text!r} is not an IP address", remedy="List host names under the DNS names.") from None
 
 
 def _fingerprint(issuer: Issuer) -> str:

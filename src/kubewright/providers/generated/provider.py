@@ -96,7 +96,7 @@ class GeneratedValues(Generator[Manifest | None]):
             record = previous or resource.record
             return Step(record, (own_operation("unchanged", record),), None, resource)
         if twin := next(_holders(view, key, body["id"]), None):
-            remedy = "Take the former name out of the program, or out of what this was renamed from."
+            remedy = "Remove the former name from the program, or from `renamed_from`."
             raise KubewrightError(f"it would share its value with {twin}", remedy=remedy)
         entry = self._read(view, vault, key)
         kept = entry.current if entry else None
@@ -143,7 +143,7 @@ class GeneratedValues(Generator[Manifest | None]):
             entry = self._read(view, vault, key)
             value_id = entry.current["id"] if entry else record.uid
             if heir := next((other for other in _holders(view, key, value_id) if _is_planned(view, other)), None):
-                steps.append(plain_step("forget", record, None, f"its value goes on as {heir}"))
+                steps.append(plain_step("forget", record, None, f"its value is kept as {heir}"))
                 continue
             step = plain_step("delete", record, self._settings(entry.current) if entry else None)
             if any(other.group_kind == key.group_kind and other not in view.records for other in view.desired):
@@ -202,7 +202,7 @@ class GeneratedValues(Generator[Manifest | None]):
             self._classify(view, earlier.body)
             key, entry = earlier.key, self._read(view, view.cluster(earlier.key).vault, earlier.key)
             if entry and entry.current["id"] != earlier.body["id"]:
-                caveats.append(f"whatever has taken in the present value of {key}, as a database does, keeps that one")
+                caveats.append(f"anything that has stored the current value of {key}, such as a database, keeps it")
                 if view.settings.targets is not None:
                     caveats.append(f"{key} and the objects that hold it will differ, unless all or none are targets")
             if isinstance(verdict := self.recipe.assess(earlier.body), Broken):

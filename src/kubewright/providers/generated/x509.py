@@ -103,9 +103,9 @@ def _authority(issuer: Pair) -> tuple[x509.Name, _PrivateKey, x509.SubjectKeyIde
         remedy = "Give a certificate and an RSA, ECDSA or Ed25519 key with no passphrase, both as PEM text."
         raise KubewrightError("its issuer's cert or key cannot be read", remedy=remedy) from None
     if key.public_key() != certificate.public_key():
-        raise KubewrightError("its issuer's key is not that of its issuer's cert", remedy="Give a pair that matches.")
+        raise KubewrightError("its issuer's key does not match its issuer's cert", remedy="Give a pair that matches.")
     if x509.BasicConstraints not in extensions or not extensions[x509.BasicConstraints].ca:
-        raise KubewrightError("its issuer is no certificate authority", remedy="Give the cert and key of a CA.")
+        raise KubewrightError("its issuer is not a certificate authority", remedy="Give the cert and key of a CA.")
     if certificate.not_valid_after_utc < datetime.now(UTC):
         message = f"its issuer expired on {certificate.not_valid_after_utc:%Y-%m-%d}"
         raise KubewrightError(message, remedy="Renew the issuer first.")

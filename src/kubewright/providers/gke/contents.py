@@ -48,7 +48,7 @@ async def pvcs(live: Manifest) -> list[str]:
         async with _client(live) as client:
             return [str(key_of(claim)) for claim in await _list_all(client, CLAIMS)]
     except KubewrightError as error:
-        return [f"any claims, which cannot be listed: {error.message}"]
+        return [f"any PVCs, which cannot be listed: {error.message}"]
 
 
 async def _load_balancers(client: Client) -> list[tuple[Api, Manifest]]:
@@ -72,4 +72,6 @@ async def delete_load_balancers(io: ApplyIO, runner: OperationRunner, live: Mani
             await client.delete(api, key.namespace, key.name, uid=item["metadata"]["uid"])
         uids = {item["metadata"]["uid"] for _, item in found}
         while uids and (left := [item for _, item in await _load_balancers(client) if item["metadata"]["uid"] in uids]):
-            await runner.wait(f"waiting for load balancers to go: {', '.join(str(key_of(item)) for item in left)}")
+            await runner.wait(
+                f"waiting for load balancers to be deleted: {', '.join(str(key_of(item)) for item in left)}"
+            )

@@ -36,7 +36,7 @@ def _load(token: str, *search_variables: str | None) -> Any:
     if token:
         if not re.fullmatch(r"[!-~]+", token):
             raise KubewrightError(
-                f"{TOKEN_VARIABLE} holds more than a token",
+                f"{TOKEN_VARIABLE} has spaces or other characters that no token has",
                 remedy="Set it to what `gcloud auth print-access-token` prints.",
             )
         return Credentials(token)  # type: ignore[no-untyped-call]

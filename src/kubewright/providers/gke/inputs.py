@@ -27,7 +27,7 @@ def check(resource: Resource, schema: Message) -> None:
         for name, item in value.items():
             at, member = (*path, name), message.members.get(name)
             if member is None:
-                yield problem(at, f"is no field of {message.name}", did_you_mean(name, message.members))
+                yield problem(at, f"is not a field of {message.name}", did_you_mean(name, message.members))
             elif member.read_only:
                 yield problem(at, "is set by GKE, and can only be read")
             elif item is None:

@@ -113,7 +113,7 @@ class Pools(GkeProvider):
         if step.action == "replace" and live["status"] != "ERROR":
             return with_work(step, f"its Pods move to {interim_of(key).name} first, and then back")
         if find_pool(cluster, interim_of(key).name):
-            return with_work(step, f"deletes {interim_of(key).name}, which stood in for it")
+            return with_work(step, f"deletes {interim_of(key).name}, the temporary pool that ran its Pods")
         return step
 
     async def plan_delete(self, records: list[Record], view: PlanView) -> list[Step[None]]:

@@ -84,7 +84,7 @@ class GkeProvider(Provider[Comparison]):
     async def _plan(self, resource: Resource, view: PlanView) -> GkeStep:
         try:
             if any(not shape or shape[0] in self.identity_fields for shape in resource.record.secret):
-                remedy = "They are shown and kept in state."
+                remedy = "Use values that are not secret: they are shown in plans and kept in state."
                 raise KubewrightError("its name, project or location is a secret", remedy=remedy)
             check(resource, self.schema)
             step = await self.decide(resource, view.records.get(resource.key), view)
@@ -235,7 +235,7 @@ def with_work(step: GkeStep, note: str) -> GkeStep:
 def _not_taken(resource: Resource, leaf: Leaf, live: Manifest) -> KubewrightError:
     shown = msgspec.json.encode(mask(dig(live, *leaf), resource.record.secret, leaf)).decode()
     return KubewrightError(
-        f"{spell(leaf)} is {shown} in GKE, which did not take the declared value",
+        f"{spell(leaf)} is {shown} in GKE, which did not accept the declared value",
         remedy="Check the settings that it depends on. To accept GKE's value, declare that or leave the field out.",
         source=resource.source_of(leaf),
     )

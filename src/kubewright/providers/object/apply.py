@@ -25,7 +25,7 @@ from kubewright.ssa import ceded, errors, managers, manual_edits, takeover
 from kubewright.ssa.errors import Obstacle
 
 _PAUSES = (0.2, 0.5, 1, 2, 4)
-_REPLAN = "Run again, to plan with what is there now."
+_REPLAN = "Run the command again to make a new plan."
 
 
 def created_meanwhile(live: Manifest) -> KubewrightError:

@@ -33,7 +33,7 @@ def removal(view: PlanView, record: Record, live: Manifest | None) -> Operation:
     if live is None:
         why = "it is gone already"
     elif record.key.group_kind == NAMESPACE and ObjectData.of(record).borrowed:
-        why = "it holds the stack's state" if record.key.name == view.stack.namespace else "it was there before"
+        why = "it holds the stack's state" if record.key.name == view.stack.namespace else "it existed before the stack"
     elif not ownership.is_ours(live, record, view.stack):
         why = f"it now belongs to {ownership.owner_of(live)}"
     elif is_from_chart(record) and is_kept(live):

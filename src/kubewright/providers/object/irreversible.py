@@ -51,7 +51,7 @@ def with_grown_sizes(key: Key, earlier: Manifest, live: Manifest) -> tuple[Manif
         if 0 < requested_bytes(claim) < requested_bytes(grown):
             sizes.append(size := requested_storage(grown))
             claim["spec"]["resources"]["requests"]["storage"] = size
-    return (manifest, f"{key} keeps its size of {', '.join(sizes)}, as a claim cannot shrink") if sizes else None
+    return (manifest, f"{key} keeps its size of {', '.join(sizes)}, as a PVC cannot shrink") if sizes else None
 
 
 async def _obstacle_to_schema(

@@ -187,7 +187,7 @@ class ObjectPlanner:
 
         watched = self.target.resource.options.replace_on_changes
         if changed := [path for path in watched if not same(values(live, path), values(result, path))]:
-            return await self.replace(live, changed, "asks for replacement when it changes")
+            return await self.replace(live, changed, "changed, and is listed in replace_on_changes")
         if is_failed_job(self.target.record, live):
             return await self.replace(live, [], "it failed, so it runs again")
         return None

@@ -173,7 +173,9 @@ def _target(view: PlanView, resource: Resource, live: Manifest | None) -> Target
     key, record, stack, previous = resource.key, resource.record, view.stack, view.records.get(resource.key)
     api = view.cluster(key).api(record.api_version, key.kind)
     if api is None:
-        raise KubewrightError("its CRD has just been deleted", subject=key, source=resource.source)
+        raise KubewrightError(
+            "its CRD has just been deleted", remedy="Run the command again.", subject=key, source=resource.source
+        )
     if key.group_kind != SECRET:  # State keeps where secrets stand, so that their old values stay masked.
         record = record.with_secrets(view.secrets.shapes_in(resource.body))
     existing = None if is_terminating(live) else live
@@ -227,7 +229,7 @@ def _settle_empty_update(view: PlanView, step: Step[ObjectWrite]) -> Step[Object
         return replace(step.with_own(replace(operation, action="unchanged")), record=record)
     if ObjectData.of(step.record).borrowed and not previous and view.settings.may_adopt(step.options):
         operation = replace(operation, action="adopt")
-        return step.with_own(operation.with_notes("it was there before, so the stack will never delete it"))
+        return step.with_own(operation.with_notes("it existed before the stack, which will never delete it"))
     return step.with_own(operation.with_notes("no value changes, only which fields the stack owns"))
 
 

@@ -25,4 +25,4 @@ def restore(step: Step[Any], owned: list[Fields]) -> Undo:
         body["spec"]["volumeClaimTemplates"] = resource.body["spec"]["volumeClaimTemplates"]
     record = replace(step.record, api_version=old["apiVersion"])
     options = dataclasses.replace(resource.options, replace_on_changes=(), force_conflicts=True)
-    return Undo(restore=Resource(body, record, options, resource.node), left=grown, why_left="a claim cannot shrink")
+    return Undo(restore=Resource(body, record, options, resource.node), left=grown, why_left="a PVC cannot shrink")

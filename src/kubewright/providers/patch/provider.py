@@ -84,13 +84,13 @@ async def _plan(view: PlanView, resource: Resource, live: Manifest | None) -> St
     if operation.action == "update" and not operation.diff and operation.intended and not operation.unchecked:
         before, after = (managers.owned_by(state, patcher.manager) for state in (live, operation.intended))
         if before != after or overrides.dropped(live, patcher.declared(locate(view, record)[1], live), patcher.manager):
-            operation = operation.with_notes("no value changes, only which fields the patch holds")
+            operation = operation.with_notes("no value changes, only which fields the patch owns")
         else:
             operation = replace(operation, action="unchanged")
     if operation.action == "unchanged":
         record = digests.in_sync(record, vault, resource.body, live, patcher.manager)
     elif previous and previous.uid not in ("", operation.uid):
-        operation = operation.with_notes("its target was deleted and made again")
+        operation = operation.with_notes("its target was deleted and recreated")
     if same_declaration:
         operation = replace(operation, diff=compare.with_drift(operation.diff, live, {patcher.manager}))
     preview = None if operation.unchecked else operation.intended
@@ -134,7 +134,7 @@ async def _dry_run(view: PlanView, patcher: Patcher, record: Record, live: Manif
 async def _plan_removal(view: PlanView, record: Record, live: Manifest | None) -> Step[None]:
     patcher = Patcher(view, record, None)
     if live is None or managers.owned_by(live, patcher.manager) is None:
-        return plain_step("forget", record, live, "it holds no field any longer" if live else "its target is gone")
+        return plain_step("forget", record, live, "it no longer owns any field" if live else "its target is gone")
     with _explained(record.key, None):
         operation = await _dry_run(view, patcher, record, live)
     notes = ("the patch is removed and the former values return; the object stays", *operation.notes)

@@ -47,7 +47,7 @@ async def _run(policy: Policy, document: bytes, timeout: float) -> tuple[int, st
     try:
         return await asyncio.wait_for(run_users_command(policy.command, policy.directory, stdin=document), timeout)
     except TimeoutError:
-        message = f"the policy `{policy}` gave no verdict within {timeout:g}s"
+        message = f"the policy `{policy}` did not finish within {timeout:g}s"
         raise KubewrightError(message, source=policy.source) from None
     except (OSError, ValueError) as error:
         raise KubewrightError(

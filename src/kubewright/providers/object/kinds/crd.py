@@ -56,7 +56,9 @@ class CrdPlanner(ObjectPlanner):
                 loss = f"the chart drops the stored version {first_few(stored)}; see its upgrade notes"
                 operation = replace(operation, losses=(loss,))
         elif stale := [item for item in objects if _managed_versions(item) & dropped]:
-            note = f"the field ownership of its objects ({len(stale)}) first moves out of {first_few(sorted(dropped))}"
+            note = (
+                f"the managedFields of its objects ({len(stale)}) are first migrated from {first_few(sorted(dropped))}"
+            )
         else:
             return step
         step = step.with_own(operation.with_notes(note))
@@ -86,13 +88,13 @@ class CrdPlanner(ObjectPlanner):
                 objects = (await self.client.list(api, "")).items
                 obstacle = await self._why_unsafe(live, manifest, api, objects) if stored and objects else None
             else:
-                obstacle = "no version is served to read them by"
+                obstacle = "the CRD serves no version in which to read them"
         except ApiError as error:
             obstacle = f"they cannot be rewritten: {error.message}"
         if stored and obstacle:
             raise KubewrightError(
                 f"objects may still be stored as {first_few(stored)}, and {obstacle}",
-                remedy=f"Keep {first_few(stored)} in the CRD, with `storage: false`, until that is put right.",
+                remedy=f"Keep {first_few(stored)} in the CRD, with `storage: false`, until that is resolved.",
             )
         return objects
 

@@ -23,7 +23,9 @@ def saved_stateful_set(cluster: Cluster, key: Key) -> Manifest | None:
 
 def with_sweep(cluster: Cluster, removal: Operation) -> Operation:
     if removal.live is None and saved_stateful_set(cluster, removal.key):
-        return replace(removal, action="delete", notes=("an interrupted run left its Pods, which go now",))
+        return replace(
+            removal, action="delete", notes=("an interrupted run left its Pods behind; they are deleted now",)
+        )
     return removal
 
 

@@ -52,7 +52,7 @@ class StatefulSetPlanner(ObjectPlanner):
         if old is None or step.action == "replace":
             return step
         losses = tuple(statefulsets.pvcs_scaled_away(self.key, old, step.own.intended or {}))
-        note = "a run was interrupted while replacing it; its Pods and claims are kept"
+        note = "a run was interrupted while replacing it; its Pods and PVCs are kept"
         return step.with_own(replace(step.own, notes=(note,), losses=losses))
 
     def change(self, action: Action, live: Manifest, intended: Manifest, found: Iterable[Difference]) -> Operation:
@@ -70,7 +70,7 @@ class StatefulSetPlanner(ObjectPlanner):
         step = await super().replace(live, fields, why, StatefulSetWork(old=live if keeps_pods else None))
         old_templates, new_templates = claim_templates(live), claim_templates(declared)
         abandoned = old_templates.keys() - new_templates.keys() if keeps_pods else old_templates
-        losses = tuple(f"its Pods' hold on the claims {name}" for name in sorted(abandoned))
+        losses = tuple(f"access to the PVCs of the claim template {name}" for name in sorted(abandoned))
         operation = replace(step.own, losses=losses, orphans=keeps_pods)
         if keeps_pods:
             template_edits = [path[3:] for path in paths if path[:2] == _TEMPLATES and path[3:]]
@@ -129,7 +129,7 @@ def _selector(stateful_set: Manifest) -> Manifest:
 
 
 def _recreation_notes(live: Manifest, declared: Manifest, only_sizes: bool) -> list[str]:
-    notes = ["only the StatefulSet object is made again: its Pods and claims are kept"]
+    notes = ["only the StatefulSet object is recreated: its Pods and PVCs are kept"]
     if restarts_for_volumes(live, declared):
         notes.append("its Pods restart one by one to get the new volume")
     elif claim_templates(declared).keys() - claim_templates(live).keys():
@@ -137,5 +137,5 @@ def _recreation_notes(live: Manifest, declared: Manifest, only_sizes: bool) -> l
     if (dig(declared, "spec", "serviceName") or "") != (dig(live, "spec", "serviceName") or ""):
         notes.append("running Pods keep their old DNS names until they restart")
     if not only_sizes:
-        notes.append("apart from its size, a changed template holds only for new claims")
+        notes.append("apart from the size, changes to a claim template apply only to new PVCs")
     return notes

@@ -79,8 +79,8 @@ async def resize_pvcs(client: Client, target: Target, resizes: Iterable[Operatio
             await client.patch(CLAIMS, key.namespace, key.name, patch, manager=target.manager, dry_run=dry_run)
         except ApiError as error:
             raise KubewrightError(
-                f"its claim {key.name} cannot grow to {size}: {error.message}",
-                remedy="Only a bound claim whose StorageClass has `allowVolumeExpansion: true` can grow.",
+                f"its PVC {key.name} cannot grow to {size}: {error.message}",
+                remedy="Only a bound PVC whose StorageClass has `allowVolumeExpansion: true` can grow.",
                 subject=target.key,
                 source=target.resource.source,
             ) from None
@@ -106,5 +106,5 @@ async def _restart_for_volumes(step: Step[ObjectWrite], live: Manifest, io: Appl
                 await cluster.waiter.gone(PODS, pod, timeout=timeout, report=report)
         pod = await await_creation(cluster.client, PODS, key.namespace, name, timeout)
         if pod is None:
-            raise KubewrightError(f"its controller did not make the Pod {name} again")
+            raise KubewrightError(f"its controller did not recreate the Pod {name}")
         await cluster.waiter.ready(PODS, pod, timeout=timeout, report=report)
