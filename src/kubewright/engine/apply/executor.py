@@ -81,8 +81,6 @@ class Executor:
         self.attempted: set[Key] = set()
         self.displaced: set[Key] = set()
         """What was removed ahead of the rest, to make way for a write."""
-        self.is_going_back = False
-        """Whether the steps restore an earlier revision."""
         io.on_provisionally_ready = self._release_dependents
 
     def start(self, order: Order) -> None:
@@ -269,7 +267,7 @@ class Executor:
         provider = self._session.registry.provider(step.record)
 
         async def ready() -> None:
-            if self.is_going_back and step.action == "update":
+            if self._catalog.is_rollback and step.action == "update":
                 results[key] = await provider.after_restore(step, results[key], self._io)
             if not step.record.skip_await:
                 self._take(replace(await provider.ready(step, results[key], self._io), refreshed={}))

@@ -41,7 +41,6 @@ class Rollout:
         self._removals = [step for step in first if step.resource is None]
         self._io = ApplyIO(session, self._progress)
         self._executor = Executor(session, self.catalog, self._io, reporter, self._removals)
-        self._executor.is_going_back = program.snapshot is not None
         self._records_before, self._outputs_before = dict(session.journal.records), session.journal.state.outputs
         self._met_needs: set[Need] = set()
         self._is_pruning = False

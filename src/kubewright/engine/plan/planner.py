@@ -32,7 +32,7 @@ _UNLESS_DECLARED = "unless the program declares it once this run's values are kn
 class Planner:
     def __init__(self, session: Session, program: Program, more_guards: Sequence[Guard] = ()) -> None:
         self._session, self._more_guards, self._targets = session, more_guards, session.settings.targets
-        self._namespace, self._is_rollback = session.journal.stack.namespace, program.snapshot is not None
+        self._namespace = session.journal.stack.namespace
         self._program, self._is_partial = program, program.is_partial
         self._expansion = Expansion(
             program, session.registry, session.directory, self._namespace, session.secrets, session
@@ -88,7 +88,7 @@ class Planner:
             deferred_inputs=self._deferred_inputs(),
             outputs=tuple(outputs.changes(self._session, catalog, self._program.graph.exports)),
         )
-        if self._is_rollback:
+        if catalog.is_rollback:
             changes = replace(changes, caveats=tuple(caveats(catalog, changes.steps)))
         return await review(self._session, changes, self._more_guards)
 

@@ -45,6 +45,8 @@ class Catalog:
         self.supplies = program.supplies
         self.unmatched_patterns: dict[int, tuple[str, ...]] = {}
         """By component."""
+        self.is_rollback = program.snapshot is not None
+        """Whether the resources come from an earlier revision."""
         self.caveats = list(program.caveats)
         self.left_alone: set[Key] = set()
         """Recorded resources that are neither written nor pruned."""
