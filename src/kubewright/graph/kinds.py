@@ -11,6 +11,7 @@ ADMISSION = "admissionregistration.k8s.io"
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 NAMESPACE = ("", "Namespace")
+CONFIG_MAP = ("", "ConfigMap")
 SECRET = ("", "Secret")
 SERVICE = ("", "Service")
 CLAIM = ("", "PersistentVolumeClaim")
@@ -20,6 +21,8 @@ QUOTA = ("", "ResourceQuota")
 LIMIT_RANGE = ("", "LimitRange")
 STORAGE_CLASS = ("storage.k8s.io", "StorageClass")
 JOB = ("batch", "Job")
+DEPLOYMENT = ("apps", "Deployment")
+DAEMON_SET = ("apps", "DaemonSet")
 STATEFUL_SET = ("apps", "StatefulSet")
 AUTOSCALER = ("autoscaling", "HorizontalPodAutoscaler")
 CRD = ("apiextensions.k8s.io", "CustomResourceDefinition")
@@ -60,10 +63,12 @@ AUTOMATIC = {
 }
 """What controllers keep in every namespace, by kind and name."""
 
-REPLICATED = {("apps", "Deployment"), ("apps", "ReplicaSet"), STATEFUL_SET, ("", "ReplicationController")}
+REPLICATED = {DEPLOYMENT, ("apps", "ReplicaSet"), STATEFUL_SET, ("", "ReplicationController")}
+WORKLOADS = {*REPLICATED, DAEMON_SET, JOB}
+"""The kinds whose controllers create Pods."""
 
 POD_TEMPLATES: dict[tuple[str, str], Path] = {
-    **dict.fromkeys((*REPLICATED, ("apps", "DaemonSet"), JOB), ("spec", "template")),
+    **dict.fromkeys(WORKLOADS, ("spec", "template")),
     ("batch", "CronJob"): ("spec", "jobTemplate", "spec", "template"),
     POD: (),
 }

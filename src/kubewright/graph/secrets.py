@@ -8,9 +8,9 @@ from urllib.parse import unquote
 
 import msgspec
 
-from kubewright.graph.kinds import LAST_APPLIED
+from kubewright.graph.kinds import LAST_APPLIED, SECRET
 from kubewright.graph.plan import HIDDEN
-from kubewright.graph.values import Json, Manifest, Path
+from kubewright.graph.values import Json, Manifest, Path, overlap
 
 Shape = tuple[str, ...]
 """A path that survives reordering: a list item stands as its name or, having none, as `*`."""
@@ -30,7 +30,7 @@ _MANY = 200
 def secret_shapes(group_kind: tuple[str, str]) -> set[Shape]:
     """What is secret in every object of a kind."""
     last_applied = ("metadata", "annotations", LAST_APPLIED)
-    return {("data",), ("stringData",), last_applied} if group_kind == ("", "Secret") else set()
+    return {("data",), ("stringData",), last_applied} if group_kind == SECRET else set()
 
 
 def shape_step(item: Json) -> str:
@@ -58,10 +58,10 @@ def strings_in(value: Json, shape: Shape = ()) -> Iterator[tuple[Shape, str]]:
 
 
 def _overlaps(shape: Shape, hidden: Shape) -> bool:
-    """Whether one of them lies within the other."""
+    """Like `overlap`, but ANY_STEP in `hidden` matches every step."""
     if ANY_STEP in hidden:
         return all(theirs in (step, ANY_STEP) for step, theirs in zip(shape, hidden, strict=False))
-    return shape[: len(hidden)] == hidden[: len(shape)]
+    return overlap(shape, hidden)
 
 
 def mask(

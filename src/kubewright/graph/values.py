@@ -80,3 +80,8 @@ def dig(value: Json, *path: str | int) -> Json:
         else:
             return None
     return value
+
+
+def overlap(first: tuple[object, ...], second: tuple[object, ...]) -> bool:
+    """Whether one of the paths starts with the other, so that one field is or contains the other."""
+    return first[: len(second)] == second[: len(first)]

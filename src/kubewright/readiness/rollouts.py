@@ -5,11 +5,12 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
+from kubewright.graph.statefulsets import ordinals
 from kubewright.graph.values import Manifest, dig
 from kubewright.readiness.pods import IMAGE_REMEDY, PodTrouble, Trouble, trouble
 from kubewright.readiness.status import condition, is_observed, is_terminating, name_of
 from kubewright.readiness.verdict import Broken, Pending
-from kubewright.readiness.workloads import exceeded_deadline, partition, replicas, updates_on_delete
+from kubewright.readiness.workloads import exceeded_deadline, partition, updates_on_delete
 
 _MOST_SPANS = 8
 
@@ -23,7 +24,7 @@ def with_pods(
     """
     reason = verdict.reason
     if workload["kind"] == "StatefulSet" and pods and is_observed(workload):
-        reason += f" ({_ordinals(workload, pods)})"
+        reason += f" ({_states_by_ordinal(workload, pods)})"
     if not troubles:
         return replace(verdict, reason=reason)
     worst = troubles[0]
@@ -98,13 +99,12 @@ def _blocks_rollout(workload: Manifest, pod: Manifest) -> bool:
     if updates_on_delete(workload):
         return True
     ordered = dig(workload, "spec", "podManagementPolicy") == "OrderedReady"
-    return ordered and _ordinal(pod) >= _first_ordinal(workload) + partition(workload)
+    return ordered and _ordinal(pod) >= ordinals(workload).start + partition(workload)
 
 
-def _ordinals(stateful_set: Manifest, pods: list[Manifest]) -> str:
+def _states_by_ordinal(stateful_set: Manifest, pods: list[Manifest]) -> str:
     """Such as `db-0..1 old, db-2 starting`."""
-    first = _first_ordinal(stateful_set)
-    states = dict.fromkeys(range(first, first + replicas(stateful_set)), "to come")
+    states = dict.fromkeys(ordinals(stateful_set), "to come")
     states |= {_ordinal(pod): _state(stateful_set, pod) for pod in pods}
     spans = []
     for state, run in groupby(sorted(states), key=states.__getitem__):
@@ -123,7 +123,3 @@ def _state(stateful_set: Manifest, pod: Manifest) -> str:
 
 def _ordinal(pod: Manifest) -> int:
     return int(name_of(pod).rpartition("-")[2])
-
-
-def _first_ordinal(stateful_set: Manifest) -> int:
-    return dig(stateful_set, "spec", "ordinals", "start") or 0

@@ -62,7 +62,7 @@ def count(obj: Manifest, counter: str) -> int:
     return dig(obj, "status", counter) or 0
 
 
-def is_terminating(obj: Manifest) -> bool:
+def is_terminating(obj: Manifest | None) -> bool:
     return dig(obj, "metadata", "deletionTimestamp") is not None
 
 

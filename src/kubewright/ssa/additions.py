@@ -10,7 +10,7 @@ from typing import NamedTuple
 from msgspec import UNSET
 
 from kubewright.graph import fieldpath
-from kubewright.graph.values import Json, Manifest, Path
+from kubewright.graph.values import Json, Manifest, Path, overlap
 from kubewright.ssa import fields, managers
 from kubewright.ssa.fields import Fields, Leaf, leaves, tree_of, value_at
 
@@ -120,7 +120,7 @@ def released(managed_fields: Iterable[Manifest], added: Collection[Leaf]) -> lis
 def _is_released(leaf: Leaf, added: Collection[Leaf]) -> bool:
     """People lose the maps around a removed field too. To hold only a map would read as holding all that is in it."""
     node = leaf[:-1] if leaf[-1] == "." else leaf
-    return any(node[: len(removed)] == removed[: len(node)] for removed in added)
+    return any(overlap(node, removed) for removed in added)
 
 
 def spelled(added: Iterable[Leaf]) -> list[str]:

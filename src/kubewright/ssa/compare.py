@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable
 from kubewright.graph.diff import Difference, differences
 from kubewright.graph.fieldpath import find, spell
 from kubewright.graph.kinds import LAST_APPLIED
-from kubewright.graph.values import Json, Manifest
+from kubewright.graph.values import Json, Manifest, overlap
 from kubewright.graph.words import first_few
 from kubewright.ssa import fields, managers
 from kubewright.ssa.normalize import counterpart
@@ -37,7 +37,7 @@ def locally(live: Manifest, manifest: Manifest, manager: str) -> list[Difference
 def confirmed(estimated: Iterable[Difference], live: Manifest, result: Manifest) -> list[Difference]:
     """Those of the estimated differences that remain, at least in part, in the server's result."""
     real = [field.path for field in with_dry_run(live, result, {})]
-    return [field for field in estimated if any(path[: len(field.path)] == field.path[: len(path)] for path in real)]
+    return [field for field in estimated if any(overlap(path, field.path) for path in real)]
 
 
 def _narrowed(live: Json, declared: Json) -> Json:

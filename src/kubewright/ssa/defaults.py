@@ -5,7 +5,16 @@ from typing import NamedTuple
 
 from kubewright.graph import fieldpath
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import CRD, JOB, POD, POD_TEMPLATES, SERVICE, STATEFUL_SET
+from kubewright.graph.kinds import (
+    CRD,
+    DAEMON_SET,
+    DEPLOYMENT,
+    JOB,
+    POD,
+    POD_TEMPLATES,
+    SERVICE,
+    STATEFUL_SET,
+)
 from kubewright.graph.values import Json, Manifest, Path, dig
 from kubewright.ssa import managers
 from kubewright.ssa.normalize import counterpart
@@ -43,8 +52,8 @@ def _of_pod_template(path: Path) -> list[_Derived]:
 
 
 _OF_KINDS = {
-    ("apps", "DaemonSet"): [_Derived("spec.updateStrategy", "rollingUpdate", _rolls)],
-    ("apps", "Deployment"): [_Derived("spec.strategy", "rollingUpdate", _rolls)],
+    DAEMON_SET: [_Derived("spec.updateStrategy", "rollingUpdate", _rolls)],
+    DEPLOYMENT: [_Derived("spec.strategy", "rollingUpdate", _rolls)],
     ("networking.k8s.io", "NetworkPolicy"): [_Derived("spec", "policyTypes", lambda spec: bool(spec.get("egress")))],
     CRD: [
         _Derived("spec.names", "listKind", lambda names: names.get("kind")),

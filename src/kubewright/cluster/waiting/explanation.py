@@ -7,7 +7,7 @@ from kubewright.cluster.waiting import related
 from kubewright.cluster.waiting.evidence import Evidence, Log, fetch_log
 from kubewright.cluster.waiting.lookout import Lookout
 from kubewright.graph.identity import key_of
-from kubewright.graph.kinds import NAMESPACE, POD_TEMPLATES
+from kubewright.graph.kinds import DEPLOYMENT, NAMESPACE, POD_TEMPLATES, SERVICE
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.client import Client
 from kubewright.readiness.events import last_seen, since_last_write
@@ -51,7 +51,7 @@ def holding(obj: Manifest) -> str:
 
 
 def _unready_pods(lookout: Lookout, obj: Manifest) -> list[Manifest]:
-    is_selecting = key_of(obj).group_kind == related.SERVICE and dig(obj, "spec", "selector")
+    is_selecting = key_of(obj).group_kind == SERVICE and dig(obj, "spec", "selector")
     pods = related.selected_pods(lookout, obj) if is_selecting else related.pods(lookout, obj)
     unready = (pod for pod in pods if not condition(pod, "Ready", "True") and not is_terminating(pod))
     return [pod for pod in unready if dig(pod, "status", "phase") != "Succeeded"]
@@ -71,7 +71,7 @@ def _pod_lines(troubles: list[PodTrouble], said: str) -> list[str]:
 
 def _event_lines(lookout: Lookout, obj: Manifest, pods: list[Manifest]) -> list[str]:
     involved = [obj, *pods]
-    if key_of(obj).group_kind == related.DEPLOYMENT and (current := related.replica_set(lookout, obj)):
+    if key_of(obj).group_kind == DEPLOYMENT and (current := related.replica_set(lookout, obj)):
         involved.append(current)
     warnings = since_last_write((event for about in involved for event in related.warnings(lookout, about)), obj)
     latest_by_cause = {cause(event): event for event in sorted(warnings, key=last_seen)}

@@ -8,6 +8,7 @@ from kubewright.cluster.waiting import related
 from kubewright.cluster.waiting.lookout import Lookout, now
 from kubewright.cluster.waiting.pod_judge import PodJudge
 from kubewright.graph.identity import key_of
+from kubewright.graph.kinds import CLAIM, DEPLOYMENT, JOB, POD, WORKLOADS
 from kubewright.graph.values import Manifest, dig
 from kubewright.readiness.conditions import Condition
 from kubewright.readiness.rollouts import blames_earlier_rollout
@@ -53,23 +54,23 @@ class Judge:
         verdict = assess(obj, goal.wait_for, crd_rule=goal.crd_rule, outdated=outdated)
         if is_terminating(obj) or (goal.wait_for and isinstance(verdict, Ready)):
             return verdict
-        if kind == related.DEPLOYMENT and isinstance(verdict, Broken) and not self._deadline_stands(obj):
+        if kind == DEPLOYMENT and isinstance(verdict, Broken) and not self._deadline_stands(obj):
             verdict = Pending("an earlier rollout exceeded its deadline; waiting for new progress")
-        if kind in related.WORKLOADS:
+        if kind in WORKLOADS:
             return self.pods.workload(obj, verdict)
-        if kind == related.POD:
+        if kind == POD:
             diagnosed = self.pods.pod(obj)
             return verdict if goal.wait_for else diagnosed
         if goal.wait_for:
             return verdict
         if isinstance(verdict, Ready) and goal.needs_endpoints and _has_cluster_ip(obj):
             return self._endpoints(obj)
-        if kind == ("", "PersistentVolumeClaim") and isinstance(verdict, Pending):
+        if kind == CLAIM and isinstance(verdict, Pending):
             return self._unbound(obj) or verdict
         return verdict
 
     def verdict_once_gone(self, last: Manifest) -> Verdict:
-        if key_of(last).group_kind != related.JOB or dig(last, "spec", "ttlSecondsAfterFinished") is None:
+        if key_of(last).group_kind != JOB or dig(last, "spec", "ttlSecondsAfterFinished") is None:
             return Broken("it was deleted before it became ready")
         if not isinstance(verdict := assess(last, self._goal.wait_for), Pending):
             return verdict

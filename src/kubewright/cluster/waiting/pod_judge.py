@@ -6,6 +6,7 @@ from kubewright.cluster.waiting import related
 from kubewright.cluster.waiting.checkpoint import Checkpoint
 from kubewright.cluster.waiting.lookout import Lookout, now
 from kubewright.graph.identity import key_of
+from kubewright.graph.kinds import JOB
 from kubewright.graph.values import Manifest, dig
 from kubewright.readiness import uptime
 from kubewright.readiness.events import last_write, latest, since_last_write
@@ -35,7 +36,7 @@ class PodJudge:
 
     def workload(self, workload: Manifest, verdict: Verdict) -> Verdict:
         self.troubles = []
-        is_job = key_of(workload).group_kind == related.JOB
+        is_job = key_of(workload).group_kind == JOB
         if isinstance(verdict, Ready) and (is_job or dig(workload, "spec", "paused")):
             return verdict
         selected = [] if is_job else self._observe(workload)

@@ -5,20 +5,11 @@ from collections.abc import Hashable
 from kubewright.cluster.waiting.feeds import Subject, namespace_of, uid_of
 from kubewright.cluster.waiting.lookout import Lookout
 from kubewright.graph.identity import key_of
+from kubewright.graph.kinds import DEPLOYMENT, POD, WORKLOADS
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube import apis
 from kubewright.readiness.rollouts import current_replica_set
 from kubewright.readiness.status import name_of
-
-DEPLOYMENT, JOB, POD, SERVICE = ("apps", "Deployment"), ("batch", "Job"), ("", "Pod"), ("", "Service")
-WORKLOADS = {
-    DEPLOYMENT,
-    JOB,
-    ("apps", "StatefulSet"),
-    ("apps", "DaemonSet"),
-    ("apps", "ReplicaSet"),
-    ("", "ReplicationController"),
-}
 
 
 def pods(lookout: Lookout, obj: Manifest) -> list[Manifest]:

@@ -3,7 +3,6 @@
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, closing, contextmanager, nullcontext
 
-from kubewright.cluster.waiting import related
 from kubewright.cluster.waiting.crd_rules import CrdRules
 from kubewright.cluster.waiting.explanation import holding
 from kubewright.cluster.waiting.feeds import POLL_SECONDS, Feeds
@@ -13,6 +12,7 @@ from kubewright.cluster.waiting.lookout import Lookout, now
 from kubewright.cluster.waiting.patience import Patience
 from kubewright.cluster.waiting.tracker import Tracker
 from kubewright.cluster.waiting.wait import Report, Wait
+from kubewright.graph.kinds import JOB, POD, WORKLOADS
 from kubewright.graph.values import Manifest
 from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api
@@ -88,7 +88,7 @@ class Waiter:
             # What is ready already needs no watch of its own, only a look at the objects around it.
             verdict = await wait.lookout.settled(look) if isinstance(assess(live, wait_for), Ready) else look()
             if not isinstance(verdict, Ready):
-                with self._patience.rollout() if (api.group, api.kind) in related.WORKLOADS else nullcontext():
+                with self._patience.rollout() if (api.group, api.kind) in WORKLOADS else nullcontext():
                     async with self._logs(api, wait.tracker, changed):
                         verdict = await wait.follow(look, timeout, report)
         return wait.tracker.obj, verdict
@@ -151,7 +151,7 @@ class Waiter:
     @asynccontextmanager
     async def _logs(self, api: Api, tracker: Tracker, changed: bool) -> AsyncIterator[None]:
         kind = api.group, api.kind
-        if self.on_log and (kind in (related.JOB, related.POD) or (changed and kind in related.WORKLOADS)):
+        if self.on_log and (kind in (JOB, POD) or (changed and kind in WORKLOADS)):
             with Lookout(self._feeds, self._labels) as lookout:
                 async with LogStream(self._client, lookout, lambda: tracker.obj, self.on_log).running():
                     yield

@@ -24,6 +24,7 @@ from kubewright.graph.events import Finished, Started
 from kubewright.graph.kinds import namespace_key
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.apis import NAMESPACES
+from kubewright.readiness.status import is_terminating
 from kubewright.state.cluster import ClusterStore
 from kubewright.state.document import Record
 from kubewright.state.store import StateMoved
@@ -142,6 +143,6 @@ async def _is_unused(session: Session, namespace: Step[Any]) -> bool:
 async def _delete_namespace(session: Session, step: Step[Any]) -> Manifest | None:
     """Return the namespace while it lingers."""
     session.emit(Started(step.key, "delete"))
-    if dig(step.live, "metadata", "deletionTimestamp") or step.own.uid is None:
+    if is_terminating(step.live) or step.own.uid is None:
         return step.live
     return await session.connections[step.key.cluster].client.delete(NAMESPACES, "", step.key.name, uid=step.own.uid)

@@ -19,6 +19,7 @@ from kubewright.kube.apis import CLAIMS, PODS
 from kubewright.kube.definitions import versions_of
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
+from kubewright.readiness.status import is_terminating
 from kubewright.state.labels import OWNER, is_bookkeeping
 from kubewright.tools.tasks import gather_all
 
@@ -182,4 +183,4 @@ class _Survey:
 
 def _mounts(pod: Manifest, pvc: str) -> bool:
     names = [dig(volume, "persistentVolumeClaim", "claimName") for volume in pod["spec"].get("volumes", ())]
-    return pvc in names and bool(pod["spec"].get("nodeName")) and "deletionTimestamp" not in pod["metadata"]
+    return pvc in names and bool(pod["spec"].get("nodeName")) and not is_terminating(pod)

@@ -11,7 +11,7 @@ from kubewright.engine.resolve.catalog import Catalog
 from kubewright.engine.resolve.dependencies import Vertex, reach
 from kubewright.graph import fieldpath
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import REPLICATED, SERVICE, pod_template
+from kubewright.graph.kinds import CONFIG_MAP, REPLICATED, SECRET, SERVICE, pod_template
 from kubewright.graph.values import Json, dig
 from kubewright.graph.words import first_few
 
@@ -81,7 +81,7 @@ def stale_reader_notes(new: list[Step[Any]], steps: Mapping[Key, Step[Any]]) -> 
     edited = {
         step.key
         for step in new
-        if step.key.group_kind in (("", "ConfigMap"), ("", "Secret"))
+        if step.key.group_kind in (CONFIG_MAP, SECRET)
         and any(field.path[0] in ("data", "binaryData") for field in step.own.diff)
     }
     readers: dict[Key, list[Key]] = defaultdict(list)

@@ -23,6 +23,7 @@ from kubewright.graph.values import (
     Unknown,
     Value,
     dig,
+    overlap,
 )
 
 NO_NODE = -1
@@ -78,7 +79,7 @@ def part_of(whole: Evaluated, path: Path, owner: object) -> Evaluated:
         return Evaluated(UNKNOWN, whole.needs)
     if (found := locate(whole.value, path)) is None:
         raise Absent(owner, path)
-    secret = [path[len(found) :] for path in whole.secret if path[: len(found)] == found[: len(path)]]
+    secret = [place[len(found) :] for place in whole.secret if overlap(place, found)]
     return Evaluated(dig(whole.value, *found), [], secret, whole.reads)
 
 

@@ -6,7 +6,7 @@ from kubewright.engine.resolve.evaluate import Absent, Evaluated, Need, locate
 from kubewright.graph import fieldpath
 from kubewright.graph.diff import same
 from kubewright.graph.secrets import secret_paths, secret_shapes, shape_of
-from kubewright.graph.values import UNKNOWN, Json, Manifest, Path, dig
+from kubewright.graph.values import UNKNOWN, Json, Manifest, Path, dig, overlap
 from kubewright.readiness.rules import assess
 from kubewright.readiness.verdict import Ready
 from kubewright.ssa import ignored
@@ -89,7 +89,7 @@ def _is_set_by_others(resource: Resource, record: Record, path: Path) -> bool:
     """A reference to an ignored or server-filled field reads the live value."""
     matches = (fieldpath.find(resource.body, spelled) for spelled in ignored.spellings(resource.key, record.ignored))
     places = [*(place for found in matches for place, _ in found), *server_filled(resource.key, resource.body)]
-    return any(place[: len(path)] == path[: len(place)] for place in places)
+    return any(overlap(place, path) for place in places)
 
 
 def take(record: Record, manifest: Manifest, path: Path) -> Evaluated:

@@ -9,7 +9,7 @@ from msgspec import UNSET, Struct
 
 from kubewright.graph.fieldpath import parse
 from kubewright.graph.secrets import Shape
-from kubewright.graph.values import Json, Manifest, dig
+from kubewright.graph.values import Json, Manifest, dig, overlap
 from kubewright.providers.gke.equivalence import VERSIONS, is_added_by_gke, is_initial_only
 from kubewright.providers.gke.inputs import Leaf
 from kubewright.providers.gke.rules import Rule
@@ -41,15 +41,15 @@ class Wanted(Struct):
                 value = {key: item for key, item in value.items() if key != ignored_key}
                 if ignored_key in (actual or ()):
                     value[ignored_key] = actual[ignored_key]
-            elif _overlap(path, leaf):
+            elif overlap(path, leaf):
                 return actual
         return value
 
     def asks_for_replacement(self, leaf: Leaf) -> bool:
-        return any(_overlap(_field_names(path), leaf) for path in self.replace_on)
+        return any(overlap(_field_names(path), leaf) for path in self.replace_on)
 
     def is_secret(self, leaf: Leaf) -> bool:
-        return any(_overlap(shape, leaf) for shape in self.secret)
+        return any(overlap(shape, leaf) for shape in self.secret)
 
     def digest(self, leaf: Leaf) -> str:
         """A secret gets no digest, because there is no vault here to key it."""
@@ -59,7 +59,7 @@ class Wanted(Struct):
         """Return what to record once `live` is GKE's answer to these values."""
         digests = {}
         for leaf, value in self.values.items():
-            is_ignored = any(_overlap(_field_names(path), leaf) for path in self.ignored)
+            is_ignored = any(overlap(_field_names(path), leaf) for path in self.ignored)
             may_change = is_ignored or leaf in VERSIONS or is_initial_only(leaf, value)
             answer = "" if may_change or self.is_secret(leaf) else live_digest(live, leaf)
             digests[".".join(leaf)] = [self.digest(leaf), answer]
@@ -89,8 +89,3 @@ def _digest(value: Json) -> str:
 def _field_names(path: str) -> Leaf:
     """Return the names of a field path, up to its first index or wildcard."""
     return tuple(map(str, takewhile(lambda step: isinstance(step, str), parse(path))))
-
-
-def _overlap(first: Leaf, second: Leaf) -> bool:
-    """Whether one path starts with the other."""
-    return first[: len(second)] == second[: len(first)]

@@ -18,9 +18,9 @@ from kubewright.kube.discovery import Api, Discovery
 from kubewright.kube.errors import ApiError
 from kubewright.kube.retries import reporting_webhook_retries
 from kubewright.providers.object import ownership
-from kubewright.providers.object.neighbours import is_terminating
 from kubewright.providers.object.recreate import check_recreate
 from kubewright.providers.object.target import ObjectWrite
+from kubewright.readiness.status import is_terminating
 from kubewright.ssa import ceded, errors, managers, manual_edits, takeover
 from kubewright.ssa.errors import Obstacle
 

@@ -10,6 +10,7 @@ from kubewright.graph.statefulsets import claim_templates, requested_bytes, requ
 from kubewright.graph.values import Manifest, dig
 from kubewright.kube.definitions import apis_of, versions_of
 from kubewright.kube.errors import ApiError
+from kubewright.providers.object.kinds.crd import with_versions
 from kubewright.ssa.schema import schema_of, unknown_fields
 from kubewright.tools.tasks import gather_all
 
@@ -30,10 +31,11 @@ async def held_back(
     async def hold(key: Key, live: Manifest) -> tuple[Manifest, str] | None:
         if key.group_kind != CRD:
             return with_grown_sizes(key, earlier[key], live)
-        obstacle = await _obstacle_to_schema(cluster, earlier[key], live, replaced)
-        return (
-            (_with_live_versions(earlier[key], live), f"{key} keeps its versions, as {obstacle}") if obstacle else None
-        )
+        if obstacle := await _obstacle_to_schema(cluster, earlier[key], live, replaced):
+            return with_versions(
+                earlier[key], live["spec"]["versions"], live
+            ), f"{key} keeps its versions, as {obstacle}"
+        return None
 
     live = await cluster.read_objects(apis)
     found = await gather_all(hold(key, manifest) for key, manifest in live.items())
@@ -75,10 +77,3 @@ async def _obstacle_to_schema(
             if key not in replaced and any(path[0] != "status" for path, _ in unknown_fields(item, schema)):
                 return f"{key} has fields that the earlier schema would drop"
     return None
-
-
-def _with_live_versions(earlier: Manifest, live: Manifest) -> Manifest:
-    spec = {name: part for name, part in earlier["spec"].items() if name != "conversion"}
-    if dig(live, "spec", "conversion", "strategy") == "Webhook":
-        spec["conversion"] = live["spec"]["conversion"]
-    return earlier | {"spec": spec | {"versions": live["spec"]["versions"]}}

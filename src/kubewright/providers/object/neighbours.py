@@ -9,14 +9,11 @@ from kubewright.contracts.steps import Resource
 from kubewright.contracts.view import PlanView
 from kubewright.graph.identity import Key
 from kubewright.graph.kinds import CRD, NAMESPACE, crd_key, holds, is_built_in
-from kubewright.graph.values import Manifest, dig
+from kubewright.graph.values import Manifest
 from kubewright.kube.apis import CRDS
 from kubewright.kube.discovery import Api
+from kubewright.readiness.status import is_terminating
 from kubewright.ssa.schema import schema_of
-
-
-def is_terminating(live: Manifest | None) -> bool:
-    return dig(live, "metadata", "deletionTimestamp") is not None
 
 
 def surviving(found: dict[Key, Manifest]) -> dict[Key, Manifest]:

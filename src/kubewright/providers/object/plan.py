@@ -20,10 +20,11 @@ from kubewright.kube.errors import ApiError
 from kubewright.providers.object import strict
 from kubewright.providers.object.inconclusive import PartialCheck, namespace_requirement
 from kubewright.providers.object.misspelled import explained
-from kubewright.providers.object.neighbours import Neighbours, is_terminating
+from kubewright.providers.object.neighbours import Neighbours
 from kubewright.providers.object.recreate import check_recreate
 from kubewright.providers.object.target import KindWork, ObjectWrite, Target
 from kubewright.readiness.rules import assess
+from kubewright.readiness.status import is_terminating
 from kubewright.readiness.verdict import Broken
 from kubewright.ssa import additions, ceded, compare, errors, ignored, managers, manual_edits, normalize, takeover
 from kubewright.ssa.errors import Obstacle, Unchecked

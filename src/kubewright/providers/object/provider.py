@@ -16,9 +16,10 @@ from kubewright.providers.object.helm_handover import leave_release
 from kubewright.providers.object.kinds import clusterrole, orphaned_pods, plan_object, statefulset
 from kubewright.providers.object.kinds.autoscaled import Autoscalers, Scaling, after_autoscalers, ignoring_replicas
 from kubewright.providers.object.live import ManifestProvider
-from kubewright.providers.object.neighbours import Neighbours, is_terminating, surviving
+from kubewright.providers.object.neighbours import Neighbours, surviving
 from kubewright.providers.object.plan import is_failed_job, others_field_notes
 from kubewright.providers.object.target import ObjectData, ObjectWrite, Target, with_data
+from kubewright.readiness.status import is_terminating
 from kubewright.ssa import additions, managers
 from kubewright.ssa.fields import Leaf, tree_of
 from kubewright.ssa.ignored import REPLICAS

@@ -12,6 +12,7 @@ from kubewright.graph.identity import Key
 from kubewright.graph.values import Manifest
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
+from kubewright.readiness.status import is_terminating
 from kubewright.ssa import aks, ceded, defaults, errors, ignored, normalize
 from kubewright.ssa.fields import Leaf
 from kubewright.ssa.managers import PART_OF
@@ -86,7 +87,7 @@ class Target(Struct, frozen=True):
             ceded.leave_out(self.key, manifest, live, self.managers)
             defaults.set_ip_family_policy(self.key, manifest, live, self.managers)
             manifest["metadata"]["uid"] = live["metadata"]["uid"]
-        elif self.live and kept and "deletionTimestamp" not in self.live["metadata"]:  # It is replaced.
+        elif self.live and kept and not is_terminating(self.live):  # It is replaced.
             manifest = ignored.with_live_values(self.key, manifest, self.live, kept)
         normalize.set_both_account_fields(self.key, manifest)
         normalize.keep_job_labels(self.key, manifest, live, gets_label=bool(self.label))

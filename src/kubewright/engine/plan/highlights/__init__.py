@@ -5,12 +5,12 @@ from collections.abc import Collection
 from kubewright.contracts.steps import Operation
 from kubewright.engine.plan.highlights import destruction, exposure, images, rbac, restarts, schemas
 from kubewright.engine.plan.highlights.transition import Concealed, Transition
-from kubewright.graph.kinds import SECRET
+from kubewright.graph.kinds import CONFIG_MAP, SECRET
 from kubewright.graph.plan import Highlight
 from kubewright.graph.secrets import Shape, mask
 
 _FINDERS = (images.highlights, restarts.highlights, rbac.highlights, exposure.highlights, schemas.highlights)
-_ONLY_DATA = {("", "ConfigMap"), SECRET}
+_ONLY_DATA = {CONFIG_MAP, SECRET}
 """No rule has anything to say of these, and they are often large."""
 
 

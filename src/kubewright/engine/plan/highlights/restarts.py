@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 
 from kubewright.engine.plan.highlights.transition import Transition
-from kubewright.graph.kinds import POD, REPLICATED, STATEFUL_SET
+from kubewright.graph.kinds import DAEMON_SET, DEPLOYMENT, POD, REPLICATED, STATEFUL_SET
 from kubewright.graph.plan import Highlight
 from kubewright.graph.values import dig
 
-_DAEMON_SET = ("apps", "DaemonSet")
-_ROLL_OUT = {("apps", "Deployment"), STATEFUL_SET, _DAEMON_SET}
+_ROLL_OUT = {DEPLOYMENT, STATEFUL_SET, DAEMON_SET}
 """A ReplicaSet's running Pods, and those of a CronJob, keep the template that they started with."""
 
 
@@ -21,7 +20,7 @@ def highlights(transition: Transition) -> Iterator[Highlight]:
 def _restart(transition: Transition) -> str | None:
     kind, spec = transition.key.group_kind, dig(transition.after, "spec")
     if transition.replaces_pods:
-        return "Pods all stop before the new ones start" if kind in (*REPLICATED, _DAEMON_SET, POD) else None
+        return "Pods all stop before the new ones start" if kind in (*REPLICATED, DAEMON_SET, POD) else None
     if kind == POD:
         return "containers restart" if any(path[-1] == "image" for path in transition.changed) else None
     is_resumed = dig(transition.before, "spec", "paused") and ("spec", "paused") in transition.changed

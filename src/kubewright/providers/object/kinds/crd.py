@@ -175,10 +175,15 @@ def _interim(live: Manifest, manifest: Manifest) -> Manifest | None:
     dropped = [version | {"storage": False} for version in _dropped_versions(live, manifest)]
     if not dropped or not apis_of(manifest):
         return None
+    return with_versions(manifest, [*manifest["spec"]["versions"], *dropped], live)
+
+
+def with_versions(manifest: Manifest, versions: list[Manifest], live: Manifest) -> Manifest:
+    """Return the CRD with these versions, which still need the live CRD's conversion webhook if it has one."""
     spec = {name: part for name, part in manifest["spec"].items() if name != "conversion"}
     if _converts_by_webhook(live):
         spec["conversion"] = live["spec"]["conversion"]
-    return manifest | {"spec": spec | {"versions": [*spec["versions"], *dropped]}}
+    return manifest | {"spec": spec | {"versions": versions}}
 
 
 def _managed_versions(item: Manifest) -> set[str]:

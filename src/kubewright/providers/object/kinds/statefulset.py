@@ -19,12 +19,11 @@ from kubewright.kube.apis import CLAIMS, PODS
 from kubewright.providers.object.kinds.orphaned_pods import saved_stateful_set
 from kubewright.providers.object.kinds.statefulset_work import StatefulSetWork, resize_pvcs, restarts_for_volumes
 from kubewright.providers.object.live import locate
-from kubewright.providers.object.neighbours import is_terminating
 from kubewright.providers.object.plan import IMMUTABLE, ObjectPlanner
 from kubewright.providers.object.target import KindWork, ObjectWrite
 from kubewright.readiness.rollouts import is_current
 from kubewright.readiness.rules import assess
-from kubewright.readiness.status import is_observed
+from kubewright.readiness.status import is_observed, is_terminating
 from kubewright.readiness.verdict import Ready
 from kubewright.ssa.ceded import SIZE
 
