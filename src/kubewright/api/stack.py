@@ -161,7 +161,7 @@ class Stack:
             allow_data_loss=allow_data_loss,
             show_secrets=show_secrets,
             hooks=hooks,
-            roll_back=rollback_on_failure,
+            rollback_on_failure=rollback_on_failure,
             logs=logs,
             message=_checked(message),
         )

@@ -7,7 +7,7 @@ from msgspec import Struct
 from kubewright.graph.identity import Key
 from kubewright.graph.plan import Action, FieldChange
 
-Outcome: TypeAlias = Literal["planned", "started", "written", "done"]
+WriteOutcome: TypeAlias = Literal["planned", "started", "written", "done"]
 """`planned` is all that is known of a run that was killed. What is `started` may or may not have reached the cluster.
 What is `written` did, and was not seen to become ready."""
 
@@ -16,7 +16,7 @@ class Write(Struct, frozen=True, omit_defaults=True, rename="camel"):
     action: Action
     key: Key
     api_version: str
-    outcome: Outcome
+    outcome: WriteOutcome
     diff: tuple[FieldChange, ...] = ()
     more_fields: int = 0
     """How many changed fields were too many or too large to keep."""

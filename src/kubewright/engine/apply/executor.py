@@ -73,7 +73,7 @@ class Executor:
         self._outcomes: dict[Hashable, Outcome] = {}
         self._tasks: list[asyncio.Task[bool]] = []
         self._waits: set[asyncio.Timeout] = set()
-        self._held: dict[Key, asyncio.Event] = {}
+        self._awaited_starts: dict[Key, asyncio.Event] = {}
         """For the awaited steps that a later round will start."""
         self._is_finishing = False
         self._denied: set[Key] = set()
@@ -91,8 +91,8 @@ class Executor:
             assert step.resource
             if step.action != "unchanged" or step.options.depends_on or step.resource.waits_for:
                 self._written[step.key] = self._spawn(self._write(step, order.after))
-            if step.key in self._held:
-                self._held[step.key].set()
+            if step.key in self._awaited_starts:
+                self._awaited_starts[step.key].set()
             if self._session.settings.wait:
                 self._ready(step.key)
 
@@ -104,8 +104,8 @@ class Executor:
 
     async def finish(self) -> None:
         self._is_finishing = True
-        for held in self._held.values():
-            held.set()
+        for start in self._awaited_starts.values():
+            start.set()
         while tasks := [task for task in self._tasks if not task.done()]:
             await asyncio.gather(*tasks)
         for task in self._tasks:
@@ -153,7 +153,7 @@ class Executor:
 
     async def _await_webhook(self, gate: WebhookGate) -> bool:
         steps = self._progress.steps
-        if not await self._is_in_place(steps[gate.configuration]):
+        if not await self._await_write(steps[gate.configuration]):
             return False
         if not self._session.settings.wait:
             return True
@@ -179,8 +179,8 @@ class Executor:
         may_write = (
             await all_of([*dependencies, self._all_written(after.get(step.key, ()), after)])
             and await self._after_head_start(step)
-            and await self._scopes_checked(step)
-            and await self._way_is_clear(step)
+            and await self._check_new_scopes(step)
+            and await self._remove_displaced(step)
         )
         if step.action == "unchanged":
             return may_write
@@ -191,7 +191,7 @@ class Executor:
         self._reporter.tell(step, Started)
         self.attempted.add(step.key)
         try:
-            self._take(await self._session.registry.provider(step.record).apply(step, self._io))
+            self._record_result(await self._session.registry.provider(step.record).apply(step, self._io))
         except KubewrightError as error:
             return self._fail(step, error)
         self._reporter.tell(step, Applied)
@@ -199,7 +199,7 @@ class Executor:
             self._reporter.done(step)
         return True
 
-    def _take(self, result: Result) -> None:
+    def _record_result(self, result: Result) -> None:
         key, results = result.record.key, self._progress.results
         results[key] = result
         if key in self._io.started:
@@ -221,7 +221,7 @@ class Executor:
             await asyncio.wait([rest], timeout=self._head_start(step))
         return not rest.done() or rest.result()
 
-    async def _way_is_clear(self, step: Step[Any]) -> bool:
+    async def _remove_displaced(self, step: Step[Any]) -> bool:
         """Carry out the plan's removals of what the step displaces. Nothing is deleted after a failure."""
 
         async def displace(key: Key) -> bool:
@@ -235,7 +235,7 @@ class Executor:
                 return False
         return True
 
-    async def _scopes_checked(self, step: Step[Any]) -> bool:
+    async def _check_new_scopes(self, step: Step[Any]) -> bool:
         """Before the first object of a new Namespace or CRD is written, all of them are dry-run."""
         scopes = {scope for operation in step.operations for scope in _new_scopes(operation)}
         for scope in scopes - {operation.key for operation in step.operations}:
@@ -270,11 +270,11 @@ class Executor:
             if self._catalog.is_rollback and step.action == "update":
                 results[key] = await provider.after_restore(step, results[key], self._io)
             if not step.record.skip_await:
-                self._take(replace(await provider.ready(step, results[key], self._io), refreshed={}))
+                self._record_result(replace(await provider.ready(step, results[key], self._io), refreshed={}))
 
         for earlier in () if step.record.skip_await else step.ready_after:
-            if not await self._is_in_place(self._progress.steps[earlier]):
-                if await self._is_in_place(step) and step.action != "unchanged":
+            if not await self._await_write(self._progress.steps[earlier]):
+                if await self._await_write(step) and step.action != "unchanged":
                     self._reporter.skip(step, f"not waited for, because {earlier} was not applied")
                 return False
         if not await self._wait(step, ready, lambda: provider.diagnose(step, results[key], self._io)):
@@ -295,14 +295,14 @@ class Executor:
 
         return await (self._wait(step, until) if path else self._all_written([step.key], {}))
 
-    async def _is_in_place(self, step: Step[Any]) -> bool:
-        """Wait for the step's write, which may come in a later round."""
+    async def _await_write(self, step: Step[Any]) -> bool:
+        """Wait for the step's write, which may come in a later round, and return whether it succeeded."""
         if step.action != "unchanged" and step.key not in self._written and not self._is_finishing:
-            await self._held.setdefault(step.key, asyncio.Event()).wait()
+            await self._awaited_starts.setdefault(step.key, asyncio.Event()).wait()
         return await self._written[step.key] if step.key in self._written else step.action == "unchanged"
 
     async def _wait(self, step: Step[Any], wait: _Work, diagnose: _Work | None = None) -> bool:
-        if not await self._is_in_place(step):
+        if not await self._await_write(step):
             return False
         try:
             async with asyncio.timeout(_GRACE_SECONDS if self._reporter.failed else None) as limit:

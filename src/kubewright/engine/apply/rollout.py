@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from kubewright.contracts.steps import Step
+from kubewright.contracts.steps import Operation, Step
 from kubewright.contracts.view import ApplyIO, Session
 from kubewright.engine import outputs
 from kubewright.engine.apply.consent import Consent
@@ -69,19 +69,19 @@ class Rollout:
 
     async def undo(self, more_guards: Sequence[Guard]) -> str:
         """Roll the run back, and return its result for the history."""
-        from kubewright.engine.apply.undo import Undo
+        from kubewright.engine.apply.undo import Undoer
 
         if self._is_pruning:
             self._io.warn("not rolled back: the previous version may need objects that are already pruned")
             return "failed"
         self._session.journal.state.outputs = self._outputs_before
-        undo = Undo(self._session, self._records_before, more_guards)
+        undoer = Undoer(self._session, self._records_before, more_guards)
         displaced, steps = self._executor.displaced, self._progress.steps
-        # What was created in the place of something that is gone now stays, so that the stack is not left with neither.
-        heirs = {key for key, step in steps.items() if step.action == "create" and displaced & set(step.displaces)}
-        undo.give_up(sorted(displaced), "it was deleted to make way for another change")
-        undo.give_up(sorted(heirs & self._executor.attempted), "the object that it replaced is already deleted")
-        is_complete = await undo.run(self._io, self._executor.attempted - heirs)
+        # An object that replaced a deleted one stays. Otherwise the stack would be left with neither.
+        successors = {key for key, step in steps.items() if step.action == "create" and displaced & set(step.displaces)}
+        undoer.give_up(sorted(displaced), "it was deleted to make way for another change")
+        undoer.give_up(sorted(successors & self._executor.attempted), "the object that it replaced is already deleted")
+        is_complete = await undoer.run(self._io, self._executor.attempted - successors)
         return "rolled back" if is_complete else "partly rolled back"
 
     async def _run_rounds(self) -> None:
@@ -108,7 +108,7 @@ class Rollout:
                 intent = intent.with_secrets(before.secret)
             self._io.remember(intent)
             self._io.started.add(key)
-            if any(one.touches_foreign and one.writes and one.action != "run" for one in step.operations):
+            if any(map(_adopts, step.operations)):
                 self._session.journal.adopted.add(key)
         if any(step.action != "unchanged" for step in steps):
             await self._session.save()
@@ -179,6 +179,10 @@ class Rollout:
                 records[key] = before
             else:
                 del records[key]
+
+
+def _adopts(operation: Operation) -> bool:
+    return operation.touches_foreign and operation.writes and operation.action != "run"
 
 
 def _same_but_for_live_digest(record: Record, before: Record) -> bool:

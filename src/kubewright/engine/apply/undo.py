@@ -23,7 +23,7 @@ from kubewright.state.document import Record
 from kubewright.tools.tasks import gather_all
 
 
-class Undo:
+class Undoer:
     def __init__(self, session: Session, before: dict[Key, Record], more_guards: Sequence[Guard]) -> None:
         """`before` are the records as the run found them. Consent to data loss was for the run, not for its undoing."""
         # Policies judge what is new. One that refused the former state would only keep the failed one in place.

@@ -39,7 +39,7 @@ async def up(
     """`earlier` is the run whose snapshot the program is, in a rollback."""
     recorder = Recorder(session, "rollback" if earlier else "up", earlier)
     session = recorder.session
-    consent, roll_back = Consent(session.emit, approve, recorder.expect), session.settings.roll_back
+    consent = Consent(session.emit, approve, recorder.expect)
 
     async def plan() -> _Planned:
         whole = await previewed(session, program)
@@ -74,11 +74,11 @@ async def up(
             try:
                 await rollout.run()
             except KubewrightError:
-                if roll_back:
+                if session.settings.rollback_on_failure:
                     run.result = await undo()
                 raise
             if not reporter.failed:
                 run.result = "succeeded"
-            elif roll_back:
+            elif session.settings.rollback_on_failure:
                 run.result = await undo()
     return reporter.finish({} if reporter.failed else await outputs.read(session), run.revision)

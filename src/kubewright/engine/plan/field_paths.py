@@ -28,7 +28,7 @@ async def unknown(catalog: Catalog, view: PlanView, new: Iterable[Key]) -> list[
     errors = []
     for (option, text, node), resources in sharing.items():
         is_whole = not (catalog.waiting or catalog.drafts if node is None else catalog.unfinished(node))
-        if is_whole and (error := await _misfit(view, option, text, resources)):
+        if is_whole and (error := await _unknown_path_error(view, option, text, resources)):
             errors.append(error)
     return errors
 
@@ -41,7 +41,9 @@ def _declaring_node(catalog: Catalog, resource: Resource, option: str, text: str
     return node
 
 
-async def _misfit(view: PlanView, option: str, text: str, resources: list[Resource]) -> KubewrightError | None:
+async def _unknown_path_error(
+    view: PlanView, option: str, text: str, resources: list[Resource]
+) -> KubewrightError | None:
     path = fieldpath.parse(text)
     lives = (step.live for resource in resources if (step := view.steps.get(resource.key)))
     if any(any(fieldpath.find(body, path)) for body in (*(resource.body for resource in resources), *lives)):

@@ -44,7 +44,7 @@ async def with_losses(session: Session, steps: Sequence[Step[Any]]) -> tuple[Ste
         for operation in step.operations:
             if operation.destroys and operation.uid and not operation.orphans:
                 destroying[operation.key.cluster].append(operation)
-    surveys = [_Survey(session, session.connections[name], steps, found) for name, found in destroying.items()]
+    surveys = [_CascadeSurvey(session, session.connections[name], steps, found) for name, found in destroying.items()]
     await gather_all(survey.run() for survey in surveys)
     surveyed = {uid: losses for survey in surveys for uid, losses in survey.losses.items()}
     users = {uid: names for survey in surveys for uid, names in survey.users.items()}
@@ -64,7 +64,7 @@ def _owner_uids(item: Manifest) -> set[str]:
     return {owner["uid"] for owner in item["metadata"].get("ownerReferences", ())}
 
 
-class _Survey:
+class _CascadeSurvey:
     """Looks at what one cluster would lose along with the objects that these operations destroy."""
 
     def __init__(

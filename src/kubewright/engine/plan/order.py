@@ -117,7 +117,7 @@ def _add_marker_edges(edges: Edges, steps: list[Step[Any]]) -> None:
 
 
 def _add_webhook_edges(edges: Edges, catalog: Catalog, steps: list[Step[Any]]) -> None:
-    """A webhook that came first might refuse its own backend, which may have dependencies or be deferred."""
+    """A webhook is written after its backend, which it might otherwise refuse."""
     if webhooks := [step.resource for step in steps if step.resource and phase_of(step.key) == Phase.ADMISSION]:
         for webhook, backend in backends(catalog, webhooks):
             edges[webhook].append(backend)

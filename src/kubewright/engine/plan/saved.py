@@ -31,7 +31,7 @@ KeySource: TypeAlias = Literal["environment", "vault", "namespace", "cluster", "
 """Where the key of the digests comes from. It is never in the file, so that no one can test guesses at a secret."""
 
 
-class Item(NamedTuple):
+class PlanItem(NamedTuple):
     """An action and the whole key of its object; the inputs of a deferred node and its origin; or an output."""
 
     action: str
@@ -46,7 +46,7 @@ class Item(NamedTuple):
         return f"{self.action} {key}" + (f" ({key.group})" if key.group else "")
 
 
-Values: TypeAlias = dict[Item, dict[Path, Json]]
+Values: TypeAlias = dict[PlanItem, dict[Path, Json]]
 """For each item, every value that it depends on."""
 
 
@@ -61,7 +61,7 @@ class SavedPlan(Struct, frozen=True, rename="camel", forbid_unknown_fields=True)
     key_source: KeySource
     salt: bytes
     clusters: dict[str, ClusterRecord]
-    changes: list[tuple[Item, str]]
+    changes: list[tuple[PlanItem, str]]
     """Each with the digest of its values."""
     volatile: frozenset[str]
     """The places whose values differ from one plan to the next, such as a chart's random password."""
@@ -80,9 +80,10 @@ def read(data: bytes, origin: str) -> SavedPlan:
 
 
 def values_of(changes: ChangeSet) -> Values:
-    found: dict[Item, Json] = {Item("deferred", tuple(change.key)): {} for change in changes.deferred}
-    found |= {Item(_INPUTS, origin): inputs for origin, inputs in changes.deferred_inputs.items()}
-    found |= {Item(_OUTPUT, (one.name,)): [] if one.after is msgspec.UNSET else [one.after] for one in changes.outputs}
+    found: dict[PlanItem, Json] = {PlanItem("deferred", tuple(change.key)): {} for change in changes.deferred}
+    found |= {PlanItem(_INPUTS, origin): inputs for origin, inputs in changes.deferred_inputs.items()}
+    for output in changes.outputs:
+        found[PlanItem(_OUTPUT, (output.name,))] = [] if output.after is msgspec.UNSET else [output.after]
     for step in changes.steps:
         pending = [operation for operation in step.shown if operation.action != "unchanged"]
         for operation in pending:
@@ -90,7 +91,7 @@ def values_of(changes: ChangeSet) -> Values:
                 fieldpath.spell(field.path): [value for _, value in fieldpath.find(operation.live, field.path)]
                 for field in operation.diff
             }
-            found[Item(operation.action, tuple(operation.key))] = {
+            found[PlanItem(operation.action, tuple(operation.key))] = {
                 "before": overwritten,
                 "uid": operation.uid,
                 "lost": sorted(map(msgspec.json.encode, operation.losses)),
@@ -107,8 +108,8 @@ def _leaves(value: Json, path: Path = ()) -> Iterator[tuple[Path, Json]]:
         yield path, value
 
 
-def digests_of(values: Values, volatile: frozenset[str], digest: Digest) -> dict[Item, str]:
-    def is_bound(item: Item, path: Path) -> bool:
+def digests_of(values: Values, volatile: frozenset[str], digest: Digest) -> dict[PlanItem, str]:
+    def is_bound(item: PlanItem, path: Path) -> bool:
         return not volatile or digest((item, path)) not in volatile
 
     return {
@@ -117,7 +118,7 @@ def digests_of(values: Values, volatile: frozenset[str], digest: Digest) -> dict
     }
 
 
-def mismatches(saved: dict[Item, str], now: dict[Item, str]) -> list[str]:
+def mismatches(saved: dict[PlanItem, str], now: dict[PlanItem, str]) -> list[str]:
     findings = {
         "new": [item for item in now if item not in saved],
         "no longer needed": [item for item in saved if item not in now],
@@ -126,10 +127,10 @@ def mismatches(saved: dict[Item, str], now: dict[Item, str]) -> list[str]:
     return [f"{words}: {first_few(items)}" for words, items in findings.items() if items]
 
 
-def unreviewed_destruction(saved: dict[Item, str], changes: ChangeSet) -> list[Item]:
+def unreviewed_destruction(saved: dict[PlanItem, str], changes: ChangeSet) -> list[PlanItem]:
     """What was deferred may be created or updated. A delete, a replacement or a loss must have been seen."""
     items = (
-        Item(operation.action, tuple(operation.key))
+        PlanItem(operation.action, tuple(operation.key))
         for _, operation in changes.operations()
         if not operation.hidden and (operation.action in ("delete", "replace") or operation.losses)
     )

@@ -11,7 +11,7 @@ from kubewright.engine.plan.present import shown_diffs
 from kubewright.graph.events import Applied, Done, Event, Failed, Started
 from kubewright.graph.identity import Key
 from kubewright.graph.plan import FieldChange
-from kubewright.graph.revisions import Outcome, Write
+from kubewright.graph.revisions import Write, WriteOutcome
 from kubewright.graph.secrets import Redactor
 
 _LONGEST_FAILURE = 500
@@ -24,7 +24,7 @@ class Ledger:
         self._secrets = secrets
         self._agreed: list[ChangeSet] = []
         self._diffs: dict[Key, tuple[FieldChange, ...]] = {}
-        self._outcomes: dict[Key, Outcome] = {}
+        self._outcomes: dict[Key, WriteOutcome] = {}
         self._failures: dict[Key, str] = {}
         self.is_closed = False
         """Once it is, what undoes the run does not count as the run's own work."""

@@ -74,7 +74,7 @@ class Certificate(Recipe):
         from kubewright.providers.generated import x509
 
         issued, issuer = time.time(), self.inputs.issuer
-        request = x509.Request(
+        request = x509.CertificateRequest(
             self._name, settings["dnsNames"], settings["ipAddresses"], issued, settings["days"], settings["isCA"]
         )
         made = x509.issue(

@@ -25,7 +25,7 @@ class Pair(NamedTuple):
     key: str
 
 
-class Request(NamedTuple):
+class CertificateRequest(NamedTuple):
     name: str
     dns_names: list[str]
     ip_addresses: list[str]
@@ -34,7 +34,7 @@ class Request(NamedTuple):
     is_ca: bool
 
 
-def issue(request: Request, issuer: Pair | None, former: Pair | None) -> Pair:
+def issue(request: CertificateRequest, issuer: Pair | None, former: Pair | None) -> Pair:
     """With no issuer it signs itself. With a former pair it has that one's key and subject."""
     key: _PrivateKey
     if former:
@@ -72,7 +72,7 @@ def issue(request: Request, issuer: Pair | None, former: Pair | None) -> Pair:
     return Pair(certificate.public_bytes(pem).decode(), private.decode())
 
 
-def _subject(request: Request) -> x509.Name:
+def _subject(request: CertificateRequest) -> x509.Name:
     """An authority's subject has a second part, so that it never equals that of a server that it signs."""
     name = request.dns_names[0] if request.dns_names and not request.is_ca else request.name
     common_name = name.encode()[:_LONGEST_COMMON_NAME].decode(errors="ignore")

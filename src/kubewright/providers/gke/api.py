@@ -21,7 +21,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.logs import log_request
 from kubewright.providers.gke.credentials import credentials, refusal_error
-from kubewright.providers.gke.rules import Call
+from kubewright.providers.gke.rules import ApiCall
 
 ENDPOINT_VARIABLE = "KUBEWRIGHT_GKE_ENDPOINT"
 _TIMEOUT = 45.0
@@ -90,7 +90,7 @@ def _refusal(error: Any) -> KubewrightError:
     return GkeError(f"GKE answers {code}: {message}", code, dig(reply, "error", "status"), error.reason or "")
 
 
-def build_request(call: Call) -> Any:
+def build_request(call: ApiCall) -> Any:
     request_type = getattr(container_v1, f"{call.method.title().replace('_', '')}Request")
     request = request_type()
     for layer in call.layers:
@@ -98,7 +98,7 @@ def build_request(call: Call) -> Any:
     return request
 
 
-async def send(call: Call, retries: int = 0) -> Manifest:
+async def send(call: ApiCall, retries: int = 0) -> Manifest:
     """Make one attempt at a request. `retries` is for the log."""
 
     def work() -> Manifest:
@@ -114,12 +114,12 @@ async def read(method: str, **request: str) -> Manifest:
     """Make a request that changes nothing, and retry it a few times if that may help."""
     for retries, pause in enumerate(_PAUSES):
         try:
-            return await send(Call(method, [request]), retries)
+            return await send(ApiCall(method, [request]), retries)
         except GkeError as error:
             if not (error.busy or error.unanswered):
                 raise
         await asyncio.sleep(pause)
-    return await send(Call(method, [request]), len(_PAUSES))
+    return await send(ApiCall(method, [request]), len(_PAUSES))
 
 
 async def get(method: str, name: str) -> Manifest | None:

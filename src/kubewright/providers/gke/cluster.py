@@ -29,7 +29,7 @@ from kubewright.providers.gke.new_pools import new_pool
 from kubewright.providers.gke.operations import OperationRunner
 from kubewright.providers.gke.pool import Pools, find_pool
 from kubewright.providers.gke.provider import GkeProvider, GkeStep, with_work
-from kubewright.providers.gke.rules import CLUSTER_RULES, Call
+from kubewright.providers.gke.rules import CLUSTER_RULES, ApiCall
 from kubewright.providers.gke.schema import CLUSTER
 from kubewright.state.document import Record
 from kubewright.tools.tasks import gather_all
@@ -124,11 +124,11 @@ class Clusters(GkeProvider):
             io.forget_cluster(step.record)
 
     async def _set_owner_label(self, runner: OperationRunner, key: Key, label: str) -> None:
-        async def prepare() -> Call | None:
+        async def prepare() -> ApiCall | None:
             live = await self.await_usable(runner, key)
             labels = live["resourceLabels"] | {OWNER_LABEL: label}
             request = {"name": live["fullName"], "labelFingerprint": live["labelFingerprint"], "resourceLabels": labels}
-            return None if labels == live["resourceLabels"] else Call("set_labels", [request])
+            return None if labels == live["resourceLabels"] else ApiCall("set_labels", [request])
 
         await runner.perform(key, prepare)
 
@@ -148,7 +148,7 @@ class Clusters(GkeProvider):
         cluster["resourceLabels"] = cluster.get("resourceLabels", {}) | {OWNER_LABEL: _label(io)}
         if not dig(cluster, "autopilot", "enabled"):
             cluster["nodePools"] = _first_pools(step.resource, io) or [{"name": PLACEHOLDER, "initialNodeCount": 0}]
-        call = Call("create_cluster", [{"parent": parent_name(key), "cluster": cluster | {"name": key.name}}])
+        call = ApiCall("create_cluster", [{"parent": parent_name(key), "cluster": cluster | {"name": key.name}}])
         if owner := _other_owner(await self.create(runner, key, call), None, io):
             raise KubewrightError(f"{owner} created it in the meantime", remedy="Plan again.")
 

@@ -8,7 +8,7 @@ from msgspec import Struct
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.providers.gke.equivalence import is_added_by_gke, matches
 from kubewright.providers.gke.inputs import Leaf
-from kubewright.providers.gke.rules import REPEATED, Call, ListUpdate
+from kubewright.providers.gke.rules import REPEATED, ApiCall, ListUpdate
 from kubewright.providers.gke.wanted import Wanted
 
 
@@ -20,7 +20,7 @@ class Edit(Struct):
     only_adds: bool = False
     """It is the first of the two calls for a list that cannot gain and lose items at once."""
 
-    def call(self, wanted: Wanted, live: Manifest, writable: Manifest) -> Call | None:
+    def call(self, wanted: Wanted, live: Manifest, writable: Manifest) -> ApiCall | None:
         """Return None if `live` no longer needs it. `writable` is `live` without outputs."""
         if all(matches(leaf, self._value(wanted, leaf, live), dig(live, *leaf)) for leaf in self.changed):
             return None
@@ -31,7 +31,7 @@ class Edit(Struct):
         layers += [_nested(field.split("."), dig(live, *source.split("."))) for field, source in repeated.items()]
         for path in self.rule_paths:
             layers += self._layers(path, wanted, live, writable)
-        return Call(rule.method, layers)
+        return ApiCall(rule.method, layers)
 
     def _value(self, wanted: Wanted, leaf: Leaf, live: Manifest) -> Json:
         value = wanted.value(leaf, live)

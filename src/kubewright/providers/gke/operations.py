@@ -10,7 +10,7 @@ from kubewright.graph.values import Manifest, dig
 from kubewright.providers.gke import api
 from kubewright.providers.gke.api import GkeError
 from kubewright.providers.gke.names import cluster_of, full_name, is_zone, parent_name
-from kubewright.providers.gke.rules import Call
+from kubewright.providers.gke.rules import ApiCall
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.1, 5.0
 _UNANSWERED_TRIES = 5
@@ -52,7 +52,7 @@ class OperationRunner:
         self._reason = ""
         self._pause = _FIRST_PAUSE
 
-    async def perform(self, key: Key, prepare: Callable[[], Awaitable[Call | None]]) -> None:
+    async def perform(self, key: Key, prepare: Callable[[], Awaitable[ApiCall | None]]) -> None:
         """Make one change. The API has no idempotency key, so `prepare` reads again before each attempt."""
         unanswered = 0
         while call := await prepare():
@@ -110,7 +110,7 @@ class OperationRunner:
         while operation["status"] != "DONE":
             await self.wait(preface + reason)
             try:
-                operation = await api.send(Call("get_operation", [{"name": name}]))
+                operation = await api.send(ApiCall("get_operation", [{"name": name}]))
                 reason = describe(operation)
             except GkeError as error:
                 if not (error.busy or error.unanswered):

@@ -20,7 +20,7 @@ from kubewright.providers.gke.names import API_VERSION, cluster_key, cluster_of,
 from kubewright.providers.gke.new_pools import RESPECT_BUDGETS, interim_settings, new_pool, respects_budgets
 from kubewright.providers.gke.operations import OperationRunner
 from kubewright.providers.gke.provider import GkeData, GkeProvider, GkeStep, with_work
-from kubewright.providers.gke.rules import POOL_RULES, Call
+from kubewright.providers.gke.rules import POOL_RULES, ApiCall
 from kubewright.providers.gke.schema import POOL
 from kubewright.providers.gke.wanted import Wanted
 from kubewright.state.document import Record
@@ -179,7 +179,7 @@ class Pools(GkeProvider):
         zone_count = len(dig(cluster, "locations") or ())
         pool = new_pool(settings, key.name, zone_count, await self._pool_in(cluster, predecessor))
         request = {"parent": full_name(cluster_of(key)), "nodePool": pool}
-        live = await self.create(runner, key, Call("create_node_pool", [request]))
+        live = await self.create(runner, key, ApiCall("create_node_pool", [request]))
         if live["status"] in FAILED:
             raise KubewrightError(f"{key.name} does not run: {describe_status(live)}")
 

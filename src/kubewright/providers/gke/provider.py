@@ -26,7 +26,7 @@ from kubewright.providers.gke.health import FAILED, TRANSITIONAL, assess, descri
 from kubewright.providers.gke.inputs import Leaf, check, leaves, normalized
 from kubewright.providers.gke.names import cluster_of, full_name
 from kubewright.providers.gke.operations import OperationRunner
-from kubewright.providers.gke.rules import Call, Rule
+from kubewright.providers.gke.rules import ApiCall, Rule
 from kubewright.providers.gke.schema import Message
 from kubewright.providers.gke.wanted import FieldDigests, Wanted, drifted
 from kubewright.readiness.verdict import Broken, Ready
@@ -156,8 +156,8 @@ class GkeProvider(Provider[Comparison]):
             raise KubewrightError(describe_status(live))
         return live
 
-    async def create(self, runner: OperationRunner, key: Key, call: Call) -> Manifest:
-        async def prepare() -> Call | None:
+    async def create(self, runner: OperationRunner, key: Key, call: ApiCall) -> Manifest:
+        async def prepare() -> ApiCall | None:
             return None if await self.await_settled(runner, key) else call
 
         await runner.perform(key, prepare)
@@ -166,11 +166,11 @@ class GkeProvider(Provider[Comparison]):
     async def delete_if(
         self, runner: OperationRunner, key: Key, method: str, is_target: Callable[[Manifest], bool]
     ) -> None:
-        async def prepare() -> Call | None:
+        async def prepare() -> ApiCall | None:
             live = await self.read(key)
             if live and live["status"] == "STOPPING":
                 live = await self.await_settled(runner, key)
-            return Call(method, [{"name": full_name(key)}]) if live and is_target(live) else None
+            return ApiCall(method, [{"name": full_name(key)}]) if live and is_target(live) else None
 
         await runner.perform(key, prepare)
 
@@ -190,7 +190,7 @@ class GkeProvider(Provider[Comparison]):
     async def edit(self, runner: OperationRunner, key: Key, edit: Edit, wanted: Callable[[Manifest], Wanted]) -> None:
         """The status is not checked, because an edit may be what mends a pool in ERROR."""
 
-        async def prepare() -> Call | None:
+        async def prepare() -> ApiCall | None:
             if (live := await self.await_settled(runner, key)) is None:
                 raise KubewrightError(describe_status(None))
             return edit.call(wanted(live), self.comparable(live), normalized(live, self.schema, writable=True))

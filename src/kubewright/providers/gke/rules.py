@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from kubewright.graph.values import Manifest
 
 
-class Call(Struct):
+class ApiCall(Struct):
     method: str
     """The name of a method of Google's client."""
     layers: list[Manifest]

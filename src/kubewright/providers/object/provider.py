@@ -71,7 +71,7 @@ class Objects(ManifestProvider[ObjectWrite]):
         async def with_additions(observed: Observed) -> Observed:
             record, live = observed.record, observed.live
             paths = strict.added_paths(record, live, view.stack.manager) if live and not observed.drift else []
-            if REPLICAS in paths and await autoscalers.scale(record.key, live):
+            if REPLICAS in paths and await autoscalers.is_autoscaled(record.key, live):
                 paths.remove(REPLICAS)
             return replace(observed, drift=f"added by hand: {first_few(paths)}") if paths else observed
 
@@ -91,9 +91,9 @@ class Objects(ManifestProvider[ObjectWrite]):
         await leave_release(step, io)
         live, target = await apply.write(step, io), step.payload.target
         record = digests.in_sync(step.record, io.cluster(step.key).vault, target.resource.body, live, target.manager)
-        record = strict.noting_filled(record, target.resource, live, target.manager)
+        record = strict.with_filled_paths(record, target.resource, live, target.manager)
         is_awaited = io.settings.wait and not record.skip_await
-        return Result(record if is_awaited else _noting_collection(record, live), live)
+        return Result(record if is_awaited else _with_ttl_mark(record, live), live)
 
     async def delete(self, step: Step[ObjectWrite | None], io: ApplyIO, *, wait: bool) -> None:
         if step.live:
@@ -105,7 +105,7 @@ class Objects(ManifestProvider[ObjectWrite]):
         if result.live and ObjectData.of(result.record).collected:
             io.remember(with_data(result.record, collected=False))  # Until it has succeeded, it may yet fail.
         result = await super().ready(step, result, io)
-        return replace(result, record=_noting_collection(result.record, result.live))
+        return replace(result, record=_with_ttl_mark(result.record, result.live))
 
     def undo(self, step: Step[ObjectWrite | None], before: Record | None, view: PlanView) -> Undo:
         if step.action == "create" or step.live is None or step.payload is None:
@@ -160,7 +160,7 @@ def _unchanged_by_digests(
         resource_version=previous.resource_version,
         data=previous.data,
     )
-    record = strict.noting_filled(record, resource, live, manager) if live else record
+    record = strict.with_filled_paths(record, resource, live, manager) if live else record
     notes = others_field_notes(resource, live, manager) if live else ()
     return Step(record, (own_operation("unchanged", record, live, *notes),), None, resource)
 
@@ -226,7 +226,7 @@ def _settle_empty_update(view: PlanView, step: Step[ObjectWrite]) -> Step[Object
     same_fields = managers.owned_by(live, manager) == managers.owned_by(preview, manager)
     if managers.stack_label(live) == managers.stack_label(preview) and (same_fields or same_declaration):
         record = digests.in_sync(step.record, vault, target.resource.body, live, manager)
-        record = strict.noting_filled(record, target.resource, live, manager)
+        record = strict.with_filled_paths(record, target.resource, live, manager)
         return replace(step.with_own(replace(operation, action="unchanged")), record=record)
     if ObjectData.of(step.record).borrowed and not previous and view.settings.may_adopt(step.options):
         operation = replace(operation, action="adopt")
@@ -234,7 +234,7 @@ def _settle_empty_update(view: PlanView, step: Step[ObjectWrite]) -> Step[Object
     return step.with_own(operation.with_notes("no value changes, only which fields the stack owns"))
 
 
-def _noting_collection(record: Record, live: Manifest | None) -> Record:
+def _with_ttl_mark(record: Record, live: Manifest | None) -> Record:
     """A Job with a time to live may vanish from now on, and is then not created again."""
     has_ttl = record.key.group_kind == JOB and dig(live, "spec", "ttlSecondsAfterFinished") is not None
     return with_data(record, collected=True) if has_ttl else record

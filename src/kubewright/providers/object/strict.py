@@ -23,7 +23,7 @@ def to_remove(resource: Resource, record: Record, live: Manifest, manager: str) 
     return additions.find(live, manager, _declared(resource), record.ignored)
 
 
-def noting_filled(record: Record, resource: Resource, live: Manifest, manager: str) -> Record:
+def with_filled_paths(record: Record, resource: Resource, live: Manifest, manager: str) -> Record:
     """Record the declared fields that are left to people, so that `status` can tell them from additions."""
     filled: list[str] = []
     if _was_edited(live):

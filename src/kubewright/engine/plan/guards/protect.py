@@ -30,8 +30,8 @@ async def guard(changes: ChangeSet) -> list[Problem]:
     deleted = {step.key for step in changes.steps if step.action == "delete"}
     problems = []
     for step, operation in changes.operations():
-        if fate := _forbidden_fate(changes, step, operation, origins):
-            message, subject = f"it is protected, and would {fate}", operation.key
+        if effect := _forbidden_effect(changes, step, operation, origins):
+            message, subject = f"it is protected, and would {effect}", operation.key
         elif taken := next(_taken_along(step, operation, protected - deleted), None):
             message, subject = f"it would take {taken} with it, which is protected", step.key
         else:
@@ -42,7 +42,7 @@ async def guard(changes: ChangeSet) -> list[Problem]:
     return problems
 
 
-def _forbidden_fate(changes: ChangeSet, step: Step[Any], operation: Operation, origins: set[Origin]) -> str | None:
+def _forbidden_effect(changes: ChangeSet, step: Step[Any], operation: Operation, origins: set[Origin]) -> str | None:
     """A deletion is refused if either the last run or this one protects the resource, or its component."""
     if operation.hidden and len(step.operations) == 1:
         return None

@@ -13,7 +13,7 @@ from kubewright.graph.values import Json, Manifest
 
 Image: TypeAlias = tuple[Json, ...]
 """The pieces of a reference, any of which may be concealed."""
-Found: TypeAlias = Iterator[tuple[str, Image]]
+PlacedImages: TypeAlias = Iterator[tuple[str, Image]]
 """Each image with the place where it stands."""
 
 _REFERENCE = re.compile(
@@ -33,7 +33,7 @@ def highlights(transition: Transition) -> Iterator[Highlight]:
             yield Highlight("image", place, before=_text(before.get(place)), after=_text(after.get(place)))
 
 
-def _by_place(found: Found) -> dict[str, Image]:
+def _by_place(found: PlacedImages) -> dict[str, Image]:
     """A place may repeat, as a flag does."""
     images: dict[str, Image] = {}
     seen: Counter[str] = Counter()
@@ -47,7 +47,7 @@ def _text(image: Image | None) -> str | None:
     return "".join(map(str, image)) if image else None
 
 
-def _images(key: Key, manifest: Manifest) -> Found:
+def _images(key: Key, manifest: Manifest) -> PlacedImages:
     if not is_built_in(key.group):
         yield from _in_custom_resource(manifest.get("spec"), "spec")
     elif template := pod_template(key, manifest):
@@ -62,7 +62,7 @@ def _images(key: Key, manifest: Manifest) -> Found:
                 yield f"volume {volume.get('name')}", (image,)
 
 
-def _in_custom_resource(value: Json, place: str) -> Found:
+def _in_custom_resource(value: Json, place: str) -> PlacedImages:
     if isinstance(value, list):
         for index, item in enumerate(value):
             name = scalar(item, "name")
@@ -84,7 +84,7 @@ def _as_image(value: Json) -> Image:
     return () if not value or isinstance(value, list | bool) else (value,)
 
 
-def _in_settings(container: Manifest, place: str) -> Found:
+def _in_settings(container: Manifest, place: str) -> PlacedImages:
     """An operator is told in its arguments or variables which images to start."""
     words = [word for field in ("command", "args") for word in scalars(container, field)]
     for index, word in enumerate(words):

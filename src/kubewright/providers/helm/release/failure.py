@@ -23,7 +23,7 @@ async def clean_up_failure(step: Step[Any], upgrade: Upgrade, gate: Gate, error:
         verdict = await health.verdict(io, key, revision)
         if not isinstance(verdict, Ready):  # Helm says little more than that its time ran out.
             error.message += f"\n{verdict.reason}"
-    if upgrade.inputs.atomic or io.settings.roll_back:
+    if upgrade.inputs.atomic or io.settings.rollback_on_failure:
         adoptions = (own.own for own in upgrade.object_steps if own.action == "adopt")
         await gather_all(_give_back(adoption, io) for adoption in adoptions)
     if gate.refused_deletes:

@@ -97,7 +97,7 @@ class ReleaseObjects:
         async def plan(key: Key) -> Step[ObjectWrite | None]:
             if key not in candidates:
                 return self._bare_step("unchanged", resources[key], live.get(key))
-            is_scaled = not helm_runs and await autoscalers.scale(key, live.get(key))
+            is_scaled = not helm_runs and await autoscalers.is_autoscaled(key, live.get(key))
             resource = ignoring_replicas(resources[key]) if is_scaled else resources[key]
             step = await self._plan_write(neighbours, resource, live.get(key))
             was_deleted = key in old and key not in live

@@ -33,7 +33,7 @@ class Scaling(Struct, frozen=True):
 
     is_automatic: bool = False
     is_stopped: bool = False
-    """It has no replicas, and its autoscaler does not start from none."""
+    """It has no replicas, and its autoscaler does not scale up from zero."""
     leaving: tuple[Key, ...] = ()
     """Its autoscalers that the run deletes. Until they are gone, they would undo the declared replicas."""
     retargeted: tuple[Key, ...] = ()
@@ -62,7 +62,7 @@ def _scale_target(key: Key, autoscaler: Manifest) -> Key:
     return Key(group, kind, key.namespace, str(name), key.cluster)
 
 
-def _starts_from_none(key: Key, autoscaler: Manifest) -> bool:
+def _scales_from_zero(key: Key, autoscaler: Manifest) -> bool:
     return key.group_kind != AUTOSCALER or dig(autoscaler, "spec", "minReplicas") == 0 or bool(_owners(key, autoscaler))
 
 
@@ -95,7 +95,7 @@ class Autoscalers:
     def is_declared_for(self, key: Key) -> bool:
         return key in self._declared
 
-    async def scale(self, key: Key, live: Manifest | None) -> bool:
+    async def is_autoscaled(self, key: Key, live: Manifest | None) -> bool:
         return (await self.scaling(key, live)).is_automatic
 
     async def scaling(self, key: Key, live: Manifest | None) -> Scaling:
@@ -104,7 +104,7 @@ class Autoscalers:
             return Scaling(bool(staying))
         if staying and replicas != 0:
             return Scaling(True)
-        if (found := await self._beside(key)) is None and not staying:
+        if (found := await self._in_namespace_of(key)) is None and not staying:
             return Scaling(_was_scaled_by_controller(live))
         current = {other: body for other, body in (found or {}).items() if _scale_target(other, body) == key}
         staying = staying | {
@@ -114,11 +114,11 @@ class Autoscalers:
             if not (other in view.desired or other in view.leaving or current.keys() & _owners(other, body))
         }
         if staying:
-            return Scaling(True, replicas == 0 and not any(_starts_from_none(*scaler) for scaler in staying.items()))
+            return Scaling(True, replicas == 0 and not any(_scales_from_zero(*scaler) for scaler in staying.items()))
         leaving = tuple(other for other in current if other in view.leaving)
         return Scaling(leaving=leaving, retargeted=tuple(other for other in current if other in view.desired))
 
-    async def _beside(self, key: Key) -> dict[Key, Manifest] | None:
+    async def _in_namespace_of(self, key: Key) -> dict[Key, Manifest] | None:
         place = key.cluster, key.namespace
         if place not in self._live:
             self._live[place] = asyncio.ensure_future(self._list(key))
