@@ -10,7 +10,7 @@ import pytest
 from support.charts import write_chart
 from support.commands import run
 from support.programs import write_project
-from support.stacks import claim, deployment
+from support.stacks import claim, config_map, deployment
 
 from kubewright.api import Inputs, KubewrightError, RunFailed, Stack
 from kubewright.graph.events import Planned
@@ -93,6 +93,25 @@ def test_it_has_the_guards_of_the_command_line(tmp_path, namespace, kubeconfig, 
     with pytest.raises(RunFailed) as raised:
         stack.up()
     assert [failure.key.name for failure in raised.value.failures] == ["web"]
+
+
+def test_a_plan_that_another_run_has_changed_is_asked_about_again(tmp_path, namespace, kubeconfig):
+    def checkout(name, **data):
+        (tmp_path / f"{name}.yaml").write_text(to_yaml_all([config_map("settings", **data)]))
+        inputs = Inputs(files=[f"{name}.yaml"])
+        return Stack(tmp_path, project="shop", namespace=namespace, kubeconfig=kubeconfig, inputs=inputs)
+
+    checkout("first", level="info", version="1").up()
+    theirs, asked = checkout("theirs", level="info", version="2"), []
+
+    def agree_to_the_first(plan):
+        asked.append([field.path for field in plan.changes[0].diff])
+        return len(asked) == 1 and theirs.up().succeeded
+
+    with pytest.raises(KubewrightError, match="declined"):
+        checkout("ours", level="debug", version="1").up(approve=agree_to_the_first)
+    assert asked == [["data.level"], ["data.level", "data.version"]]
+    assert theirs.plan().is_empty
 
 
 def test_an_error_is_masked(project, kubeconfig):
