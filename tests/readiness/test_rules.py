@@ -59,6 +59,7 @@ TOKEN = {"type": "kubernetes.io/service-account-token"}
         (make("Deployment", {"paused": True}), Ready, "paused"),
         (make("StatefulSet", THREE, **ROLLED), Ready, None),
         (make("StatefulSet", THREE, **ROLLED, **REVISIONS), Pending, "not finished"),
+        (make("StatefulSet", THREE, **ROLLED | {"availableReplicas": 2}), Pending, "2 of 3 replicas available"),
         (make("StatefulSet", {"replicas": 2}, **ROLLED), Pending, "1 old replica"),
         (make("StatefulSet", PARTITION, **ROLLED | {"updatedReplicas": 1}, **REVISIONS), Ready, "keeps 2 of 3"),
         (make("StatefulSet", PARTITION, **ROLLED | {"updatedReplicas": 0}), Pending, "0 of 1 replicas updated"),

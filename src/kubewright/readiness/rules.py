@@ -111,7 +111,8 @@ _RULES = {
         workloads.deployment, "when all replicas are updated and available and no old one is left, or when paused"
     ),
     ("apps", "StatefulSet"): _Rule(
-        workloads.stateful_set, "when all replicas are ready, and updated as far as its partition or `OnDelete` allows"
+        workloads.stateful_set,
+        "when all replicas are available, and updated as far as its partition or `OnDelete` allows",
     ),
     ("apps", "DaemonSet"): _Rule(
         workloads.daemon_set, "when its Pod on every node is available and, unless `OnDelete` is set, updated"

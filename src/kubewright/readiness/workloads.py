@@ -32,6 +32,7 @@ def stateful_set(obj: Manifest) -> Verdict:
     to_update = 0 if updates_on_delete(obj) else wanted - held
     if shortfall := (
         _fewer(count(obj, "readyReplicas"), wanted, "replicas ready")
+        or _fewer(count(obj, "availableReplicas"), wanted, "replicas available")
         or _fewer(count(obj, "updatedReplicas"), to_update, "replicas updated")
         or _surplus(count(obj, "replicas") - wanted)
     ):

@@ -681,7 +681,7 @@ class StatefulSet(_kw.Object):
 
     The StatefulSet guarantees that a given network identity will always map to the same storage identity.
 
-    It is namespaced. Ready when all replicas are ready, and updated as far as its partition or `OnDelete` allows.
+    It is namespaced. Ready when all replicas are available, and updated as far as its partition or `OnDelete` allows.
     """
     api_version: _kw.Output[str]
     """The API group and version."""
