@@ -165,6 +165,11 @@ def test_a_target_never_gets_a_value_that_is_not_kept(project):
     assert not project.write(program('"db", rotation=2')).plan(targets=["login"]).changes
 
 
+def test_a_password_is_targeted_by_the_class_of_its_component(project):
+    stack = project.write("class Database(kw.Component): ...", 'with Database("main"): kw.Password("db")')
+    assert actions(stack.plan(targets=["Database/main"])) == {"Password/db": "create"}
+
+
 def test_a_saved_plan_holds_for_new_values_and_binds_their_inputs(project):
     saved = project.folder / "plan.json"
     more = """
