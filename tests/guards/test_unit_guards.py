@@ -14,6 +14,7 @@ from kubewright.engine.plan.guards import GUARDS
 from kubewright.engine.plan.guards.problem import Reason
 from kubewright.engine.plan.losses import evident_losses
 from kubewright.engine.plan.present import shown_changes
+from kubewright.engine.revisions.ledger import Ledger
 from kubewright.graph.diff import differences
 from kubewright.graph.identity import Key
 from kubewright.graph.nodes import Options
@@ -234,6 +235,17 @@ def test_a_diff_is_masked_by_kind_and_by_value(make):
 
     assert shown() == [(HIDDEN, HIDDEN), (HIDDEN, HIDDEN), ("x", "y")]
     assert shown(show_secrets=True) == [("1", "2"), ("db://old", "db://new-canary"), ("x", "y")]
+
+
+def test_a_revision_keeps_no_secret_that_is_a_key_or_the_name_of_an_item():
+    secrets = Redactor()
+    secrets.add("canary")
+    before = {"users": [{"name": "canary"}, {"name": "admin"}]}
+    after = {"users": before["users"][::-1], "tokens": {"canary": "reader"}}
+    ledger = Ledger(secrets)
+    ledger.expect(ChangeSet((step(edit(BUNDLE, before, after)),)))
+    (write,) = ledger.planned()
+    assert [field.after for field in write.diff] == [["admin", HIDDEN], {HIDDEN: "reader"}]
 
 
 def test_a_field_that_was_secret_stays_masked():

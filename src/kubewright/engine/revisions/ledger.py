@@ -10,6 +10,7 @@ from kubewright.engine.plan.changeset import ChangeSet, Round
 from kubewright.engine.plan.present import shown_diffs
 from kubewright.graph.events import Applied, Done, Event, Failed, Started
 from kubewright.graph.identity import Key
+from kubewright.graph.masking import masked
 from kubewright.graph.plan import FieldChange
 from kubewright.graph.revisions import Write, WriteOutcome
 from kubewright.graph.secrets import Redactor
@@ -91,7 +92,7 @@ class Ledger:
         """They are masked whatever the run shows, because the secrets are no longer known when they are read."""
         masking = replace(changes, settings=replace(changes.settings, show_secrets=False))
         return {
-            key: tuple(replace(field, path=self._secrets.redact(field.path)) for field in _fitting(diff))
+            key: masked(tuple(_fitting(diff)), self._secrets)
             for key, diff in shown_diffs(masking, self._secrets).items()
         }
 
