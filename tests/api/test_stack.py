@@ -10,7 +10,9 @@ import pytest
 from support.charts import write_chart
 from support.commands import run
 from support.programs import write_project
-from support.stacks import claim, config_map, deployment
+from support.stacks import claim, config_map, deployment, thing, widgets
+from support.waiting import eventually
+from support.worlds import Admin
 
 from kubewright.api import Inputs, KubewrightError, RunFailed, Stack
 from kubewright.graph.events import Planned
@@ -93,6 +95,40 @@ def test_it_has_the_guards_of_the_command_line(tmp_path, namespace, kubeconfig, 
     with pytest.raises(RunFailed) as raised:
         stack.up()
     assert [failure.key.name for failure in raised.value.failures] == ["web"]
+
+
+def test_what_a_cluster_scoped_owner_takes_along_is_a_loss(tmp_path, namespace, kubeconfig):
+    (crd, tenant), (owned_crd, _), admin, theirs = widgets(), widgets(), Admin(kubeconfig), f"{namespace}-tenant"
+    crd["spec"]["scope"] = "Cluster"
+    (tmp_path / "app.yaml").write_text(to_yaml_all([crd, tenant("shop")]))
+    stack = Stack(
+        tmp_path, project="shop", namespace=namespace, kubeconfig=kubeconfig, inputs=Inputs(files=["app.yaml"])
+    )
+    stack.up(wait=False)
+    live = admin(f"/apis/{crd['spec']['group']}/v1/widgets/shop")
+    owner = {"apiVersion": live["apiVersion"], "kind": "Widget", "name": "shop", "uid": live["metadata"]["uid"]}
+    owned = {"ownerReferences": [owner]}
+    owned_crd["metadata"] |= owned
+    volume = {"capacity": {"storage": "1Gi"}, "accessModes": ["ReadOnlyMany"], "hostPath": {"path": "/data"}}
+    crds = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions"
+    admin(crds, "POST", owned_crd)
+    admin("/api/v1/persistentvolumes", "POST", thing("v1", "PersistentVolume", theirs, owned, spec=volume))
+    admin("/api/v1/namespaces", "POST", thing("v1", "Namespace", theirs, owned))
+    admin(f"/api/v1/namespaces/{theirs}/persistentvolumeclaims", "POST", claim("data"))
+    group = owned_crd["spec"]["group"]
+    record = thing(f"{group}/v1", "Widget", "record")
+    eventually(lambda: admin(f"/apis/{group}/v1/namespaces/{namespace}/widgets", "POST", record))
+
+    (tmp_path / "app.yaml").write_text(to_yaml_all([crd]))
+    (removal,) = stack.plan().changes
+    assert sorted(removal.data_loss) == [
+        f"PersistentVolume {theirs}",
+        f"PersistentVolumeClaim {theirs}/data",
+        f"Widget {namespace}/record",
+    ]
+    stack.destroy(allow_data_loss=True, wait=False)
+    for path in (f"/api/v1/namespaces/{theirs}", f"/api/v1/persistentvolumes/{theirs}", f"{crds}/widgets.{group}"):
+        admin(path, "DELETE")
 
 
 def test_a_plan_that_another_run_has_changed_is_asked_about_again(tmp_path, namespace, kubeconfig):

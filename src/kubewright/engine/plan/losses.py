@@ -15,7 +15,7 @@ from kubewright.graph.kinds import CLAIM, CRD, NAMESPACE, POD, VOLUME, defined_k
 from kubewright.graph.platforms import is_from_platform
 from kubewright.graph.statefulsets import deletes_pvcs, pvcs_scaled_away
 from kubewright.graph.values import Manifest, dig
-from kubewright.kube.apis import CLAIMS, PODS
+from kubewright.kube.apis import CLAIMS, CRDS, NAMESPACES, PODS, VOLUMES
 from kubewright.kube.definitions import versions_of
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
@@ -81,12 +81,15 @@ class _CascadeSurvey:
         self.losses: dict[str | None, list[Loss]] = defaultdict(list)
         """By the UID of the destroyed object."""
         self.users: dict[str | None, tuple[str, ...]] = {}
+        self._owners: dict[str, Manifest | None] = {}
+        """Those that have been read, by UID."""
 
     async def run(self) -> None:
         operations = self._by_uid.values()
         scopes = (operation for operation in operations if operation.key.group_kind in (NAMESPACE, CRD))
         replaced = (operation for operation in operations if operation.action == "replace")
-        await gather_all([self._find_owned_pvcs(), *map(self._find_contents, scopes), *map(self._find_users, replaced)])
+        owned = self._find_owned_pvcs(), *map(self._find_owned_cluster_objects, (NAMESPACES, CRDS, VOLUMES))
+        await gather_all([*owned, *map(self._find_contents, scopes), *map(self._find_users, replaced)])
 
     async def _find_users(self, operation: Operation) -> None:
         key, live = operation.key, operation.live
@@ -109,42 +112,63 @@ class _CascadeSurvey:
                 if deletes_pvcs(owner.live):
                     self.losses[owner.uid].append("its PVCs, which you may not list")
             return
-        known: dict[str, Manifest | None] = {}
         for pvc in pvcs:
-            for uid in await self._ancestors(pvc, known) & self._by_uid.keys():
+            for uid in await self._destroyed_owners(pvc):
                 self.losses[uid].append(key_of(pvc, self._cluster.name))
 
-    async def _ancestors(self, pvc: Manifest, known: dict[str, Manifest | None]) -> set[str | None]:
-        """The search stops at a Pod, whose own PVCs are scratch space."""
-        found, frontier = set[str | None](), list(pvc["metadata"].get("ownerReferences", ()))
+    async def _find_owned_cluster_objects(self, api: Api) -> None:
+        """A cluster-scoped custom resource, such as a tenant, takes along the Namespaces, CRDs and volumes it owns."""
+        if all(found.key.namespace or is_built_in(found.key.group) for found in self._by_uid.values()):
+            return
+        client = self._cluster.client
+        for item in await list_if_allowed(client, api, [""], metadata_only=True) or ():
+            key = key_of(item, self._cluster.name)
+            if item["metadata"]["uid"] in self._by_uid or not (owners := await self._destroyed_owners(item)):
+                continue
+            losses: list[Loss] = [key]
+            if api is not VOLUMES and (live := await get_if_allowed(client, api, "", key.name)):
+                losses = await self._contents_of(key, live)
+            for uid in owners:
+                self.losses[uid] += losses
+
+    async def _destroyed_owners(self, item: Manifest) -> set[str | None]:
+        """The UIDs of its direct and indirect owners that the run destroys. A Pod's own PVCs are only scratch space."""
+        found, frontier = set[str | None](), list(item["metadata"].get("ownerReferences", ()))
         while frontier:
             uid, kind, name, api_version = map(frontier.pop().get, ("uid", "kind", "name", "apiVersion"))
             api = self._cluster.discovery.preferred(group_of(api_version, kind), kind)
             if api and (api.group, kind) != POD and not (uid in found or uid in self._by_uid):
-                if uid not in known:
-                    namespace = pvc["metadata"]["namespace"] if api.namespaced else ""
-                    known[uid] = await get_if_allowed(self._cluster.client, api, namespace, name)
-                frontier += dig(known[uid], "metadata", "ownerReferences") or ()
+                namespace = item["metadata"].get("namespace") if api.namespaced else ""
+                # The garbage collector ignores a namespaced owner of a cluster-scoped object.
+                if uid not in self._owners and namespace is not None:
+                    self._owners[uid] = await get_if_allowed(self._cluster.client, api, namespace, name)
+                frontier += dig(self._owners.get(uid), "metadata", "ownerReferences") or ()
             found.add(uid)
-        return found
+        return found & self._by_uid.keys()
 
     async def _find_contents(self, scope: Operation) -> None:
-        discovery, losses = self._cluster.discovery, self.losses[scope.uid]
-        if scope.key.group_kind == NAMESPACE:
+        losses = await self._contents_of(scope.key, scope.live)
+        self.losses[scope.uid] += losses
+
+    async def _contents_of(self, scope: Key, live: Manifest | None) -> list[Loss]:
+        """What would be lost with a Namespace or CRD."""
+        discovery, losses = self._cluster.discovery, list[Loss]()
+        if scope.group_kind == NAMESPACE:
             kinds = {(api.group, api.kind) for api in discovery.apis if api.namespaced and "delete" in api.verbs}
             kinds = {(group, kind) for group, kind in kinds if not (kind in _TRANSIENT_KINDS and is_built_in(group))}
             unavailable = (name for name in discovery.broken if "metrics." not in name)  # Those store nothing.
             losses += [f"any objects of the API {name}, which is unavailable" for name in unavailable]
         else:
-            kinds = {defined_kind(scope.live)}
-            if not discovery.preferred(*defined_kind(scope.live)):
+            kinds = {defined_kind(live)}
+            if not discovery.preferred(*defined_kind(live)):
                 losses.append("its objects, which cannot be listed as no version is served")
         # The version that a CRD stores can be listed without its conversion webhook.
-        stored = [version.get("name") for version in versions_of(scope.live or {}) if version.get("storage")]
+        stored = [version.get("name") for version in versions_of(live or {}) if version.get("storage")]
         served = filter(None, (discovery.versions(*kind) for kind in sorted(kinds)))
         choices = (sorted(apis, key=lambda api: api.version not in stored) for apis in served)
-        for found in await gather_all(self._others_objects(scope.key, *apis) for apis in choices):
+        for found in await gather_all(self._others_objects(scope, *apis) for apis in choices):
             losses += found
+        return losses
 
     async def _others_objects(self, scope: Key, api: Api, *other_versions: Api) -> list[Loss]:
         """The objects of one kind in a Namespace or CRD that neither this run deletes nor a controller made."""
