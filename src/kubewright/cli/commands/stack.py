@@ -28,6 +28,8 @@ def command() -> None:
 def list_command(json: bool, **given: Any) -> None:
     """List stacks, each with its number of objects and its last run.
 
+    The count is that of `state list`, in which a Helm Release is one object.
+
     For a project whose state is in a file or a bucket, it lists the stacks there.
     """
     with open_progress(json=False) as progress:
