@@ -19,7 +19,7 @@ class Request(Struct, frozen=True):
     inputs: Manifest
     """Evaluated. The values of the secret ones are in `secrets`."""
     origin: Origin
-    """Also the origin of its children's records."""
+    """The component's place in the program, which its children's records share."""
     directory: FilePath
     namespace: str
     """The default one; empty when rendering with none given."""

@@ -23,7 +23,7 @@ class Generator(Provider[P]):
     def with_value(self, resource: Resource, view: "PlanView", *, may_change: bool) -> Resource:
         """Add the kept value to the body, or a new one if the inputs ask for that. This writes nothing.
 
-        Without `may_change`, as for a resource that is no target, the body gets the kept value or none.
+        Without `may_change`, as for a resource that --target leaves out, the body gets the kept value or none.
         """
 
     @abstractmethod

@@ -31,7 +31,7 @@ class Provider(ABC, Generic[P]):
     """
 
     def identify(self, name: str, inputs: Manifest, cluster: str) -> tuple[Key, str]:
-        """The key and API version of a resource whose inputs are no manifest."""
+        """The key and API version of a resource whose inputs are not a manifest."""
         raise NotImplementedError
 
     def phase(self, record: Record) -> Phase:
@@ -97,9 +97,9 @@ class ResourceType(Struct, frozen=True):
 
     load: Callable[[], Provider[Any]]
     inputs: Literal["manifest", "custom", "marker"] = "custom"
-    """A `manifest` describes a Kubernetes object. A `marker` is no object, and brackets its component's objects."""
+    """A `manifest` describes a Kubernetes object. A `marker` runs before or after its component, as hooks do."""
     turn: int = 1
-    """Types of a lower turn are planned first, so that the others can see their steps."""
+    """Types with a lower number are planned first, so that the others can see their steps."""
     cloud: Cloud | None = None
     """Set for resources that live in a cloud rather than in a cluster."""
     is_generated: bool = False

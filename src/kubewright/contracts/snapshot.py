@@ -8,7 +8,7 @@ from kubewright.graph.nodes import NodeType
 from kubewright.graph.values import Json, Path
 
 
-class Outline(Struct, frozen=True, omit_defaults=True, rename="camel"):
+class KeptNode(Struct, frozen=True, omit_defaults=True, rename="camel"):
     """A node without its inputs. The nodes give resources their origins and their order."""
 
     type: NodeType
@@ -31,7 +31,7 @@ class KeptOutput(Struct, frozen=True, omit_defaults=True, rename="camel"):
 class Snapshot(Struct):
     """Each cluster keeps only its own resources, so that no secret is copied to another cluster."""
 
-    nodes: list[Outline]
+    nodes: list[KeptNode]
     resources: list[Kept] = []
     outputs: dict[str, KeptOutput] = {}
     secrets: list[str] = []

@@ -39,13 +39,13 @@ class Resource(Struct, frozen=True, eq=False):
     waits_for: tuple[Key, ...] = ()
     """Objects that must be ready first, beside those of `options.depends_on`."""
     notes: tuple[str, ...] = ()
-    """Its component's remarks for the plan, should it be written."""
+    """Notes from its component, which the plan shows if the resource is written."""
     losses: tuple[str, ...] = ()
     """What its component knows to be lost if a live object is overwritten with it."""
     goes_with: tuple[tuple[str, str], ...] = ()
-    """By kind and name, resources of the same component whose changes `--target` must not leave behind."""
+    """The kind and name of other resources of its component. `--target` must include those that have changed."""
     memento: Json = None
-    """In a rollback: what its provider kept of it, beside the body."""
+    """In a rollback: the provider's own data from the revision, such as Helm's record of a release."""
 
     @property
     def key(self) -> Key:
@@ -88,13 +88,13 @@ class Operation(Struct, frozen=True):
 
     @property
     def uid(self) -> str | None:
-        """That of the live Kubernetes object, if there is one."""
+        """The UID of the live object, if there is one."""
         uid: str | None = dig(self.live, "metadata", "uid")
         return uid
 
     @property
     def object_key(self) -> Key:
-        """The key without the part that tells a patch or a hook's event."""
+        """The key of the Kubernetes object itself, without the name of a patch or a hook's event."""
         return self.key._replace(part="")
 
     @property
@@ -143,11 +143,11 @@ class Step(Struct, Generic[P], frozen=True, eq=False):
     operations: tuple[Operation, ...]
     """The first is about the resource itself. The rest are all the other objects that the step writes or deletes."""
     payload: P
-    """The provider's own."""
+    """What the provider needs to apply it. The engine never reads this."""
     resource: Resource | None = None
     """None where the resource leaves the stack."""
     preview: Manifest | None = None
-    """What its dry-run returned. Of that, the values that `live` has too are sure to hold afterwards."""
+    """The result of its dry-run. Only the values that equal the live ones are certain."""
     after: tuple[Key, ...] = ()
     """It is written after these, if the run writes them."""
     displaces: tuple[Key, ...] = ()
@@ -208,7 +208,7 @@ class Result(Struct, frozen=True):
     record: Record
     live: Manifest | None
     note: str | None = None
-    """Set where it is ready in an unusual way."""
+    """A remark on its readiness, such as that its rollout is paused."""
     refreshed: dict[Key, Manifest] = {}
     """New live values of other resources, which this write has changed."""
     unconfirmed: str | None = None
@@ -238,7 +238,7 @@ class Undo(Struct, frozen=True):
 
 
 class Observed(Struct, frozen=True):
-    """How something recorded stands now."""
+    """The current status of a resource that state records."""
 
     record: Record
     live: Manifest | None

@@ -1,4 +1,4 @@
-"""What a provider sees of a run: a read-only view while it plans, and a way to state while it applies."""
+"""What a provider sees of a run: a read-only view while it plans, and write access to state while it applies."""
 
 import asyncio
 from collections import defaultdict
@@ -163,7 +163,7 @@ class ApplyIO(PlanView):
         self._session.journal.records.update((record.key, record) for record in records)
 
     def forget_cluster(self, cluster: Record) -> None:
-        """Drop from state all that was in a cluster that is gone, but for what this run creates again beside it."""
+        """Drop a deleted cluster's contents from state, except for the node pools that this run creates again."""
         for record in self.residents(cluster):
             if self._session.registry.cloud_of(record.type) and record.key not in self.desired:
                 del self._session.journal.records[record.key]
@@ -175,7 +175,7 @@ class ApplyIO(PlanView):
         self._session.connections.before_write()
 
     def lock(self, name: Hashable) -> asyncio.Lock:
-        """For steps that must take turns."""
+        """A lock for steps that must not run at the same time."""
         return self._locks[name]
 
     async def once(self, name: Hashable, work: Callable[[], Awaitable[object]]) -> None:
@@ -186,7 +186,7 @@ class ApplyIO(PlanView):
                 self._finished.add(name)
 
     async def check_new_scopes(self, operations: Iterable[Operation]) -> None:
-        """Dry-run the creations that the plan could not check for want of their Namespace or CRD, and raise a denial.
+        """Dry-run the creations that the plan could not check without their Namespace or CRD. Raises a denial.
 
         The plan has validated them already, so this is done only where an admission webhook or policy may judge them.
         """

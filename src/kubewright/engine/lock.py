@@ -1,4 +1,4 @@
-"""Writing to a stack: under its lock, and mindful of other runs."""
+"""Holding a stack's lock, and noticing what other runs have done meanwhile."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable

@@ -49,7 +49,7 @@ def _is_secret(session: Session, found: Evaluated) -> bool:
 
 
 async def record(session: Session, catalog: Catalog, exports: dict[str, Value]) -> None:
-    """An output that is not known keeps its last value. So does, under --target, one that no live object bears out."""
+    """An unknown output keeps its last value. With --target, so does one that is not read from a live object."""
     is_targeted = session.settings.targets is not None
     before = session.journal.state.outputs
     after = dict(before) if is_targeted else {}

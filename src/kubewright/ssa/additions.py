@@ -22,7 +22,7 @@ Lens is left out: its name, `node-fetch`, is also that of operators written in J
 _ALWAYS_KEPT = (*managers.NOT_EDITS, "caBundle")
 """A chart's hook may inject a CA bundle with kubectl, and a webhook that loses its bundle blocks the cluster."""
 _NEVER_ATOMIC = ("labels", "annotations", "data", "binaryData", "finalizers", "ownerReferences")
-"""Who holds one of these and none of its entries has only created it. Elsewhere that means holding all of it."""
+"""Owning one of these with no entries means only having created it. For other fields it means owning all."""
 
 
 def is_by_hand(entry: Manifest) -> bool:

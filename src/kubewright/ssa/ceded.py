@@ -73,7 +73,7 @@ def may_apply(key: Key, manifest: Manifest) -> bool:
 
 
 def placeholders(values: Manifest, place: tuple[str, ...] = ()) -> Iterator[tuple[str, ...]]:
-    """Its empty texts, but for those in lists."""
+    """The paths of its empty strings, except for those in lists."""
     for name, item in values.items():
         if isinstance(item, dict):
             yield from placeholders(item, (*place, name))
@@ -108,7 +108,7 @@ def _has_grown(manifest: Manifest, live: Manifest) -> bool:
 def _writer(key: Key, live: Manifest, place: Path, own_managers: Collection[str]) -> str | None:
     """The other manager that set this value, if it was not one of ours."""
     if key.group_kind == SECRET and place[0] == "data":
-        # Who applies `stringData` changes `data` without coming to own it.
+        # A manager that applies `stringData` changes `data` without owning it.
         for entry in managers.entries(live):
             if entry["manager"] not in own_managers and f"f:{place[-1]}" in entry["fieldsV1"].get("f:stringData", ()):
                 return str(entry["manager"])

@@ -85,7 +85,7 @@ def is_person(manager: str) -> bool:
 
 
 def is_manual(entry: Manifest) -> bool:
-    """Whether a person wrote this entry by an update. Who uses server-side apply is an applier like any other."""
+    """Whether a person wrote this entry by an update. A person who uses server-side apply counts as an applier."""
     is_update = entry["operation"] == "Update" and entry.get("subresource") != "status"
     return is_update and is_person(entry.get("manager", ""))
 

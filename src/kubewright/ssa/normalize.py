@@ -67,7 +67,7 @@ def _encode_string_data(secret: Manifest) -> None:
 
 
 def set_both_account_fields(key: Key, manifest: Manifest) -> None:
-    """The server fills each of the two from the other, so one that we do not own would bring back an old account."""
+    """Own both `serviceAccountName` and `serviceAccount`. Otherwise the server restores one from the other."""
     spec = dig(pod_template(key, manifest), "spec")
     if account := dig(spec, "serviceAccountName") or dig(spec, "serviceAccount"):
         spec["serviceAccountName"] = spec["serviceAccount"] = account

@@ -1,4 +1,4 @@
-"""A watch can lag. Before no news counts as good news, the feed must have caught up with a fresh list."""
+"""A watch can lag. Its silence shows that no Pod has crashed only once it has caught up with a fresh list."""
 
 import asyncio
 from collections.abc import Callable

@@ -106,7 +106,7 @@ class PodJudge:
         return Watched(f"a container has no readiness probe, so it has to stay up for {uptime.WATCH_SECONDS:g}s")
 
     def _doubt(self) -> None:
-        """From now on readiness rests on hearing nothing bad, so every source of news has to be heard."""
+        """From now on the workload is ready only if no crash is reported, so every feed has to catch up first."""
         self._is_doubted, self._quiet_since, self._checkpoint = True, None, None
 
     def _catching_up(self, obj: Manifest, pods: list[Manifest]) -> Watched | None:

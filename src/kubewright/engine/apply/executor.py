@@ -142,7 +142,7 @@ class Executor:
         return self._once(key, lambda: all_of([self._spawn(self._await_ready(key))]))
 
     def _release_dependents(self, key: Key, live: Manifest) -> None:
-        """The run still awaits the rest of this wait before it prunes, so the watches of all workloads overlap."""
+        """Let dependents start while a workload is still watched for crashes. Pruning waits for the watch to end."""
         self._progress.results[key] = replace(self._progress.results[key], live=live)
         self._progress.ready.add(key)
         if not self._outcomes[key].done():
@@ -212,7 +212,7 @@ class Executor:
         return min(_HEAD_START_SECONDS, self._io.timeout(step) / 4)
 
     async def _after_head_start(self, step: Step[Any]) -> bool:
-        """Give the rest of the step's component some time to become ready. A part of it may need this very step."""
+        """Wait for the rest of the step's component to be ready, but only for a while: it may need this step first."""
         assert step.resource
         if not (step.follows_ready and self._session.settings.wait):
             return True

@@ -163,7 +163,7 @@ class Rollout:
     def _settle_records(self) -> None:
         """Take back the intent of what was never tried, and leave state as it is after a run with nothing to do.
 
-        A marker's intent stays, because it says that its component's last run did not get to its end.
+        A marker's intent stays, because it records that its chart's last run did not finish.
         """
         records, attempted = self._session.journal.records, self._executor.attempted
         for key in self._io.started & records.keys():
@@ -172,8 +172,8 @@ class Rollout:
                 records[key] = replace(records[key], needs_endpoints=step.record.needs_endpoints)
             if key in attempted or key in self._io.touched or step.own.hidden:
                 continue
-            is_news = attempted or not before or not _same_but_for_live_digest(records[key], before)
-            if step.action == "unchanged" and is_news:
+            is_worth_saving = attempted or not before or not _same_but_for_live_digest(records[key], before)
+            if step.action == "unchanged" and is_worth_saving:
                 continue
             if before:
                 records[key] = before

@@ -88,7 +88,7 @@ class Undoer:
             return None
         # With its old digests, the next plan finds out whether the object is as the old program left it.
         record = result.record if result else step.record
-        before = None if former.memento else self._before.get(step.key)  # Its provider has counted the way back.
+        before = None if former.memento else self._before.get(step.key)  # A Release gets a new record.
         self._io.remember(replace(before or replace(record, desired=""), uid=record.uid))
         return (step, result) if result else None
 
@@ -103,7 +103,7 @@ class Undoer:
             self._reporter.fail(step, error)
 
     async def _delete(self, created: list[Record]) -> None:
-        """What stays is kept in state, and makes its Namespace or CRD stay too."""
+        """Delete what the run created. An object that must stay remains in state, and so does its Namespace or CRD."""
         self.give_up(
             (record.key for record in created if record.protect or record.retain), "it is protected or retained"
         )

@@ -14,7 +14,7 @@ def waves(
     """Each wave is gone before the next begins."""
     earlier = _deleted_earlier(records)
     left = {record.key: phase(record) for record in records}
-    # A marker goes as soon as its turn in its component comes, and never hurries the component's objects.
+    # A marker, such as a chart's delete hooks, goes once nothing blocks it. Its own phase is ignored.
     while left:
         top = max((rank for key, rank in left.items() if key not in markers), default=None)
         due = [key for key, rank in left.items() if rank == top]

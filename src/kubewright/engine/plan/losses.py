@@ -181,7 +181,7 @@ class _CascadeSurvey:
             if other_versions and error.status != 403:
                 return await self._others_objects(scope, *other_versions)
             return [f"any {api.kind}, which cannot be listed ({error.reason or error.status})"]
-        # In a namespace, an object's owner is counted in its place. A CRD's objects may serve owners that stay.
+        # In a Namespace, only an object's owner counts as lost. A CRD's object counts too, unless its owner is deleted.
         going = self._by_uid.keys() | {item["metadata"]["uid"] for item in items}
         deleted_uids = {uid for uid, operation in self._by_uid.items() if operation.action == "delete"}
         groups = {served.group for served in self._cluster.discovery.apis}

@@ -20,7 +20,7 @@ Edges: TypeAlias = dict[Hashable, list[Hashable]]
 
 
 class Cohort(NamedTuple):
-    """Steps with the same dependencies, which can follow the phases without waiting for another's dependency."""
+    """Steps with the same dependencies. Each cohort goes through the phases by itself, so none holds up another."""
 
     cluster: str | None
     dependencies: frozenset[Vertex] = frozenset()
@@ -109,7 +109,7 @@ def _add_gate_edges(edges: Edges, gates: dict[Key, list[WebhookGate]]) -> None:
 
 
 def _add_marker_edges(edges: Edges, steps: list[Step[Any]]) -> None:
-    """A component's markers keep their turn also among those of its objects that have dependencies of their own."""
+    """A chart's hooks run before or after all of its objects, even those that are in another cohort."""
     for marker in (step for step in steps if step.own.hidden):
         for step in (step for step in steps if step.record.origin == marker.record.origin and step is not marker):
             earlier, later = sorted((step, marker), key=lambda step: step.record.stage)

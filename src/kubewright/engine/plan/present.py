@@ -85,7 +85,7 @@ def _manifest(step: Step[Any], operation: Operation) -> Manifest | None:
     key = operation.key
     if not dig(operation.live or operation.intended, "metadata"):
         return None
-    # Only for a resource's own object is state sure to know which labels are secret.
+    # State knows which labels are secret only for a resource's own object, and not for a Release's objects.
     labels = dig(operation.live, "metadata", "labels") if operation is step.own else None
     metadata = without_empty(name=key.name, namespace=key.namespace, labels=labels)
     return {"apiVersion": operation.api_version, "kind": key.kind, "metadata": metadata}

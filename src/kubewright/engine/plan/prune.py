@@ -23,7 +23,7 @@ async def plan_removals(registry: Registry, view: PlanView, records: list[Record
         planned = await gather_all(registry.provider(group[0]).plan_delete(group, view) for group in by_type(records))
         return [step for steps in planned for step in steps]
 
-    # What goes with a cluster is listed under that cluster, which need not answer for it.
+    # A deleted cluster's objects are listed in that cluster's step, so its API server does not have to be up.
     clusters = [
         _retained(step) if step.record.retain and step.action == "delete" else step
         for step in await plan_delete(record for record in records if registry.makes_clusters(record.type))

@@ -16,7 +16,7 @@ from kubewright.state import digests
 
 
 def unmet(catalog: Catalog, steps: Iterable[Step[Any]], state_namespace: str) -> list[KubewrightError]:
-    """Call it only once no component waits, since that may yield anything."""
+    """Call this only when no component is deferred, because a deferred one may still bring what is missing."""
     coming = {name for _, name in deferred.known_names(catalog)}
 
     def is_coming(key: Key) -> bool:
@@ -55,7 +55,7 @@ def left_out(
     deferred_nodes: set[int],
     steps: list[Step[Any]],
 ) -> list[KubewrightError]:
-    """What the targets cannot do without, and is no target."""
+    """Return an error for each resource that the targets need and that --target leaves out."""
     starts: list[Vertex] = [*deferred_nodes, *(step.key for step in steps if step.action != "unchanged")]
     awaited = reach(edges, starts)
     why = {

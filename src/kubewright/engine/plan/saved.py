@@ -174,7 +174,7 @@ def _cluster_identities(session: Session, digest: Digest) -> dict[str, ClusterRe
 
 
 async def save(session: Session, changes: ChangeSet, earlier: Values | None, config: Mapping[str, Json]) -> SavedPlan:
-    """`earlier` is of another plan of the same program. What differs between the two is not bound."""
+    """`earlier` comes from a second plan of the same program. Values that differ between the two are not checked."""
     sources: tuple[KeySource, ...] = ("environment", "vault", "namespace", "cluster", "nothing")
     for source in sources:
         if key := await _key(session, source):

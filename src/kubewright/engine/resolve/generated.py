@@ -16,7 +16,7 @@ from kubewright.graph.values import UNKNOWN, Path
 
 
 def with_value(generator: Generator[Any], resource: Resource, view: PlanView) -> Resource:
-    """It cannot be retained, as it has no place but the stack's vault. Nor does it wait: all else waits for it."""
+    """A generated value exists only in the vault and is stored first, so `retain` and `depends_on` do not apply."""
     is_target = targets.selects(view.settings.targets, resource.record.target_steps, resource.key)
     options = dataclasses.replace(resource.options, depends_on=(), retain_on_delete=None)
     resource = replace(resource, options=options, record=replace(resource.record, retain=False))

@@ -113,7 +113,7 @@ class Identifier:
 
 
 def _is_first_content(vault: Vault, watched: Json, content: Json) -> bool:
-    """The program did not ask for this restart, so no Pod is marked, and so restarted, before the first change."""
+    """Where `restart_on` is only implied, Pods get no annotation until the content first changes."""
     entry, now = f"first content {key_of(watched)}", digest(vault, content)
     if vault.get(entry) is None:
         vault.put(entry, now)
@@ -124,7 +124,7 @@ def _require_stored(draft: Draft) -> None:
     """Some kinds, such as Binding or TokenReview, are requests rather than objects."""
     body, cluster = draft.child.body, draft.placement.cluster
     api = cluster and draft.child.type == "object" and cluster.discovery.find(body["apiVersion"], body["kind"])
-    # A kind whose CRD is being deleted loses patch until that is made again, and keeps delete.
+    # A kind whose CRD is being deleted loses the patch verb until it is recreated, but keeps delete.
     if api and "delete" not in api.verbs and (lacking := [verb for verb in ("get", "patch") if verb not in api.verbs]):
         message = f"its kind does not support {' or '.join(lacking)}, so a stack cannot manage it"
         raise KubewrightError(message, remedy="Send it with `kubectl create`.")

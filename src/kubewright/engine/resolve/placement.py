@@ -109,7 +109,7 @@ def _exists(progress: Progress, key: Key) -> bool:
 
 
 def _name_and_locator(session: Session, progress: Progress, key: Key) -> tuple[str, Locator]:
-    """Keys call such a cluster by its name or, where another has had that name, by its place too."""
+    """A cluster that the stack creates goes by its name. If that is taken, its project and location are added."""
     cloud, recorded = session.registry.cloud_of(progress.steps[key].record.type), session.journal.state.clusters
     assert cloud
     locator = {cloud.name: cloud.address(key)}

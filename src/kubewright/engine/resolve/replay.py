@@ -67,7 +67,7 @@ async def replay(snapshot: Snapshot, catalog: Catalog, view: PlanView) -> None:
 
 
 def _adopted_since(snapshot: Snapshot, catalog: Catalog, view: PlanView) -> set[Key]:
-    """These were there at the time, so going back must not delete them, nor uninstall a chart that holds one."""
+    """Objects adopted after the revision existed before it. A rollback deletes neither them nor their charts."""
     then = {kept.key for kept in snapshot.resources}
     newer = {key: component_of(record.origin, key) for key, record in view.records.items() if key not in then}
     adopted = newer.keys() & view.adopted

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from kubewright.contracts.revisions import Kept
-from kubewright.contracts.snapshot import KeptOutput, Outline, Snapshot
+from kubewright.contracts.snapshot import KeptNode, KeptOutput, Snapshot
 from kubewright.contracts.steps import Resource
 from kubewright.contracts.view import PlanView, Session
 from kubewright.engine.resolve.catalog import Catalog
@@ -16,7 +16,7 @@ from kubewright.tools.tasks import gather_all
 
 async def capture(session: Session, catalog: Catalog, exports: dict[str, Value]) -> dict[str, Snapshot]:
     """By cluster. A cloud's resources are left out, since a rollback leaves them as they are."""
-    nodes = [_outline(catalog, index) for index in range(len(catalog.tree.nodes))]
+    nodes = [_kept_node(catalog, index) for index in range(len(catalog.tree.nodes))]
     snapshots = {name: Snapshot(nodes) for name in sorted(session.journal.clusters_in_use())}
     for kept in await _kept_resources(session, catalog):
         snapshots[kept.key.cluster].resources.append(kept)
@@ -34,10 +34,10 @@ async def capture(session: Session, catalog: Catalog, exports: dict[str, Value])
     return snapshots
 
 
-def _outline(catalog: Catalog, index: int) -> Outline:
+def _kept_node(catalog: Catalog, index: int) -> KeptNode:
     node = catalog.tree.nodes[index]
     looks_up = tuple(catalog.keys.get(index, ())) if node.type == "child" else ()
-    return Outline(
+    return KeptNode(
         node.type, node.name, label(node), node.parent, node.options.depends_on, looks_up, node.component, node.handle
     )
 

@@ -28,7 +28,7 @@ class Ledger:
         self._outcomes: dict[Key, WriteOutcome] = {}
         self._failures: dict[Key, str] = {}
         self.is_closed = False
-        """Once it is, what undoes the run does not count as the run's own work."""
+        """Set before a failed run is undone, so that the undoing is not recorded as the run's own writes."""
 
     def expect(self, changes: ChangeSet) -> None:
         """A first plan takes the place of an earlier one, which another run has overtaken."""
@@ -72,7 +72,7 @@ class Ledger:
         writes = {}
         for changes in self._agreed:
             for step in changes.steps:
-                # Nothing tells of a Release's objects until Helm has ended well.
+                # A Release's objects get no events of their own until Helm has succeeded.
                 of_step = "planned" if step.own.hidden else self._outcomes.get(step.key, "planned")
                 for operation in step.shown:
                     if operation.action != "unchanged":

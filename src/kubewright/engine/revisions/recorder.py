@@ -85,7 +85,7 @@ class Recorder:
         self.run.user = user or self.run.user
 
     async def _announce(self) -> None:
-        """Beside the first writes, keep what is planned, which is all that a killed run leaves behind."""
+        """Save the planned changes as the first writes begin, so that even a killed run has a history entry."""
         with suppress(KubewrightError):  # The run's end tries again, and warns.
             if self._journal.enter_run():
                 await self.session.save()

@@ -17,7 +17,7 @@ class Entry(Struct, frozen=True, omit_defaults=True):
 
     current: Manifest
     withdrawn: tuple[Manifest, ...] = ()
-    """The values that rollbacks have taken back. A database may still hold one, so the same inputs get it again."""
+    """Values that were rolled back. A database may still hold one, so the same inputs get that value again."""
 
     def succeeded_by(self, body: Manifest) -> "Entry":
         if body["id"] == self.current["id"]:

@@ -140,7 +140,7 @@ async def _apply(step: Step[ObjectWrite], manifest: Manifest, cluster: Cluster) 
 
 
 def _must_create(step: Step[ObjectWrite], cluster: Cluster) -> bool:
-    """The exceptions come into being with the run itself: the state namespace, and what every Namespace gets."""
+    """Whether the write must fail if the object exists. The state namespace and default objects may exist by now."""
     key = step.key
     is_state_namespace = key.group_kind == NAMESPACE and key.name == cluster.state_namespace
     is_automatic = not key.group and (key.kind, key.name) in AUTOMATIC

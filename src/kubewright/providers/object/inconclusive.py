@@ -1,4 +1,4 @@
-"""Dry-runs that fail for want of something that the same run brings, and what can still be checked then."""
+"""Dry-runs that fail because they need something that the same run creates, and what can still be checked then."""
 
 from kubewright.cluster import writes
 from kubewright.contracts.steps import Requirement, Resource

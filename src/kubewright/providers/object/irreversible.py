@@ -18,7 +18,7 @@ from kubewright.tools.tasks import gather_all
 async def held_back(
     cluster: Cluster, earlier: dict[Key, Manifest], replaced: Container[Key]
 ) -> dict[Key, tuple[Manifest, str]]:
-    """For each object that cannot go all the way back: the form that it gets, and why.
+    """For each object that cannot go all the way back: the manifest that it gets, and why.
 
     `replaced` are the objects that the rollback rewrites or deletes anyway.
     """

@@ -1,4 +1,4 @@
-"""Whose an object is."""
+"""Who owns a live object."""
 
 from kubewright.graph.values import Manifest, dig
 from kubewright.ssa import managers

@@ -40,7 +40,7 @@ def with_data(record: Record, **fields: bool | list[str]) -> Record:
 
 
 class Target(Struct, frozen=True):
-    """A declared object beside the live one, and in whose name it is written."""
+    """A declared object with its live counterpart, and the field manager that writes it."""
 
     resource: Resource
     api: Api
@@ -56,7 +56,7 @@ class Target(Struct, frozen=True):
     yielding: frozenset[str] = frozenset()
     """Further managers that give up the declared fields without a conflict."""
     schema: Manifest | None = None
-    """That of a custom resource, where its nulls need one."""
+    """A custom resource's schema, if it has nulls. The schema says which of them are sent."""
     from_chart: bool = False
     is_stopped: bool = False
     """Its autoscaler does nothing while it has no replicas, so the declared ones apply again."""
