@@ -1,6 +1,9 @@
 """References, deferral and options, which only a program can express."""
 
-from support.stacks import claim, events_of
+import json
+
+from guards.shop import plain
+from support.stacks import claim, config_map, events_of, pod_template, widgets
 
 
 def test_a_literal_input_adds_no_wait_and_an_allocated_value_defers(program):
@@ -75,6 +78,26 @@ def test_restart_on_rolls_the_pods_and_keeps_both_uids(program):
     stack.up("--target", "web", "--target", f"ConfigMap/{stack.namespace}/a")
     assert (stack.uid("configmap/a"), stack.uid("deployment/web")) == uids
     assert len(stack.kubectl("get", "replicasets", "-o", "name").split()) == 2
+
+
+def test_restart_on_reaches_a_custom_workload_and_is_never_ignored(stack):
+    crd, widget = widgets()
+
+    def plan(manifest, code=0):
+        objects = {"crd": crd, "config": config_map("a")}
+        resources = {name: plain(body) for name, body in objects.items()}
+        resources["web"] = plain(manifest, restartOn=["${config}"])
+        project = {"name": "shop", "runtime": "yaml", "resources": resources}
+        (stack.folder / "kubewright.yaml").write_text(json.dumps(project))
+        return stack.run("plan", "--json", code=code)
+
+    (rollout,) = (
+        change["manifest"]
+        for change in plan(widget("web", template=pod_template("web"))).json["changes"]
+        if change["kind"] == "Widget"
+    )
+    assert list(rollout["spec"]["template"]["metadata"]["annotations"]) == ["kubewright.dev/restart-on"]
+    assert "no Pod template" in plan(widget("web", size=1), code=1).stdout
 
 
 def test_protect_retain_ignore_and_replace(program):

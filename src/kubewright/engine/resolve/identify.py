@@ -9,8 +9,8 @@ from kubewright.engine.resolve.drafts import Draft
 from kubewright.engine.resolve.evaluate import Need
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key, key_of
-from kubewright.graph.kinds import CRD, is_namespaced, pod_template
-from kubewright.graph.values import Json
+from kubewright.graph.kinds import CRD, is_built_in, is_namespaced, pod_template
+from kubewright.graph.values import Json, Manifest, dig
 from kubewright.kube.definitions import apis_of
 from kubewright.kube.discovery import check_name
 from kubewright.ssa import ignored
@@ -68,10 +68,10 @@ class Identifier:
             body["metadata"]["namespace"] = key.namespace
         else:
             body["metadata"].pop("namespace", None)
-        draft.needs = self._mark_for_restart(draft, key) if draft.options.restart_on else []
-        if draft.needs:
-            return False
         try:
+            draft.needs = self._mark_for_restart(draft, key) if draft.options.restart_on else []
+            if draft.needs:
+                return False
             for part in filter(None, (key.namespace, key.name)):
                 check_name(part)
             _require_stored(draft)
@@ -83,8 +83,9 @@ class Identifier:
 
     def _mark_for_restart(self, draft: Draft, key: Key) -> list[Need]:
         """Put a digest of the watched objects' content on the Pod template, so that a change to it rolls the Pods."""
-        catalog, cluster, template = self._catalog, draft.placement.cluster, pod_template(key, draft.child.body)
-        if template is None or cluster is None:
+        catalog, cluster = self._catalog, draft.placement.cluster
+        is_implied = all(catalog.tree.nodes[node].handle for node in draft.options.restart_on)
+        if cluster is None or (template := self._template_to_mark(draft, key, is_implied)) is None:
             return []
         watched: list[Json] = []
         for node in draft.options.restart_on:
@@ -97,13 +98,24 @@ class Identifier:
                 watched.append({"outputs": catalog.other_stacks[node].outputs})
             watched += [catalog.read[node].value] if node in catalog.read else map(self._content, resources)
         contents = [{name: body[name] for name in body.keys() - _NOT_CONTENT} for body in watched]
-        is_implied = all(catalog.tree.nodes[node].handle for node in draft.options.restart_on)
         if is_implied and all(list(map(partial(_is_first_content, cluster.vault), watched, contents))):
             return []
         metadata = template["metadata"] = template.get("metadata") or {}
         mark = digest(cluster.vault, sorted(digest(cluster.vault, content) for content in contents))
         metadata["annotations"] = (metadata.get("annotations") or {}) | {RESTART_ANNOTATION: mark}
         return []
+
+    def _template_to_mark(self, draft: Draft, key: Key, is_implied: bool) -> Manifest | None:
+        """An inherited `restart_on` applies to the built-in workloads. An object's own must have an effect."""
+        node, body = self._catalog.tree.nodes[draft.node], draft.child.body
+        is_own = node.options.restart_on and not (is_implied or self._catalog.is_component(draft.node))
+        if (template := pod_template(key, body)) is not None or not is_own:
+            return template
+        if not is_built_in(key.group) and dig(body, "spec", "template", "spec", "containers"):
+            custom: Manifest = body["spec"]["template"]
+            return custom
+        remedy = "Set the option on the workload whose Pods should restart, or remove it."
+        raise KubewrightError("it has restart_on, but no Pod template", remedy=remedy)
 
     def _content(self, resource: Resource) -> Json:
         step = self._catalog.progress.steps.get(resource.key)
