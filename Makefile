@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test test-slow test-node record-node lint faults bench charts types
+.PHONY: demo test test-slow test-node record-node lint faults bench charts types reference
 
 $(BIN)/kubewright: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
@@ -38,6 +38,9 @@ charts: $(BIN)/kubewright
 types: $(BIN)/kubewright
 	$(BIN)/python scripts/regenerate_types.py
 	$(BIN)/python scripts/regenerate_gke_types.py
+
+reference: $(BIN)/kubewright
+	$(BIN)/python scripts/generate_reference.py
 
 lint: $(BIN)/kubewright
 	$(BIN)/ruff check .

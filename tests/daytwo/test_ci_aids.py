@@ -64,8 +64,8 @@ def test_commands_and_options_complete(offline, typed, offered):
     assert offline(env={"_KUBEWRIGHT_COMPLETE": "bash_complete", **words}).stdout == f"plain,{offered}\n"
 
 
-@pytest.mark.parametrize("name", ["deploy", "preview"])
-def test_the_documented_workflows_pass_actionlint(name):
-    (workflow,) = (example for example in yaml_examples("how-to/ci.md") if example.startswith(f"name: {name}\n"))
+@pytest.mark.parametrize("page", ["how-to/ci.md", "how-to/environments.md"])
+def test_the_documented_workflows_pass_actionlint(page):
+    (workflow,) = (example for example in yaml_examples(page) if "jobs:" in example)
     linted = subprocess.run([programs.find("actionlint"), "-"], input=workflow, capture_output=True, text=True)
     assert (linted.returncode, linted.stdout) == (0, "")

@@ -2,23 +2,28 @@
 
 import json
 import shutil
-from pathlib import Path
 
 import pytest
 from support.commands import kubectl_for
 from support.gke_programs import cluster, on, pool
 from support.gke_server import Sandboxes
-from support.languages import PROGRAM_FILES, examples_in
-from support.yaml_programs import DOCS, yaml_examples
+from support.languages import PROGRAM_FILES
+from support.pages import ROOT
+from support.yaml_programs import yaml_examples
 
 from kubewright.manifest.documents import read_yaml
 
-FILES = Path(__file__).with_name("files")
-EXAMPLE = examples_in(DOCS / "how-to/gke.md")["A cluster and its workloads"]
+EXAMPLE = ROOT / "examples/languages/gke"
 DESTROY = ("destroy", "--yes", "--allow-data-loss")
 FIRST_PLAN = {"GkeCluster prod": "create", "GkeNodePool work": "create"}
 FIRST_PLAN |= {"ConfigFile widgets": "deferred", "Chart web": "deferred"}
 CLAIM = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}}
+
+
+def copy_workloads(stack):
+    shutil.copytree(
+        EXAMPLE, stack.directory, ignore=shutil.ignore_patterns(*PROGRAM_FILES.values()), dirs_exist_ok=True
+    )
 
 
 def write_example(stack, language):
@@ -26,8 +31,8 @@ def write_example(stack, language):
     if language in ("go", "typescript"):
         stack("new", language, ".")
     (stack.directory / "kubewright.yaml").write_text(yaml_examples("how-to/gke.md")[0].replace("python", language))
-    (stack.directory / PROGRAM_FILES[language]).write_text(EXAMPLE[PROGRAM_FILES[language]])
-    shutil.copytree(FILES, stack.directory, dirs_exist_ok=True)
+    shutil.copy(EXAMPLE / PROGRAM_FILES[language], stack.directory)
+    copy_workloads(stack)
 
 
 def plane_of(gke, name):
@@ -109,7 +114,7 @@ def test_a_life_in_python_with_a_kill_edits_and_load_balancers(stack, gke):
 @pytest.mark.slow
 def test_two_clusters_with_one_chart_are_replaced_lost_and_destroyed_apart(stack, gke):
     gke.planes = Sandboxes()
-    shutil.copytree(FILES, stack.directory, dirs_exist_ok=True)
+    copy_workloads(stack)
 
     def declare(**changed):
         stack.declare(

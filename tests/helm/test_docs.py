@@ -1,16 +1,15 @@
 """The examples of the pages on charts and kustomizations."""
 
-import re
 import shlex
 
 import pytest
-from support.yaml_programs import DOCS
+from support.pages import DOCS, code_blocks
 
 SERVICE = "apiVersion: v1\nkind: Service\nmetadata: {name: db}\nspec: {ports: [{port: 5432}]}\n"
 EXAMPLES = [
     pytest.param(language, text, id=f"{page}-{language}")
     for page in ("reference/helm.md", "reference/manifests.md")
-    for language, text in re.findall(r"```(\w+)\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+    for language, _, text in code_blocks(DOCS / page)
 ]
 
 

@@ -8,15 +8,14 @@ from pathlib import Path
 import pytest
 from support.languages import PROGRAM_FILES, examples_in, files_in
 from support.lasting import Project
+from support.pages import DOCS, example_files
 
 from kubewright import hosts
 from kubewright.graph.nodes import Options, Timeouts
 from kubewright.manifest.documents import read_manifests
 from kubewright.project.files import load_project
 
-DOCS = Path(__file__).parents[2] / "docs"
 SCENARIOS = Path(__file__).with_name("scenarios")
-GUIDES = examples_in(DOCS / "how-to/guides.md")
 APART = "python in its own environment"
 ENVIRONMENT = {"DB_PASSWORD": "canary-0f3a"}
 
@@ -45,34 +44,34 @@ def address(get, name):
     return get("service", name)["spec"]["clusterIP"]
 
 
-# What each guide must leave: its first language, and pairs that must be equal.
+# What each folder of examples/languages must leave: its first language, and pairs that must be equal.
 OUTCOMES = {
-    "Values that flow between objects": (
+    "outputs": (
         "go",
         lambda get, outputs: [
             (get("configmap", "web")["data"], {"DB_URL": f"postgres://{address(get, 'db')}:5432"}),
             (outputs, {"url": f"postgres://{address(get, 'db')}:5432"}),
         ],
     ),
-    "Manifests and lookups": (
+    "manifests": (
         "typescript",
         lambda get, _: [(get("configmap", "web")["data"], {"CACHE_HOST": address(get, "cache")})],
     ),
-    "A chart": (
+    "chart": (
         "python",
         lambda get, outputs: [
             (get("service", "jobs")["spec"]["ports"][0]["port"], 5672),
             (outputs, {"address": address(get, "jobs")}),
         ],
     ),
-    "Types for a CRD": (
+    "crd": (
         "yaml",
         lambda get, outputs: [
             (get("backups.guide.example.com", "nightly")["spec"], {"schedule": "0 3 * * *", "keep": 7}),
             (outputs, {"name": "nightly"}),
         ],
     ),
-    "Config and secrets": (
+    "settings": (
         "go",
         lambda get, _: [(get("secret", "db")["data"], {"url": "cG9zdGdyZXM6Ly9zaG9wOmNhbmFyeS0wZjNhQGRi"})],
     ),
@@ -91,10 +90,10 @@ def without_the_guides_crd(kubectl):
 
 
 @pytest.mark.usefixtures("without_the_guides_crd")
-@pytest.mark.parametrize("heading", GUIDES)
-def test_a_guide_is_the_same_in_every_language(workspace, kw, namespace, get, heading):
-    first, pairs = OUTCOMES[heading]
-    outputs = deploy_and_compare(kw, namespace, programs_of(workspace, GUIDES[heading]), first)
+@pytest.mark.parametrize("name", OUTCOMES)
+def test_an_example_is_the_same_in_every_language(workspace, kw, namespace, get, name):
+    first, pairs = OUTCOMES[name]
+    outputs = deploy_and_compare(kw, namespace, programs_of(workspace, example_files(name)), first)
     for found, expected in pairs(get, outputs):
         assert found == expected
 
@@ -108,7 +107,7 @@ def test_the_tours_of_go_and_typescript_agree(workspace, kw, namespace, get):
 
 
 def test_generated_values_last_from_one_language_to_the_next(workspace, kw, namespace, get):
-    (files,) = examples_in(DOCS / "how-to/generated-values.md").values()
+    files = example_files("generated-values")
     directories = programs_of(workspace, files)
     assert deploy_and_compare(kw, namespace, directories, "go") == {"password": "(hidden)"}
     password = kw("output", "password", "--show-secrets", "--json", "-C", directories["yaml"], "-n", namespace).json
@@ -119,7 +118,7 @@ def test_generated_values_last_from_one_language_to_the_next(workspace, kw, name
 def test_a_stack_reference_is_the_same_in_every_language(workspace, kw, kubeconfig, namespace, get, tmp_path):
     exports = 'kw.export("domain", "example.com"); kw.export("token", kw.Password("token", initial="sesame").value)'
     Project(tmp_path, kubeconfig, namespace, "platform").write(exports, stack="prod").up()
-    (files,) = examples_in(DOCS / "how-to/stack-references.md").values()
+    files = example_files("stack-reference")
     assert deploy_and_compare(kw, namespace, programs_of(workspace, files), "typescript") == {"replicas": 2}
     assert get("configmap", "web")["data"] == {"host": "shop.example.com"}
     assert b64decode(get("secret", "registry")["data"]["token"]) == b"sesame"

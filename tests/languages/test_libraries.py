@@ -1,12 +1,11 @@
 """A library of components serves any project, as the docs of Go and TypeScript describe it."""
 
 import shlex
-from pathlib import Path
 
 import pytest
 from support.languages import examples_in, tool
+from support.pages import DOCS
 
-DOCS = Path(__file__).parents[2] / "docs"
 GO_PROGRAM = """package main
 import (kw "kubewright"; "example.com/parts")
 func main() { kw.Run(func() error { parts.NewSettings("web"); return nil }) }

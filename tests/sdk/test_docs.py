@@ -3,13 +3,11 @@
 import re
 import secrets
 import shlex
-from pathlib import Path
 
 import pytest
+from support.pages import DOCS
 from support.programs import mypy, write_project
 from support.waiting import eventually
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 def blocks(text, language):
@@ -21,7 +19,8 @@ def test_examples(page, kw, kubectl, namespace, tmp_path):
     group = f"x{secrets.token_hex(4)}"
     text = re.sub("docs(?=.example.com)", group, (DOCS / page).read_text("utf-8"))
     for name, body in blocks(text, "yaml"):
-        (tmp_path / name).write_text(body)
+        if name:  # Other YAML is a program of its own.
+            (tmp_path / name).write_text(body)
     for _, command in blocks(text, "console"):
         kw(*shlex.split(command)[1:], cwd=tmp_path)
     files, imports = [], ""

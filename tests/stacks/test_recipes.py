@@ -1,4 +1,4 @@
-"""The scripts of docs/how-to/ci.md, run as they are written."""
+"""The recipes of docs/how-to, run as they are written."""
 
 import json
 import os
@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pytest
 from support.commands import run
-from support.languages import examples_in
+from support.pages import DOCS, code_blocks, first_block
+from support.programs import write_project
 
-from kubewright.api import list_stacks
+from kubewright.api import RunFailed, Stack, list_stacks
 
-SECTIONS = examples_in(Path(__file__).parents[2] / "docs/how-to/ci.md")
-FILES = SECTIONS["A preview for each pull request"] | SECTIONS["Promotion between environments"]
+FILES = {block.title: block.text for block in code_blocks(DOCS / "how-to/environments.md") if block.title}
 GH = '#!/bin/sh\nif [ "$3" = 7 ]; then echo OPEN; else echo MERGED; fi\n'
 
 
@@ -65,3 +65,43 @@ def test_promotion_between_environments(script, kubectl, tmp_path, request):
     assert image(kubectl, "shop-prod") == "example.com/shop:0123456"
     kubectl("set", "env", "-n", "shop-staging", "deployment/web", "DEBUG=1")
     assert "added by hand" in script("propose", code=2).stdout
+
+
+@pytest.fixture
+def recipe(tmp_path, kubeconfig, namespace):
+    def stack_of(page, tag, edit=("", "")):
+        write_project(tmp_path, first_block(DOCS / "how-to" / page, "python").replace(*edit), namespace)
+        return Stack(tmp_path, kubeconfig=kubeconfig, config={"tag": tag})
+
+    return stack_of
+
+
+def actions(plan):
+    return {change.kind: change.action for change in plan.changes}
+
+
+def test_a_migration_runs_before_the_application_and_is_retried(recipe, kubectl, namespace):
+    recipe("migrations.md", "1").up()
+    failing = (
+        '{"spec": {"restartPolicy"',
+        '{"metadata": {"annotations": {"sandbox.kubewright.dev/fail": "exit"}}, "spec": {"restartPolicy"',
+    )
+    stack = recipe("migrations.md", "2", failing)
+    with pytest.raises(RunFailed, match=r"Job .*migrate"):
+        stack.up()
+    assert image(kubectl, namespace) == "example.com/shop:1"
+    assert actions(stack.plan()) == {"Job": "replace", "Deployment": "update"}
+
+    stack = recipe("migrations.md", "2")
+    stack.up(wait=False)
+    assert image(kubectl, namespace) == "example.com/shop:2"
+    assert stack.plan().is_empty
+    assert stack.rollback(targets=["Deployment/web"], wait=False).done == {"update": 1}
+    assert image(kubectl, namespace) == "example.com/shop:1"
+
+
+def test_a_new_image_keeps_the_replicas_of_an_autoscaler(recipe, kubectl, namespace):
+    recipe("autoscalers.md", "1").up(wait=False)
+    kubectl("scale", "-n", namespace, "deployment/web", "--replicas=5")
+    assert recipe("autoscalers.md", "2").up(wait=False).done == {"update": 1}
+    assert kubectl("get", "-n", namespace, "deployment/web", "-o", "jsonpath={.spec.replicas}") == "5"

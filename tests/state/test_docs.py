@@ -1,10 +1,8 @@
-"""The examples of docs/reference/state.md and docs/reference/clusters.md."""
-
-import re
-from pathlib import Path
+"""The examples of docs/reference/permissions.md and docs/reference/clusters.md."""
 
 from support.clients import in_loop
 from support.waiting import eventually
+from support.yaml_programs import yaml_examples
 
 from kubewright.kube.client import Client
 from kubewright.kube.config import load_connection, parse_connection
@@ -13,14 +11,10 @@ from kubewright.state.cluster import ClusterStore
 from kubewright.state.store import StackId
 
 
-def example(page):
-    return re.search(r"```yaml\n(.*?)```", (Path(__file__).parents[2] / "docs" / page).read_text("utf-8"), re.S)[1]
-
-
 @in_loop
 async def test_the_documented_role_is_enough(kubeconfig, kubectl, namespace, monkeypatch):
     monkeypatch.setattr(secrets, "PART_BYTES", 10)
-    kubectl("-n", namespace, "create", "-f-", input=example("reference/state.md"))
+    kubectl("-n", namespace, "create", "-f-", input=yaml_examples("reference/permissions.md")[0])
     kubectl("-n", namespace, "create", "rolebinding", "ada", "--role=kubewright", "--user=ada")
     eventually(lambda: "yes" in kubectl("-n", namespace, "auth", "can-i", "get", "secrets", "--as=ada", code=None))
     connection = load_connection(kubeconfig, None)
@@ -33,6 +27,6 @@ async def test_the_documented_role_is_enough(kubeconfig, kubectl, namespace, mon
 
 
 def test_the_documented_kubeconfig_is_understood():
-    found = parse_connection(example("reference/clusters.md"), None)
+    found = parse_connection(yaml_examples("reference/clusters.md")[0], None)
     assert (found.namespace, found.tls_server_name) == ("shop", "kubernetes.default")
     assert (found.proxy_url, found.plugin.command) == ("socks5://127.0.0.1:1080", "gke-gcloud-auth-plugin")

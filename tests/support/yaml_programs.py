@@ -1,10 +1,8 @@
 """Writing YAML programs for tests, and the YAML examples of a docs page."""
 
-import re
-from pathlib import Path
 from textwrap import dedent
 
-DOCS = Path(__file__).parents[2] / "docs"
+from support.pages import DOCS, code_blocks
 
 
 def write_program(directory, body, name="shop", file="kubewright.yaml"):
@@ -16,4 +14,4 @@ def write_program(directory, body, name="shop", file="kubewright.yaml"):
 
 
 def yaml_examples(page):
-    return re.findall(r"```yaml\n(.*?)```", (DOCS / page).read_text(encoding="utf-8"), re.DOTALL)
+    return [block.text for block in code_blocks(DOCS / page) if block.language == "yaml" and not block.title]

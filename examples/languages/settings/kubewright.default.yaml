@@ -1,0 +1,4 @@
+config:
+  user: shop
+secrets:
+  password: {env: DB_PASSWORD}
