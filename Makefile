@@ -33,11 +33,11 @@ bench: $(BIN)/kubewright
 	$(BIN)/python -m bench $(ARGS)
 
 charts: $(BIN)/kubewright
-	$(BIN)/python scripts/compare_with_helm.py $(CHARTS) $(ARGS)
+	$(BIN)/python -m scripts.compare_with_helm $(CHARTS) $(ARGS)
 
 types: $(BIN)/kubewright
-	$(BIN)/python scripts/regenerate_types.py
-	$(BIN)/python scripts/regenerate_gke_types.py
+	$(BIN)/python -m scripts.regenerate_types
+	$(BIN)/python -m scripts.regenerate_gke_types
 
 reference: $(BIN)/kubewright
 	$(BIN)/python scripts/generate_reference.py

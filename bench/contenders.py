@@ -11,6 +11,7 @@ from bench.fleet import write_fleet
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Manifest
 from kubewright.tools import programs
+from scripts import dev_programs
 
 
 class Contender:
@@ -72,13 +73,15 @@ class Kubewright(Contender):
 
 class Kubectl(Contender):
     def plan(self, *, pending: bool = False) -> float:
-        return self.run(programs.find("kubectl"), "diff", "--server-side", "-f", "fleet.yaml", code=1 if pending else 0)
+        return self.run(
+            dev_programs.find("kubectl"), "diff", "--server-side", "-f", "fleet.yaml", code=1 if pending else 0
+        )
 
     def up(self) -> float:
-        return self.run(programs.find("kubectl"), "apply", "--server-side", "-f", "fleet.yaml")
+        return self.run(dev_programs.find("kubectl"), "apply", "--server-side", "-f", "fleet.yaml")
 
     def destroy(self) -> float:
-        return self.run(programs.find("kubectl"), "delete", "--wait=false", "-f", "fleet.yaml")
+        return self.run(dev_programs.find("kubectl"), "delete", "--wait=false", "-f", "fleet.yaml")
 
 
 class Helm(Contender):
@@ -94,19 +97,17 @@ class Helm(Contender):
 class Terraform(Contender):
     def declare(self, objects: list[Manifest]) -> None:
         super().declare(objects)
-        plugins = next(
-            folder for folder in programs.find("terraform-provider-kubernetes").parents if folder.name == "plugins"
-        )
-        self.run(programs.find("terraform"), "init", f"-plugin-dir={plugins}")
+        plugins = dev_programs.terraform_plugins()
+        self.run(dev_programs.find("terraform"), "init", f"-plugin-dir={plugins}")
 
     def plan(self, *, pending: bool = False) -> float:
-        return self.run(programs.find("terraform"), "plan", "-detailed-exitcode", code=2 if pending else 0)
+        return self.run(dev_programs.find("terraform"), "plan", "-detailed-exitcode", code=2 if pending else 0)
 
     def up(self) -> float:
-        return self.run(programs.find("terraform"), "apply", "-auto-approve")
+        return self.run(dev_programs.find("terraform"), "apply", "-auto-approve")
 
     def destroy(self) -> float:
-        return self.run(programs.find("terraform"), "destroy", "-auto-approve")
+        return self.run(dev_programs.find("terraform"), "destroy", "-auto-approve")
 
 
 class Floor(Contender):

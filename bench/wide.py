@@ -16,7 +16,7 @@ from bench import direct
 from bench.fleet import fleet, write_fleet
 from kubewright.sandbox.control import Sandbox
 from kubewright.sandbox.settings import Options
-from kubewright.tools import programs
+from scripts import dev_programs
 
 KUBEWRIGHT = Path(sys.executable).with_name("kubewright")
 UP = KUBEWRIGHT, "up", "--yes", "--no-wait"
@@ -71,7 +71,10 @@ def interfaces(kubeconfig: Path, size: int) -> Iterator[Row]:
     yield "`up --chart`", timed(*UP, "--chart", f"./{name}/chart", *stack)
     Path(name, "kubewright.yaml").write_text(f"name: {name}\nstate: file:state\n")
     yield "`up -f`, `file:` state", timed(*UP, "-C", name, "-f", "fleet.yaml", "-n", name)
-    yield "`kubectl apply -k`", run(programs.find("kubectl"), "apply", "--server-side", "--force-conflicts", "-k", name)
+    yield (
+        "`kubectl apply -k`",
+        run(dev_programs.find("kubectl"), "apply", "--server-side", "--force-conflicts", "-k", name),
+    )
 
 
 def pulumi(kubeconfig: Path, virtualenv: Path) -> Iterator[Row]:
@@ -91,7 +94,7 @@ def prometheus(corpus: Path) -> Iterator[Row]:
     yield "`up`, no change", timed(*UP, *files, "--project", "monitoring")
     yield (
         "`kubectl apply`",
-        timed(programs.find("kubectl"), "apply", "--server-side", "--force-conflicts", "-R", *files),
+        timed(dev_programs.find("kubectl"), "apply", "--server-side", "--force-conflicts", "-R", *files),
     )
     yield "`render`", timed(KUBEWRIGHT, "render", *files, "--project", "monitoring")
     for language in LANGUAGES[:3]:

@@ -21,6 +21,7 @@ from kubewright.graph.values import Json, Manifest
 from kubewright.sandbox.control import Sandbox
 from kubewright.sandbox.settings import Options
 from kubewright.tools import programs
+from scripts import dev_programs
 
 RELEASE, NAMESPACE, TIMEOUT = "judged", "judged", "120s"
 STEPS = ("install", "upgrade", "uninstall")
@@ -62,7 +63,7 @@ class Cluster:
         return done.stdout
 
     def kubectl(self, *arguments: str) -> str:
-        return self.run(programs.find("kubectl"), *arguments)
+        return self.run(dev_programs.find("kubectl"), *arguments)
 
     def helm(self, *arguments: str | Path) -> str:
         return self.run(programs.find("helm"), *arguments, "--namespace", NAMESPACE)

@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.text import Text
 
 from kubewright.sandbox.control import Sandbox
-from kubewright.tools import programs
+from scripts import dev_programs
 
 ROOT = Path(__file__).parent.parent
 UP = ["up", "-f", "shop", "--project", "shop", "-n", "shop", "--yes"]
@@ -40,7 +40,9 @@ def main() -> None:
         try:
             os.environ.update(KUBECONFIG=str(sandbox.up()), CI="true", TERM="xterm")
             subprocess.run([*kubewright, *UP], check=True)
-            subprocess.run([programs.find("kubectl"), "-n", "shop", "scale", "deploy/web", "--replicas=1"], check=True)
+            subprocess.run(
+                [dev_programs.find("kubectl"), "-n", "shop", "scale", "deploy/web", "--replicas=1"], check=True
+            )
             for name, (old, new) in EDITS.items():
                 (shop / name).write_text((shop / name).read_text().replace(old, new))
             output = on_terminal([*kubewright, *UP])

@@ -11,7 +11,7 @@ from kubewright.codegen.python.emitter import emit
 from kubewright.kube.client import Client
 from kubewright.kube.config import load_connection
 from kubewright.readiness.rules import describe
-from kubewright.sandbox.commands import VERSION_VARIABLE
+from kubewright.sandbox.settings import VERSION_VARIABLE
 
 FOLDER = Path(k8s.__file__).parent
 

@@ -6,7 +6,7 @@ from support.commands import kw_for
 from support.stacks import config_map
 from support.yaml_programs import write_program, yaml_examples
 
-from kubewright.tools import programs
+from scripts import dev_programs
 
 
 @pytest.fixture
@@ -67,5 +67,5 @@ def test_commands_and_options_complete(offline, typed, offered):
 @pytest.mark.parametrize("page", ["how-to/ci.md", "how-to/environments.md"])
 def test_the_documented_workflows_pass_actionlint(page):
     (workflow,) = (example for example in yaml_examples(page) if "jobs:" in example)
-    linted = subprocess.run([programs.find("actionlint"), "-"], input=workflow, capture_output=True, text=True)
+    linted = subprocess.run([dev_programs.find("actionlint"), "-"], input=workflow, capture_output=True, text=True)
     assert (linted.returncode, linted.stdout) == (0, "")

@@ -45,7 +45,7 @@ def sample(member):
 
 
 def test_the_shipped_types_are_those_of_the_client_library():
-    assert builtin.load(builtin.GKE).packages == (derive(),), "run scripts/regenerate_gke_types.py"
+    assert builtin.load(builtin.GKE).packages == (derive(),), "run `make types`"
 
 
 @pytest.mark.parametrize("kind", TABLES)

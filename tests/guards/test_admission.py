@@ -7,7 +7,7 @@ from support.stacks import deployment, job, thing
 from support.waiting import eventually
 from support.worlds import Admin
 
-from kubewright.sandbox.commands import kubernetes_version
+from kubewright.sandbox.binaries import kubernetes_version
 from kubewright.sandbox.control import Sandbox
 from kubewright.sandbox.settings import Options
 

@@ -4,8 +4,8 @@ import pytest
 from support.charts import Site
 from support.proxy import Proxy
 
-from kubewright.tools import programs
 from kubewright.tools.installer import NotBuilt
+from scripts import dev_programs
 
 
 @pytest.fixture
@@ -17,7 +17,7 @@ def site(tmp_path, namespace, kubeconfig, kw, kubectl):
 def either_helm(request, site):
     """Runs the test with Helm 3 on PATH, and with the usual one."""
     try:
-        site.helm_program = programs.find(request.param)
+        site.helm_program = dev_programs.find(request.param)
     except NotBuilt as error:
         pytest.skip(str(error))
     site.env["PATH"] = f"{site.helm_program.parent}{os.pathsep}{os.environ['PATH']}"

@@ -12,8 +12,8 @@ from support.charts import config_map, crd, write_chart
 from support.waiting import eventually
 
 from kubewright.manifest.documents import read_manifests
-from kubewright.tools import programs
 from kubewright.tools.installer import NotBuilt
+from scripts import dev_programs
 
 PASSWORD = "canary: p@ss/word"
 
@@ -56,7 +56,7 @@ def repository(site, archives):
 @pytest.fixture
 def registry():
     try:
-        crane = programs.find("crane")
+        crane = dev_programs.find("crane")
     except NotBuilt as error:
         pytest.skip(str(error))
     with socket.create_server(("127.0.0.1", 0)) as probe:

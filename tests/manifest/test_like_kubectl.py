@@ -11,7 +11,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.manifest.documents import read_manifests
 from kubewright.manifest.exported import drop_server_fields
 from kubewright.manifest.serializer import to_yaml
-from kubewright.tools import programs
+from scripts import dev_programs
 
 HEAD = "apiVersion: example.com/v1\nkind: Thing\nmetadata:\n  name: a\n"
 TABLE = {
@@ -58,7 +58,7 @@ REFUSED = [
 
 
 def by_kubectl(text):
-    command = [programs.find("kubectl"), "annotate", "--local", "-f", "-", "-o", "json", "absent-"]
+    command = [dev_programs.find("kubectl"), "annotate", "--local", "-f", "-", "-o", "json", "absent-"]
     done = subprocess.run(command, input=text.encode(), capture_output=True, check=False)
     if done.returncode:
         return None

@@ -21,7 +21,7 @@ from support.stacks import (
 from kubewright.api import Inputs, KubewrightError, PlanRefused, RunFailed, Stack
 from kubewright.cli.views.documents import plan_json
 from kubewright.engine.plan.highlights.rbac import uncovered
-from kubewright.tools import programs
+from scripts import dev_programs
 
 ROOT = Path(__file__).parents[2]
 REVIEW = ROOT / "docs/how-to/review.md"
@@ -205,7 +205,7 @@ def test_a_right_is_new_where_the_server_calls_it_an_escalation(stack, kubeconfi
 @pytest.mark.slow
 def test_the_conftest_example(stack, api):
     documented = re.search(r'--policy "conftest (.*)"', REVIEW.read_text())[1]
-    policy = [str(programs.find("conftest")), *shlex.split(documented.replace("examples/", f"{ROOT}/examples/"))]
+    policy = [str(dev_programs.find("conftest")), *shlex.split(documented.replace("examples/", f"{ROOT}/examples/"))]
     stack.write(deployment("web"))
     with pytest.raises(PlanRefused, match="Deployment web: the container app has no memory limit"):
         api(policy).plan()

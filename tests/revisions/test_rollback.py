@@ -11,6 +11,7 @@ from support.stacks import claim, config_map, deployment, job, service, thing, w
 
 from kubewright.api import KubewrightError
 from kubewright.tools import programs
+from scripts import dev_programs
 
 
 def secret(name, **texts):
@@ -97,7 +98,7 @@ def test_a_chart_that_was_removed_is_installed_again(shop, source):
 
 @pytest.mark.parametrize("program", ["helm", pytest.param("helm-3", marks=pytest.mark.slow)])
 def test_a_release_goes_back_to_what_helm_has_forgotten(shop, program, monkeypatch):
-    monkeypatch.setenv("PATH", f"{programs.find(program).parent}{os.pathsep}{os.environ['PATH']}")
+    monkeypatch.setenv("PATH", f"{dev_programs.find(program).parent}{os.pathsep}{os.environ['PATH']}")
     first = [config_map("settings", old="1"), config_map("kept", KEEP["metadata"]), config_map("pruned")]
     contents = []
     for objects in (first, [config_map("settings", new="2")], [config_map("settings", new="3"), config_map("added")]):

@@ -129,8 +129,6 @@ def test_a_name_is_not_a_path(name):
 
 
 def test_windows_is_pointed_to_kind(monkeypatch):
-    import kubewright.sandbox.startup  # noqa: F401  Its libraries must not load as if on Windows.
-
     with monkeypatch.context() as patch, pytest.raises(KubewrightError, match="with kind"):
         patch.setattr(sys, "platform", "win32")
         ensure()

@@ -49,5 +49,5 @@ def test_two_runs_fetch_at_once_after_a_killed_one(tmp_path):
 
 
 def test_a_version_that_was_never_built_is_a_plain_error():
-    with pytest.raises(NotBuilt, match=r"no kustomize 0\.0\.1 for this platform"):
+    with pytest.raises(NotBuilt, match=r"no kustomize 0\.0\.1 for (linux|osx)-"):
         fetch(PinnedProgram("kustomize", "0.0.1"), programs.cache_dir() / "programs" / "kustomize-0.0.1")

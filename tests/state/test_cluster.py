@@ -16,7 +16,7 @@ from kubewright.state.cluster import ClusterStore
 from kubewright.state.labels import is_bookkeeping
 from kubewright.state.store import StackId, Stored
 from kubewright.state.vault import Vault
-from kubewright.tools import programs
+from scripts import dev_programs
 
 
 def noise(size, seed=0):
@@ -173,7 +173,7 @@ async def test_kubectl_refuses_to_prune_the_stacks_applyset(kubeconfig, stack):
     async with connect(kubeconfig) as client:
         await ClusterStore(client, stack).write(b"1", None)
     command = [
-        programs.find("kubectl"),
+        dev_programs.find("kubectl"),
         "-n",
         stack.namespace,
         "apply",

@@ -11,7 +11,7 @@ import pytest
 from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
-from kubewright.tools import programs
+from scripts import dev_programs
 from support.waiting import eventually
 
 _BUCKET = "states"
@@ -28,7 +28,7 @@ def s3_environment(tmp_path_factory):
         [f"{part}.port{kind}" for part in ("master", "volume", "filer", "s3") for kind in ("", ".grpc")]
     )
     endpoint = f"http://127.0.0.1:{ports['s3.port']}"
-    command = [programs.find("weed"), "server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=."]
+    command = [dev_programs.find("weed"), "server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=."]
     command += ["-s3.config=s3.json", "-s3.port.iceberg=0", "-master.telemetry=false", "-master.volumeSizeLimitMB=64"]
     command += ["-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock", "-volume.minFreeSpace=0"]
     command += [f"-{name}={port}" for name, port in ports.items()]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 
 from kubewright.tools import programs
+from scripts import dev_programs
 
 KUBEWRIGHT = [sys.executable, "-P", "-m", "kubewright"]
 
@@ -42,7 +43,7 @@ def kubectl_for(kubeconfig):
     def kubectl(*args, input=None, code=0):
         """Returns stdout. `input` is text, or an object to send as JSON."""
         text = json.dumps(input) if isinstance(input, dict) else input
-        command = [programs.find("kubectl"), "--cache-dir", programs.cache_dir() / "kubectl", *args]
+        command = [dev_programs.find("kubectl"), "--cache-dir", programs.cache_dir() / "kubectl", *args]
         return run(command, kubeconfig, input=text, code=code).stdout
 
     return kubectl

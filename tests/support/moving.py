@@ -5,6 +5,7 @@ import shutil
 
 from kubewright.manifest.serializer import to_yaml_all
 from kubewright.tools import programs
+from scripts import dev_programs
 from support.charts import write_chart
 from support.commands import run
 from support.languages import tool
@@ -29,13 +30,13 @@ class Origin(ManifestStack):
         return self.tool(self.helm_program, *args, "-n", self.namespace, code=code)
 
     def terraform(self, *args):
-        return self.tool(programs.find("terraform"), *args)
+        return self.tool(dev_programs.find("terraform"), *args)
 
     def by_kubectl(self, objects, *verb):
         self.kubectl(*verb or ["apply"], "-f", "-", input=to_yaml_all(objects))
 
     def by_helm(self, objects, more=None, program="helm"):
-        self.helm_program = programs.find(program)
+        self.helm_program = dev_programs.find(program)
         write_chart(self.folder / "chart", {"all.yaml": to_yaml_all(objects), **(more or {})})
         self.helm("install", "shop", "./chart")
 
@@ -50,7 +51,7 @@ class Origin(ManifestStack):
         text = json.dumps({"resource": {"kubernetes_manifest": resources}})
         (self.folder / "main.tf.json").write_text(text.replace("${", "$${"))
         (self.folder / "more.tf").write_text(more or "")
-        plugins = next(up for up in programs.find("terraform-provider-kubernetes").parents if up.name == "plugins")
+        plugins = dev_programs.terraform_plugins()
         self.terraform("init", f"-plugin-dir={plugins}")
         self.terraform("apply", "-auto-approve")
 

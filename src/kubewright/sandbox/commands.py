@@ -1,15 +1,10 @@
 """The command line of each of a sandbox's processes. They run in its folder, so file names are relative."""
 
-import os
-import re
 import sys
+from collections.abc import Mapping
+from pathlib import Path
 
-from kubewright.graph.errors import KubewrightError
 from kubewright.sandbox.settings import LOOPBACK, Options, Settings, url
-from kubewright.tools import programs
-from kubewright.tools.catalog import KUBERNETES
-
-VERSION_VARIABLE = "KUBEWRIGHT_SANDBOX_VERSION"
 
 # The API server dials webhooks and APIServices at their cluster IP: this range keeps those calls on this machine.
 SERVICE_RANGE = "127.96.0.0/16"
@@ -22,21 +17,13 @@ CONTROLLER_FLAGS = [
 ]
 
 
-def kubernetes_version() -> str:
-    version = os.environ.get(VERSION_VARIABLE) or KUBERNETES
-    if not re.fullmatch(r"\d+\.\d+\.\d+", version):
-        remedy = f"Give a whole version of Kubernetes, such as {KUBERNETES}."
-        raise KubewrightError(f"{VERSION_VARIABLE} cannot be {version!r}", remedy=remedy)
-    return version
-
-
 def process_names(options: Options) -> list[str]:
-    """In the order in which they start."""
+    """Return the names in the order in which the processes start."""
     controllers = ["kube-controller-manager", "kube-scheduler", "node"] if options.controllers else []
     return ["etcd", "kube-apiserver", *controllers]
 
 
-def command(name: str, settings: Settings) -> list[str]:
+def command(name: str, settings: Settings, binaries: Mapping[str, Path]) -> list[str]:
     if name == "node":
         return [sys.executable, "-P", "-m", "kubewright.sandbox.node"]
     flags = {
@@ -45,8 +32,7 @@ def command(name: str, settings: Settings) -> list[str]:
         "kube-controller-manager": _controller_manager(),
         "kube-scheduler": CONTROLLER_FLAGS,
     }
-    program = programs.find(name) if name == "etcd" else programs.find(name, kubernetes_version())
-    return [str(program), *flags[name]]
+    return [str(binaries[name]), *flags[name]]
 
 
 def _etcd(settings: Settings) -> list[str]:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError
 from kubewright.sandbox.commands import process_names
 from kubewright.sandbox.processes import Process
-from kubewright.sandbox.settings import SETTINGS_FILE, Options, Settings
+from kubewright.sandbox.settings import SETTINGS_FILE, USE_KIND, Options, Settings
 
 
 class Sandbox(Struct, frozen=True):
@@ -28,9 +28,7 @@ class Sandbox(Struct, frozen=True):
                 f"{name!r} cannot name a sandbox", remedy="Use up to 63 lower-case letters, digits and hyphens."
             )
         if sys.platform == "win32":
-            from kubewright.sandbox.startup import NO_CONTROL_PLANE
-
-            raise KubewrightError("the sandbox does not run on Windows", remedy=NO_CONTROL_PLANE)
+            raise KubewrightError("the sandbox does not run on Windows", remedy=f"Run kubewright in WSL. {USE_KIND}")
         return Sandbox(_home() / name)
 
     @property
@@ -47,7 +45,7 @@ class Sandbox(Struct, frozen=True):
 
     @property
     def _started(self) -> Path:
-        """Absent while processes start, so that another run does not take the cluster for ready."""
+        """This file is absent while processes start, so that another run does not mistake the cluster for ready."""
         return self.directory / "started"
 
     def processes(self) -> list[Process]:
@@ -57,7 +55,7 @@ class Sandbox(Struct, frozen=True):
         return self._started.exists() and all(process.is_running() for process in self.processes())
 
     def up(self, options: Options | None = None) -> Path:
-        """Start what is not running and return the kubeconfig. Without `options`, those of last time hold."""
+        """Start what is not running and return the kubeconfig. Without `options`, the last ones are kept."""
         if not self._runs_with(options):
             with self._locked():
                 if not self._runs_with(options):
@@ -91,7 +89,7 @@ class Sandbox(Struct, frozen=True):
     def _start(self, options: Options | None) -> None:
         from kubewright.sandbox.startup import start
 
-        self._claim_directory()
+        self._prepare_directory()
         self._started.unlink(missing_ok=True)
         options = options or self.options
         if self.settings is None or options != self.options:
@@ -103,7 +101,7 @@ class Sandbox(Struct, frozen=True):
             raise
         self._started.touch(mode=0o600)
 
-    def _claim_directory(self) -> None:
+    def _prepare_directory(self) -> None:
         marker = self.directory / SETTINGS_FILE
         self.directory.mkdir(mode=0o700, exist_ok=True)
         if not marker.exists() and any(self.directory.iterdir()):
@@ -127,7 +125,7 @@ class Sandbox(Struct, frozen=True):
 
 
 def ensure(name: str = "default") -> Path:
-    """The kubeconfig of the named sandbox, which is started if need be and left running."""
+    """Start the named sandbox unless it is running, and return its kubeconfig."""
     sandbox = Sandbox.named(name)
     if not sandbox.is_running():
         print("Starting the sandbox: a real control plane whose node runs no containers.", file=sys.stderr)

@@ -14,6 +14,8 @@ from pathlib import Path
 from msgspec import Struct
 
 KEPT_VARIABLES = ("PATH", "HOME", "PYTHONPATH", "LD_LIBRARY_PATH")
+OPEN_FILES = 10240
+"""The most that every version of macOS allows."""
 
 
 class Process(Struct, frozen=True):
@@ -51,6 +53,7 @@ class Process(Struct, frozen=True):
         import fcntl
         import subprocess
 
+        _allow_open_files()
         environment = {name: os.environ[name] for name in KEPT_VARIABLES if name in os.environ}
         environment["ETCD_UNSUPPORTED_ARCH"] = "arm64"  # etcd 3.4 runs on Arm only when told to.
         # The outer shell ends at once, which leaves the program nobody's child. The inner one becomes the program.
@@ -73,9 +76,18 @@ class Process(Struct, frozen=True):
             )
 
     def kill(self) -> None:
-        """End it at once: all that a sandbox keeps is in etcd's log, which is written through."""
+        """End the process at once. Nothing is lost, since etcd syncs each write to disk."""
         if pid := self.pid():
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
         while self.is_running():
             time.sleep(0.01)
+
+
+def _allow_open_files() -> None:
+    """A shell on macOS allows 256 open files, and the API server keeps a connection to etcd for each kind."""
+    import resource
+
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft < OPEN_FILES:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(OPEN_FILES, hard), hard))

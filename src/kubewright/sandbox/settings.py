@@ -1,4 +1,4 @@
-"""What a sandbox was asked to be, and where it listens."""
+"""A sandbox's options and ports."""
 
 from pathlib import Path
 
@@ -7,6 +7,8 @@ from msgspec import Struct
 
 LOOPBACK = "127.0.0.1"
 NODE_NAME = "sandbox"
+VERSION_VARIABLE = "KUBEWRIGHT_SANDBOX_VERSION"
+USE_KIND = "You can also make a local cluster with kind (https://kind.sigs.k8s.io) and leave out --sandbox."
 SETTINGS_FILE = "kubewright-sandbox.json"
 """Also marks a folder as a sandbox, which may be deleted."""
 

@@ -10,16 +10,15 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 from kubewright.graph.errors import KubewrightError
+from kubewright.sandbox.binaries import find_binaries
 from kubewright.sandbox.commands import command, process_names
 from kubewright.sandbox.credentials import create_credentials
 from kubewright.sandbox.processes import Process
 from kubewright.sandbox.settings import LOOPBACK, NODE_NAME, Options, Ports, Settings, url, write_private
-from kubewright.tools.installer import NotBuilt
 
-PATIENCE = 180
-NO_CONTROL_PLANE = "Make a local cluster with kind (https://kind.sigs.k8s.io) and leave out --sandbox."
-# What the API server answers once a process has done its first work.
-SIGNS_OF_LIFE = {
+TIMEOUT_SECONDS = 180
+# The API server answers these paths once the process has done its first work.
+READINESS_PATHS = {
     "kube-apiserver": ["/readyz", "/api/v1/namespaces/default", "/api/v1/namespaces/kube-system"],
     "kube-controller-manager": ["/api/v1/namespaces/default/serviceaccounts/default"],
     "node": [f"/api/v1/nodes/{NODE_NAME}"],
@@ -33,22 +32,19 @@ def start(directory: Path, options: Options) -> None:
     before = Settings.load(directory)
     ports = before.ports if before and any(p.is_running() for p in processes) else _free_ports(before)
     settings = Settings(options, ports)
-    try:
-        commands = {process.name: command(process.name, settings) for process in processes}
-    except NotBuilt as error:
-        raise KubewrightError(f"the sandbox cannot run here: {error.message}", remedy=NO_CONTROL_PLANE) from error
+    binaries = find_binaries([process.name for process in processes if process.name != "node"])
     settings.save(directory)
     _write_kubeconfig(directory, ports.apiserver)
     # Controllers give up on an API server that is not ready, so they start in a second wave.
     for wave in processes[:2], processes[2:]:
         for process in wave:
             if not process.is_running():
-                process.start(commands[process.name])
-        _await(wave, ports.apiserver)
+                process.start(command(process.name, settings, binaries))
+        _wait_until_ready(wave, ports.apiserver)
 
 
 def _free_ports(before: Settings | None) -> Ports:
-    """The ports of last time where they are still free, so that copies of the kubeconfig stay good."""
+    """Reuse the previous ports where they are still free, so that copies of the kubeconfig stay valid."""
     chosen = {}
     with ExitStack() as held:
         for name in Ports.__struct_fields__:
@@ -74,15 +70,15 @@ def _write_kubeconfig(directory: Path, port: int) -> None:
     write_private(directory / "kubeconfig", json.dumps(kubeconfig, indent=2).encode())
 
 
-def _await(wave: list[Process], port: int) -> None:
-    deadline = time.monotonic() + PATIENCE
+def _wait_until_ready(wave: list[Process], port: int) -> None:
+    deadline = time.monotonic() + TIMEOUT_SECONDS
     for process in wave:
-        for path in SIGNS_OF_LIFE.get(process.name, []):
+        for path in READINESS_PATHS.get(process.name, []):
             while not _answers(process.directory, port, path):
                 if ended := next((other for other in wave if not other.is_running()), None):
                     raise _failure(ended, "ended while starting")
                 if time.monotonic() > deadline:
-                    raise _failure(process, f"is not ready after {PATIENCE} s")
+                    raise _failure(process, f"is not ready after {TIMEOUT_SECONDS} s")
                 time.sleep(0.05)
 
 

@@ -22,7 +22,7 @@ async def run(
     variables: Mapping[str, str] | None = None,
     directory: Path | None = None,
 ) -> bytes:
-    """Its output. It can reach no cluster but one that `variables` name, and it dies with the task that awaits it."""
+    """Return the program's output. It can reach only a cluster that `variables` name, and is killed if cancelled."""
     name = Path(command[0]).name
     environment = {key: value for key, value in os.environ.items() if not key.startswith(_CLUSTER_VARIABLES)}
     environment |= {"KUBECONFIG": os.devnull, **(variables or {})}
@@ -35,7 +35,7 @@ async def run(
         log_program(command, None, started)
         raise KubewrightError(f"cannot run {name}: {getattr(error, 'strerror', error)}") from None
     try:
-        output, complaint = await process.communicate(stdin)
+        output, stderr = await process.communicate(stdin)
     except asyncio.CancelledError:
         with suppress(ProcessLookupError):
             process.kill()
@@ -44,14 +44,14 @@ async def run(
     finally:
         log_program(command, process.returncode, started)
     if process.returncode:
-        raise KubewrightError(f"{name} failed: {_cause(complaint) or f'exit code {process.returncode}'}")
+        raise KubewrightError(f"{name} failed: {_cause(stderr) or f'exit code {process.returncode}'}")
     return output
 
 
 async def run_users_command(
     command: Sequence[str | Path], directory: Path, *, stdin: bytes = b"", variables: Mapping[str, str] | None = None
 ) -> tuple[int, str]:
-    """Its exit code and all its output. If this is cancelled, it ends with all that it has started.
+    """Return the command's exit code and all its output. Cancelling this kills the command and its children.
 
     Raises OSError or ValueError if it cannot be started.
     """
@@ -62,7 +62,7 @@ async def run_users_command(
     try:
         output, _ = await process.communicate(stdin)
     except asyncio.CancelledError:
-        with suppress(ProcessLookupError):
+        with suppress(ProcessLookupError, PermissionError):  # macOS refuses to signal a group that has just ended.
             if os.name == "posix":
                 os.killpg(process.pid, signal.SIGKILL)
             else:
@@ -74,7 +74,7 @@ async def run_users_command(
     return await process.wait(), output.decode(errors="replace")
 
 
-def _cause(complaint: bytes) -> str:
+def _cause(stderr: bytes) -> str:
     """Helm and kustomize print their warnings first, then `Error:`, then advice on flags that are not the user's."""
-    text = "\n" + complaint.decode(errors="replace")
+    text = "\n" + stderr.decode(errors="replace")
     return text.split("\nError: ", 1)[-1].partition("\n\nUse --debug")[0].strip()

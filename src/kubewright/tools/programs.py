@@ -1,13 +1,13 @@
-"""Finds a program: a suitable one on PATH, else the pinned version in the user's cache."""
+"""Finds a program: a suitable one on PATH, or else the pinned version in the user's cache."""
 
 import os
 import re
 import shutil
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-
-from msgspec.structs import replace
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.tools.catalog import PROGRAMS, PinnedProgram
@@ -25,31 +25,51 @@ def cache_dir() -> Path:
 
 
 @cache
-def find(name: str, version: str | None = None) -> Path:
-    """Return the program's path. `version` takes the place of the pinned one."""
-    program = replace(PROGRAMS[name], version=version) if version else PROGRAMS[name]
-    try:
-        return _on_path(name, program) or _pinned(name, program)
-    except OSError as error:
-        raise KubewrightError(
-            f"cannot set up {name}: {error}", remedy="Set KUBEWRIGHT_CACHE_DIR to a folder that you can write to."
-        ) from error
+def find(name: str) -> Path:
+    """Return the path of a program of the catalog."""
+    return find_or_fetch(name, PROGRAMS[name])
 
 
-def _on_path(name: str, program: PinnedProgram) -> Path | None:
-    if program.minimum_version is None or not (found := shutil.which(name)):
-        return None
-    path = Path(found).absolute()
-    return path if _version(path, program.version_arguments) >= program.minimum_version else None
+def find_or_fetch(name: str, program: PinnedProgram) -> Path:
+    if program.minimum_version and (found := shutil.which(name)):
+        path = Path(found).absolute()
+        if version_of(path, program.version_arguments) >= program.minimum_version:
+            return path
+    return pinned(name, program)
 
 
-def _version(path: Path, version_arguments: tuple[str, ...]) -> tuple[int, ...]:
+def pinned(name: str, program: PinnedProgram) -> Path:
+    """Return the path of the pinned version, whatever is on PATH."""
+    prefix = install(program)
+    found = shutil.which(name, path=os.pathsep.join(str(prefix / folder) for folder in EXECUTABLE_FOLDERS))
+    if found is None:
+        raise KubewrightError(f"{name} is missing from {prefix}", remedy="Delete that folder to fetch it again.")
+    return Path(found)
+
+
+def is_installed(program: PinnedProgram) -> bool:
+    with _cache_errors():
+        return _prefix(program).exists()
+
+
+def install(program: PinnedProgram) -> Path:
+    """Fetch the package unless the cache has it, and return its folder."""
+    if not is_installed(program):
+        from kubewright.tools.installer import fetch
+
+        with _cache_errors():
+            fetch(program, _prefix(program))
+    return _prefix(program)
+
+
+def version_of(path: Path, version_arguments: tuple[str, ...]) -> tuple[int, ...]:
     """Return the major and minor version, or () if the program prints none. The answer is cached for each binary."""
     stat = path.stat()
     binary_id = f"{path.name}-{zlib.crc32(bytes(path))}-{stat.st_size}-{stat.st_mtime_ns}"
     cache_file = cache_dir() / "versions" / binary_id
-    if cache_file.exists() and (cached_version := _parse_version(cache_file.read_bytes())):
-        return cached_version
+    with _cache_errors():
+        if cache_file.exists() and (cached_version := parse_version(cache_file.read_bytes())):
+            return cached_version
     import subprocess
 
     from kubewright.tools.blocking_process import run_captured
@@ -59,30 +79,27 @@ def _version(path: Path, version_arguments: tuple[str, ...]) -> tuple[int, ...]:
         output = run_captured(command, stdin=subprocess.DEVNULL, timeout=30).stdout
     except (OSError, subprocess.TimeoutExpired):
         return ()
-    cache_file.parent.mkdir(parents=True, exist_ok=True)
-    cache_file.write_bytes(output)
-    return _parse_version(output)
+    with _cache_errors():
+        cache_file.parent.mkdir(parents=True, exist_ok=True)
+        cache_file.write_bytes(output)
+    return parse_version(output)
 
 
-def _parse_version(output: bytes) -> tuple[int, ...]:
+def parse_version(output: bytes) -> tuple[int, ...]:
     match = re.search(rb"(\d+)\.(\d+)", output)
     return tuple(map(int, match.groups())) if match else ()
 
 
-def _pinned(name: str, program: PinnedProgram) -> Path:
-    prefix = cache_dir() / "programs" / f"{program.package}-{program.version}"
-    if not prefix.exists():
-        from kubewright.tools.installer import fetch
-
-        fetch(program, prefix)
-    if program.pattern:
-        found = next((str(path) for path in prefix.glob(program.pattern) if _is_executable(path)), None)
-    else:
-        found = shutil.which(name, path=os.pathsep.join(str(prefix / folder) for folder in EXECUTABLE_FOLDERS))
-    if found is None:
-        raise KubewrightError(f"{name} is missing from {prefix}", remedy="Delete that folder to fetch it again.")
-    return Path(found)
+def _prefix(program: PinnedProgram) -> Path:
+    return cache_dir() / "programs" / f"{program.package}-{program.version}"
 
 
-def _is_executable(path: Path) -> bool:
-    return path.is_file() and os.access(path, os.X_OK)
+@contextmanager
+def _cache_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise KubewrightError(
+            f"cannot use the cache of programs: {error}",
+            remedy="Set KUBEWRIGHT_CACHE_DIR to a folder that you can write to.",
+        ) from error

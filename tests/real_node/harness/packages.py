@@ -6,6 +6,8 @@ import tempfile
 from pathlib import Path
 
 from kubewright.tools import programs
+from kubewright.tools.catalog import ETCD, KUBERNETES_SERVER
+from scripts import dev_programs
 
 DEBIAN_PACKAGES = [
     *("containerd", "runc", "containernetworking-plugins", "docker-registry", "busybox-static"),
@@ -29,7 +31,11 @@ def debian_root():
 
 def program_folders():
     """Fetch everything now, since no network can be reached from inside the namespaces."""
-    fetched = [programs.find(name).parent for name in ("kube-apiserver", "etcd", "kubectl")]
+    fetched = [
+        programs.install(KUBERNETES_SERVER) / "bin",
+        programs.install(ETCD) / "bin",
+        dev_programs.find("kubectl").parent,
+    ]
     return [debian_root() / "usr/bin", debian_root() / "usr/sbin", *fetched]
 
 

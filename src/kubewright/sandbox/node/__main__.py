@@ -7,7 +7,6 @@ from pathlib import Path
 
 from kubewright.graph.values import Manifest
 from kubewright.kube.config import load_connection
-from kubewright.sandbox.commands import kubernetes_version
 from kubewright.sandbox.node import volumes
 from kubewright.sandbox.node.client import (
     CLAIMS,
@@ -40,13 +39,14 @@ LABELS = {
 async def register(client: NodeClient, kubelet_port: int) -> None:
     await client.put(STORAGE_CLASSES, volumes.DEFAULT_CLASS)
     ready = {"type": "Ready", "status": "True", "reason": "KubeletReady", "lastTransitionTime": timestamp(time.time())}
+    version = (await client.version())["gitVersion"]
     status = {
         "capacity": CAPACITY,
         "allocatable": CAPACITY,
         "conditions": [ready | {"message": "simulated: containers do not run"}],
         "addresses": [{"type": "InternalIP", "address": LOOPBACK}],
         "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet_port}},
-        "nodeInfo": {"kubeletVersion": f"v{kubernetes_version()}", "operatingSystem": "linux", "architecture": "amd64"},
+        "nodeInfo": {"kubeletVersion": version, "operatingSystem": "linux", "architecture": "amd64"},
     }
     # A new Node takes its status as it is created, a known one only through the subresource.
     node = await client.put(NODES, {"metadata": {"name": NODE_NAME, "labels": LABELS}, "status": status})

@@ -4,7 +4,8 @@ import ssl
 import threading
 from collections.abc import Mapping
 from http import HTTPStatus
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+from socketserver import ThreadingTCPServer
 from urllib.parse import parse_qsl, urlsplit
 
 from kubewright.graph.values import Manifest
@@ -12,6 +13,13 @@ from kubewright.sandbox.node.script import scripts
 from kubewright.sandbox.settings import LOOPBACK
 
 NO_CONTAINERS = "the sandbox runs no containers"
+
+
+class _Server(ThreadingTCPServer):
+    """Not `ThreadingHTTPServer`, which looks up the name of its own address: on macOS that can take half a minute."""
+
+    allow_reuse_address = True
+    daemon_threads = True
 
 
 def read_log(pod: Manifest, container: str, query: Mapping[str, str]) -> tuple[HTTPStatus, str]:
@@ -63,6 +71,6 @@ def serve_logs(port: int, pods: Mapping[tuple[str, str], Manifest]) -> None:
     tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile="internal-ca.crt")
     tls.verify_mode = ssl.CERT_REQUIRED
     tls.load_cert_chain("internal.crt", "internal.key")
-    server = ThreadingHTTPServer((LOOPBACK, port), Handler)
+    server = _Server((LOOPBACK, port), Handler)
     server.socket = tls.wrap_socket(server.socket, server_side=True, do_handshake_on_connect=False)
     threading.Thread(target=server.serve_forever, daemon=True).start()
