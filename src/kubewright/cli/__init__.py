@@ -14,24 +14,24 @@ from kubewright.graph.errors import KubewrightError, did_you_mean
 
 # Listed here so that `--help` loads no command.
 COMMANDS = {
-    "plan": "Show what `up` would change, checked by the cluster.",
-    "up": "Apply the plan and wait until everything is ready.",
-    "rollback": "Go back to an earlier revision.",
-    "destroy": "Delete everything that the stack owns.",
+    "plan": "Show what `up` would change, checked by a server-side dry-run.",
+    "up": "Apply the changes and wait until every object is ready.",
+    "rollback": "Restore an earlier revision of the stack.",
+    "destroy": "Delete every object that the stack owns.",
     "status": "Show whether each of the stack's objects is ready.",
-    "refresh": "Read live objects, report drift and update the outputs.",
-    "render": "Print the program's objects, with no cluster.",
+    "refresh": "Report drift and update the stack's outputs.",
+    "render": "Print the manifests, without contacting a cluster.",
     "output": "Print the stack's outputs.",
     "history": "List the stack's revisions, or show one.",
-    "graph": "Print the program's dependencies as Mermaid.",
-    "new": "Start a project in Python, Go, TypeScript or YAML.",
-    "gen": "Generate types from CRDs.",
-    "sdk": "Give a project or a library the SDK of this kubewright.",
-    "import": "Write a program from what exists already.",
-    "config": "Read and set a stack's settings.",
-    "stack": "List the stacks that exist.",
-    "state": "Inspect, repair and move the stack's state.",
-    "sandbox": "Run a local control plane, with no containers.",
+    "graph": "Print the objects' dependencies as a Mermaid flowchart.",
+    "new": "Create a project in Python, Go, TypeScript or YAML.",
+    "gen": "Generate Python, Go or TypeScript types from CRDs.",
+    "sdk": "Install or update the SDK of a project or a library.",
+    "import": "Write a project from existing objects or manifests.",
+    "config": "Read and change a stack's settings.",
+    "stack": "List the stacks that have been deployed.",
+    "state": "Inspect, repair and move a stack's state.",
+    "sandbox": "Run a local cluster for trying things out.",
 }
 _IN_OTHER_TOOLS = {
     "apply": "up",
@@ -68,7 +68,17 @@ class Commands(click.Group):
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110})
 @click.version_option(package_name="kubewright")
 def cli() -> None:
-    """Kubernetes infrastructure as code: a plan that the cluster has checked, applied and awaited."""
+    """Deploy to Kubernetes from manifests, Helm charts, kustomizations or a program.
+
+    A project describes a set of objects. A stack is one deployment of a project, such as dev or prod.
+
+    \b
+    To try it on a local cluster:
+      kubewright new python shop
+      kubewright up -C shop --sandbox
+
+    Run `kubewright COMMAND --help` for the options of a command.
+    """
 
 
 def run() -> int:
@@ -79,7 +89,7 @@ def run() -> int:
     except (click.Abort, KeyboardInterrupt):
         click.echo("Interrupted.", err=True)
     except UnicodeEncodeError:
-        click.echo("error: an argument, a variable or a file's name is not valid text in this locale", err=True)
+        click.echo("error: an argument, environment variable or file name is not valid text in this locale", err=True)
     except KubewrightError as error:
         from kubewright.cli.views.safety import printable
 
@@ -87,9 +97,8 @@ def run() -> int:
             click.echo(f"error: {printable(str(single))}", err=True)
     except OSError as error:  # Such as a full disk under the output.
         with suppress(OSError):
-            click.echo(
-                f"error: {': '.join(map(str, filter(None, [error.filename, error.strerror]))) or error}", err=True
-            )
+            cause = ": ".join(str(part) for part in (error.filename, error.strerror) if part)
+            click.echo(f"error: {cause or error}", err=True)
     return 1
 
 

@@ -6,6 +6,7 @@ import click
 from msgspec import Struct
 
 from kubewright.api import Inputs, Stack
+from kubewright.cli.options import check_chart_options, check_cluster_choice
 from kubewright.cli.settings import given_settings
 from kubewright.cli.views.detail import Detail
 from kubewright.graph.events import Emit
@@ -44,12 +45,10 @@ class Arguments(Struct, frozen=True):
     summary: bool = False
 
     def __post_init__(self) -> None:
-        if self.sandbox and (self.kubeconfig or self.context):
-            raise click.UsageError("--sandbox cannot be combined with --kubeconfig or --context.")
-        if (self.version or self.values or self.assignments) and not self.chart:
-            raise click.UsageError("--version, --values and --set go with --chart.")
+        check_cluster_choice(self.sandbox, self.kubeconfig, self.context)
+        check_chart_options(self.chart, self.version, self.values, self.assignments)
         if self.config and (self.files or self.kustomize or self.chart):
-            raise click.UsageError("--config is for a program. A chart takes --set and --values.")
+            raise click.UsageError("--config cannot be used with -f, -k or --chart. A chart takes --set and --values.")
         if self.details and self.summary:
             raise click.UsageError("Choose one of --details and --summary.")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from kubewright.cli.views.notices import warn
 from kubewright.cli.views.safety import one_line
 from kubewright.graph.config import from_argument
 from kubewright.graph.errors import did_you_mean
@@ -31,7 +32,7 @@ def given_settings(assignments: Sequence[str], directory: Path, stack: str) -> d
         known = {*project.config, *project.secrets, *project.declared_settings}
         for name in settings:  # A program may read a setting that no file names, so this is no error.
             if name not in known and (hint := did_you_mean(name, known)):
-                click.echo(one_line(f"warning: --config {name}: the stack has no such setting. {hint}"), err=True)
+                warn(one_line(f"--config {name}: the stack has no such setting. {hint}"))
     return settings
 
 

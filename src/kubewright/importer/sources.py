@@ -26,7 +26,7 @@ class Sources(Struct):
     terraform: str | None = None
 
     @property
-    def has_records(self) -> bool:
+    def has_file_or_release(self) -> bool:
         """Whether a file or a release says what to import."""
         return bool(self.files or self.releases or self.pulumi or self.terraform)
 
@@ -48,7 +48,7 @@ async def gather(sources: Sources, cluster: ClusterReader) -> list[FoundObject]:
             found += await cluster.release(name, cluster.namespace)
         if sources.objects:
             found += await cluster.named(sources.objects, sources.selector)
-        elif not sources.has_records:
+        elif not sources.has_file_or_release:
             found += await cluster.everything(sources.selector)
         await cluster.add_schemas(found)
     finally:

@@ -1,12 +1,11 @@
 """`kubewright config`: a stack's settings."""
 
-from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 
 import click
 import msgspec
 
+from kubewright.cli import options
 from kubewright.graph.config import from_argument, readings
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.functions import concat
@@ -17,26 +16,20 @@ from kubewright.project.secrets import variable_for
 from kubewright.project.stack_editor import set_entry, set_pin
 from kubewright.project.stacks import PINS, UNSUPPORTED_TARGET_KEYS, check_namespace, find_file
 
-Command = TypeVar("Command", bound=Callable[..., None])
-
-
-def _stack_options(function: Command) -> Command:
-    folder = click.Path(file_okay=False, path_type=Path)
-    function = click.option("--stack", default="default", help="The stack.", show_default=True)(function)
-    return click.option("-C", "directory", type=folder, default=".", help="The project's folder.")(function)
+_stack_options = options.together(options.directory, options.stack_name)
 
 
 @click.group()
 def command() -> None:
-    """Read and set a stack's settings, in kubewright.<stack>.yaml."""
+    """Read and change a stack's settings, which are kept in kubewright.STACK.yaml."""
 
 
 @command.command("get")
 @click.argument("name", required=False)
-@click.option("--show-secrets", is_flag=True, help="Read secrets and print their values.")
+@click.option("--show-secrets", is_flag=True, help="Read secret settings and print their values.")
 @_stack_options
 def get_setting(name: str | None, show_secrets: bool, directory: Path, stack: str) -> None:
-    """Print one setting, or all of them."""
+    """Print the setting NAME, or all of the stack's settings."""
     project = load_project(directory, stack)
     names = [*project.config, *project.secrets]
     if name is None:
@@ -52,12 +45,23 @@ def get_setting(name: str | None, show_secrets: bool, directory: Path, stack: st
 @command.command("set")
 @click.argument("name")
 @click.argument("value", required=False)
-@click.option("--json", "as_json", is_flag=True, help="VALUE is JSON, such as a list or a quoted number.")
-@click.option("--env", metavar="VARIABLE", help="A secret, read from this environment variable.")
-@click.option("--file", metavar="PATH", help="A secret, read from this file, relative to the project.")
-@click.option("--sops", metavar="PATH", help="A secret, read from this SOPS file, relative to the project.")
-@click.option("--key", metavar="PATH", help="Where in the SOPS file it is, if not under NAME.")
-@click.option("--pin/--setting", default=None, help="What context or namespace means, if a setting has that name too.")
+@click.option("--json", "as_json", is_flag=True, help="Parse VALUE as JSON, such as a list or a quoted number.")
+@click.option("--env", metavar="VARIABLE", help="Make NAME a secret that is read from this environment variable.")
+@click.option(
+    "--file", metavar="PATH", help="Make NAME a secret that is read from this file, relative to the project's folder."
+)
+@click.option(
+    "--sops",
+    metavar="PATH",
+    help="Make NAME a secret that is read from this SOPS file, relative to the project's folder.",
+)
+@click.option("--key", metavar="PATH", help="The secret's path inside the SOPS file. By default it is NAME.")
+@click.option(
+    "--pin/--setting",
+    default=None,
+    help="If the program has a setting named context or namespace, choose which to change: "
+    "where the stack is deployed (--pin), or the program's setting (--setting).",
+)
 @click.option("--secret", is_flag=True, hidden=True)
 @_stack_options
 def set_setting(
@@ -68,15 +72,22 @@ def set_setting(
     secret: bool,
     directory: Path,
     stack: str,
-    **place: str | None,
+    **secret_source: str | None,
 ) -> None:
-    """Set NAME to VALUE, or say where a secret is read from. A secret's value is never written.
+    """Set NAME to VALUE, or record where the secret NAME is read from.
 
-    The names context and namespace pin where the stack runs.
+    A secret's value is never written to the file. The names `context` and `namespace` are special: they pin the
+    cluster and the namespace that the stack is deployed to.
+
+    \b
+    Examples:
+      kubewright config set replicas 3 --stack prod
+      kubewright config set context prod-eu --stack prod
+      kubewright config set password --env DB_PASSWORD
     """
     project = load_project(directory, stack)
     file = find_file(project.directory, f"kubewright.{stack}") or project.directory / f"kubewright.{stack}.yaml"
-    reference = {key: given for key, given in place.items() if given}
+    reference = {key: given for key, given in secret_source.items() if given}
     if _is_pin(project, name, pin):
         if not value or as_json or secret or reference:
             raise click.UsageError(f"Give the {PINS[name]}'s name, as plain text.")
@@ -90,7 +101,7 @@ def set_setting(
     elif value is None and set(reference) in ({"env"}, {"file"}, {"sops"}, {"sops", "key"}):
         set_entry(file, "secrets", name, reference, leaving="config")
     else:
-        raise click.UsageError("Give one of VALUE, --env, --file and --sops. --key goes with --sops.")
+        raise click.UsageError("Give one of VALUE, --env, --file and --sops. --key can only be used with --sops.")
 
 
 def _is_pin(project: Project, name: str, asked_for_pin: bool | None) -> bool:
@@ -128,4 +139,6 @@ def _parse_json(value: str) -> Json:
     try:
         return msgspec.json.decode(value)
     except (ValueError, RecursionError):
-        raise KubewrightError("the value is not JSON") from None
+        raise KubewrightError(
+            "the value is not valid JSON", remedy="Correct it, or leave out --json to set plain text."
+        ) from None

@@ -17,9 +17,12 @@ from kubewright.cli.console import open_console
 @options.allow_data_loss
 @options.no_hooks
 @options.review
-@options.json
+@options.json_events
 def command(**given: Any) -> None:
-    """Delete everything that the stack owns. It works from state alone."""
+    """Delete every object that the stack owns, and then its state.
+
+    It shows the plan and asks first. It does not need the program or the manifests.
+    """
     with open_console(events=True, **given) as console:
         arguments = console.arguments
         console.stack.destroy(

@@ -12,7 +12,7 @@ from kubewright.cli.console import open_console
 @options.inputs
 @options.stack
 def command(**given: Any) -> None:
-    """Print the program's objects and dependencies as a Mermaid flowchart. No cluster is asked."""
+    """Print the objects and their dependencies as a Mermaid flowchart, without contacting a cluster."""
     with open_console(**given) as console:
         flowchart = console.stack.graph()
     click.echo(flowchart.encode())

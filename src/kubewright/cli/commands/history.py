@@ -17,7 +17,7 @@ from kubewright.cli.views.style import wants_color
 @options.stack
 @options.json
 def command(revision: int | None, **given: Any) -> None:
-    """List the stack's last 50 revisions, oldest first, or show what one of them changed."""
+    """List the stack's last 50 revisions, oldest first, or show what REVISION changed."""
     with open_console(**given) as console:
         as_json = console.arguments.json
         if revision is None:

@@ -9,7 +9,9 @@ import click
 from kubewright.api.workspace import ClusterChoice
 from kubewright.cli import options
 from kubewright.cli.new_project import LANGUAGES, create_project, directory_option, project_name
+from kubewright.cli.views.notices import warn
 from kubewright.cli.views.safety import printable
+from kubewright.cli.views.style import counted
 from kubewright.graph.errors import KubewrightError
 from kubewright.importer.cluster import ClusterReader
 from kubewright.importer.program import assemble, project_files
@@ -22,21 +24,36 @@ from kubewright.tools.loop import run_to_end
 
 @click.command("import")
 @click.argument("objects", nargs=-1, metavar="[KIND/NAME | KIND[,KIND...]]...")
-@click.option("--lang", type=click.Choice(LANGUAGES))
-@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="The project's folder.")
+@click.option("--lang", type=click.Choice(LANGUAGES), help="The language of the program to write.")
+@click.option("--out", type=click.Path(file_okay=False, path_type=Path), help="The folder to write the project to.")
 @click.option(
     "-n",
     "--namespace",
     type=options.not_empty,
     metavar="NAME",
-    help="Where to look. With nothing else, all that it holds.",
+    help="The namespace to look in. If no other source is given, all of its objects are imported.",
 )
-@click.option("-l", "--selector", metavar="K=V", help="Only objects with these labels.")
-@click.option("-f", "--file", "files", multiple=True, metavar="FILE|DIR|GLOB|URL|-", help="Manifests. Repeatable.")
-@click.option("--helm", "releases", multiple=True, metavar="RELEASE", help="A Helm release. Repeatable.")
-@click.option("--pulumi", metavar="FILE|-", help="The output of `pulumi stack export`.")
-@options.flag("--keep-program", "With --pulumi: write no program, and pin the names that Pulumi chose.")
-@click.option("--terraform", metavar="FILE|-", help="A state file, or the output of `terraform state pull`.")
+@click.option("-l", "--selector", metavar="SELECTOR", help="Import only the objects that match this label selector.")
+@click.option(
+    "-f",
+    "--file",
+    "files",
+    multiple=True,
+    metavar="PATH",
+    help="Import the manifests in a file, folder, glob or URL, or - for standard input. Repeatable.",
+)
+@click.option(
+    "--helm", "releases", multiple=True, metavar="RELEASE", help="Import the objects of a Helm release. Repeatable."
+)
+@click.option("--pulumi", metavar="FILE|-", help="Import the objects in the output of `pulumi stack export`.")
+@options.flag(
+    "--keep-program", "With --pulumi, keep the Pulumi program, and only record the names that Pulumi generated."
+)
+@click.option(
+    "--terraform",
+    metavar="FILE|-",
+    help="Import the objects in a Terraform state file, or in the output of `terraform state pull`.",
+)
 @options.cluster
 def command(
     lang: str | None,
@@ -50,7 +67,13 @@ def command(
 ) -> None:
     """Write a project from live objects, manifests, a Helm release, or Pulumi's or Terraform's state.
 
-    Nothing in the cluster changes, and no file is overwritten.
+    Nothing in the cluster is changed, and no file is overwritten. Afterwards, `up --adopt` takes the objects over.
+
+    \b
+    Examples:
+      kubewright import -n shop --lang python --out shop
+      kubewright import deployment/web service/web -n shop --lang go --out web
+      kubewright import --helm redis -n cache --lang yaml --out redis
     """
     sources = Sources(**named)
     if keep_program:
@@ -63,16 +86,14 @@ def command(
     name = project_name(out)
     if sources == Sources() and not namespace:
         raise click.UsageError("Name objects, or give -n, -l, -f, --helm, --pulumi or --terraform.")
-    if sources.selector and (sources.has_records or any("/" in word for word in sources.objects)):
-        raise click.UsageError("-l selects among the live objects of a namespace or of some kinds, and nothing else.")
-    if sandbox and (kubeconfig or context):
-        raise click.UsageError("--sandbox cannot be combined with --kubeconfig or --context.")
+    if sources.selector and (sources.has_file_or_release or any("/" in word for word in sources.objects)):
+        raise click.UsageError("-l cannot be combined with KIND/NAME, -f, --helm, --pulumi or --terraform.")
+    options.check_cluster_choice(sandbox, kubeconfig, context)
     connect = ClusterChoice(context, kubeconfig, sandbox).connect
-    found = run_to_end(gather(sources, ClusterReader(connect, namespace, _warn)))
-    program = assemble(found, namespace, _warn)
+    found = run_to_end(gather(sources, ClusterReader(connect, namespace, warn)))
+    program = assemble(found, namespace, warn)
     create_project(lang, out, project_files(program, lang, name, context))
-    count = len(program.declarations)
-    click.echo(f"Wrote the project {name}, with {count} object{'' if count == 1 else 's'}.")
+    click.echo(f"Wrote the project {name}, with {counted(len(program.declarations), 'object')}.")
     if program.secrets:
         click.echo("No secret value is written: kubewright.default.yaml says where each is read from.")
     where = directory_option(out) + (" --sandbox" if sandbox else "")
@@ -87,13 +108,9 @@ def _pin(export: str, directory: Path) -> None:
         raise KubewrightError(f"{directory.absolute()} has no program that uses Pulumi's SDK", remedy=remedy)
     path = write_pins(directory, stack, pins)
     for type in foreign:
-        _warn(f"{type} needs another provider, so the program is refused until that is taken out of it")
+        warn(f"{type} needs another provider, so the program is refused until that is taken out of it")
     click.echo(printable(f"Wrote {path}. Commit it with the program."))
     for setting in pins.secrets.values():
         click.echo(printable(f"For the first `up`, give the present value of {setting} in {variable_for(setting)}."))
     where = f"{directory_option(directory)} --stack {stack}"
     click.echo(f"See what taking the stack over would change:\n\n    kubewright plan{where} --adopt")
-
-
-def _warn(text: str) -> None:
-    click.echo(f"warning: {printable(text)}", err=True)

@@ -22,7 +22,10 @@ from kubewright.graph.values import Json
 @options.show_secrets
 @options.json
 def command(name: str | None, **given: Any) -> None:
-    """Print the stack's outputs, or the one named. It works from state alone."""
+    """Print all of the stack's outputs, or only the value of NAME.
+
+    Outputs are the values that the program exports.
+    """
     with open_console(**given) as console:
         values = console.stack.outputs(show_secrets=console.arguments.show_secrets)
     if name is not None and name not in values:

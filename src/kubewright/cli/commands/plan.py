@@ -22,13 +22,23 @@ from kubewright.cli.views.text import plan_text
 @options.planning
 @options.strict
 @options.create_stack
-@options.waiting
-@options.flag("--markdown", "Print a comment for a pull request.")
-@click.option("--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the plan, for `up --plan`.")
-@options.unused_yes
-@options.detailed_exitcode
+@options.json
+@options.flag("--markdown", "Print the plan as Markdown, for a comment on a pull request.")
+@click.option(
+    "--out", type=click.Path(dir_okay=False, path_type=Path), help="Save the plan to this file, for `up --plan`."
+)
+@options.unused_apply_options
+@options.flag("--detailed-exitcode", "Exit with code 2 if the plan has changes.")
 def command(markdown: bool, out: Path | None, detailed_exitcode: bool, **given: Any) -> int:
-    """Show what `up` would change, checked by the cluster. It writes nothing."""
+    """Show what `up` would change, without changing anything.
+
+    Each change is compared with the live object and checked by a server-side dry-run.
+
+    \b
+    Examples:
+      kubewright plan --stack prod
+      kubewright plan -f manifests/ --project shop -n shop
+    """
     if markdown and given["json"]:
         raise click.UsageError("Choose one of --markdown and --json.")
     try:
@@ -66,7 +76,7 @@ def _show(plan: Plan, arguments: Arguments, markdown: bool, refusals: Sequence[K
 
 
 def _show_failure(errors: list[KubewrightError], *, markdown: bool, json: bool) -> None:
-    """Standard error gets them too, as from any command."""
+    """Print the errors in the chosen format. They also go to standard error, as with any command."""
     if markdown:
         from kubewright.cli.views.markdown import failure_markdown
 

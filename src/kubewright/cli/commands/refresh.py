@@ -13,12 +13,12 @@ from kubewright.cli.views.status import show_statuses
 @options.unused_inputs
 @options.stack
 @options.target
-@options.timeout
+@options.lock_timeout
 @options.json
 @options.unused_yes
-@options.flag("--detailed-exitcode", "Exit with 2 if something has drifted.")
+@options.flag("--detailed-exitcode", "Exit with code 2 if an object has drifted.")
 def command(detailed_exitcode: bool, **given: Any) -> int:
-    """Read live objects, report drift and update the recorded outputs. It changes no object."""
+    """Read the live objects, report drift and update the stack's outputs. No object is changed."""
     with open_console(**given) as console:
         arguments = console.arguments
         statuses = console.stack.refresh(targets=arguments.targets, timeout=arguments.timeout)

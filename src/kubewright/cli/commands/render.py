@@ -16,9 +16,13 @@ from kubewright.manifest.serializer import to_yaml_all
 @options.stack
 @options.target
 @options.show_secrets
-@options.flag("--json", "Print one List, in JSON.")
+@options.flag("--json", "Print the objects as one List in JSON.")
 def command(**given: Any) -> None:
-    """Print the program's objects. No cluster is asked, so what only a cluster knows is a placeholder."""
+    """Print the manifests as YAML, without contacting a cluster.
+
+    Secrets are masked, and values that only a cluster knows are placeholders. An object with either gets an annotation
+    that the API server refuses, so it cannot be applied by mistake.
+    """
     with open_console(**given) as console:
         arguments = console.arguments
         objects = console.stack.render(targets=arguments.targets, show_secrets=arguments.show_secrets)

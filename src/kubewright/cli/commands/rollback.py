@@ -15,10 +15,16 @@ from kubewright.cli.console import open_console
 @options.yes
 @options.waiting
 @options.planning
+@options.allow_data_loss
 @options.message
 @options.logs
+@options.json_events
 def command(revision: int | None, message: str, logs: bool, **given: Any) -> None:
-    """Go back to an earlier revision that succeeded, by default the one before. It needs no program."""
+    """Restore the stack to an earlier REVISION that succeeded, by default the previous one.
+
+    It shows the plan and asks first, as `up` does. It does not need the program or the manifests.
+    `kubewright history` lists the revisions.
+    """
     with open_console(events=True, **given) as console:
         arguments = console.arguments
         console.stack.rollback(

@@ -9,21 +9,42 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.sandbox.control import Sandbox
 from kubewright.sandbox.settings import url
 
-name_option = click.option("--name", default="default", show_default=True, help="Which sandbox; each is a cluster.")
+name_option = click.option(
+    "--name",
+    metavar="NAME",
+    default="default",
+    show_default=True,
+    help="The sandbox's name. Each name is a separate cluster.",
+)
 
 
 @click.group()
 def command() -> None:
-    """Run a real Kubernetes control plane on this machine. Its node is simulated: containers do not run."""
+    """Run a local cluster for trying things out, without Docker or root.
+
+    It is a real Kubernetes control plane with a simulated node: Pods become ready, but no containers run. Pass
+    --sandbox to another command to use it.
+    """
 
 
 @command.command()
 @name_option
-@click.option("--webhooks/--no-webhooks", default=None, help="Call admission webhooks. Off in a new sandbox.")
-@click.option("--all-apis/--no-all-apis", default=None, help="Serve every alpha and beta API. Off in a new sandbox.")
-@click.option("--controllers/--no-controllers", default=None, help="Run controllers and the node. On in a new sandbox.")
+@click.option("--webhooks/--no-webhooks", default=None, help="Call admission webhooks. This is off by default.")
+@click.option("--all-apis/--no-all-apis", default=None, help="Serve every alpha and beta API. This is off by default.")
+@click.option(
+    "--controllers/--no-controllers",
+    default=None,
+    help="Run the controller manager, the scheduler and the simulated node. This is on by default.",
+)
 def up(name: str, **switches: bool | None) -> None:
-    """Start the sandbox if need be, leave it running and print the path of its kubeconfig."""
+    """Start the sandbox in the background, and print the path of its kubeconfig.
+
+    The sandbox remembers its options. Changing one restarts it and keeps its objects.
+
+    \b
+    To use it with kubectl:
+      export KUBECONFIG="$(kubewright sandbox up)"
+    """
     sandbox = Sandbox.named(name)
     chosen = {switch: value for switch, value in switches.items() if value is not None}
     kubeconfig = sandbox.up(replace(sandbox.options, **chosen))
@@ -43,7 +64,7 @@ def down(name: str) -> None:
 @command.command()
 @name_option
 def status(name: str) -> None:
-    """Show the sandbox's address and processes. Exits 1 unless all of them run."""
+    """Show the sandbox's address and processes. The exit code is 1 unless all of them are running."""
     sandbox = Sandbox.named(name)
     remedy = "Start it with `kubewright sandbox up" + ("`." if name == "default" else f" --name {name}`.")
     if (settings := sandbox.settings) is None:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import click
 
+from kubewright.cli import options
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.protocol import SDK_FOLDER
 from kubewright.hosts.paths import nearest
@@ -16,12 +17,14 @@ _LANGUAGES = ("python", *_ROOT_FILES)
 
 
 @click.command("sdk")
-@click.option(
-    "-C", "directory", type=click.Path(exists=True, file_okay=False, path_type=Path), default=Path(), help="The folder."
-)
-@click.option("--lang", type=click.Choice(_LANGUAGES), help="For a library, which has no project file.")
+@options.directory
+@click.option("--lang", type=click.Choice(_LANGUAGES), help="The language of a library, which has no kubewright.yaml.")
 def command(directory: Path, lang: str | None) -> None:
-    """Write this kubewright's Go or TypeScript SDK into the folder `sdk`, or link its Python SDK into `.venv`."""
+    """Install or update the SDK of a project or a library, so that it matches this kubewright.
+
+    For Go and TypeScript it writes the folder `sdk`. For Python it links the SDK into the project's virtual
+    environment, for editors, type checkers and tests.
+    """
     folder, virtualenv = directory.resolve(), None
     if has_project(directory):
         project = load_project(directory, "default")

@@ -1,6 +1,5 @@
 """`kubewright stack`."""
 
-from pathlib import Path
 from typing import Any
 
 import click
@@ -13,16 +12,14 @@ from kubewright.cli.views.stacks import stacks_json, stacks_table
 
 @click.group()
 def command() -> None:
-    """List the stacks that exist."""
+    """List the stacks that have been deployed."""
 
 
 @command.command("list")
-@click.option(
-    "-C", "directory", type=click.Path(True, False, path_type=Path), default=".", help="The project's folder."
-)
-@click.option("--project", type=options.not_empty, metavar="NAME", help="Only this project's stacks.")
+@options.directory
+@click.option("--project", type=options.not_empty, metavar="NAME", help="List only the stacks of this project.")
 @click.option("-n", "--namespace", type=options.not_empty, metavar="NAME", help="The namespace to look in.")
-@options.flag("--all-namespaces", "Look in every namespace that you may see.", "-A")
+@options.flag("--all-namespaces", "Look in every namespace that you have access to.", "-A")
 @options.cluster
 @options.json
 def list_command(json: bool, **given: Any) -> None:
@@ -30,7 +27,7 @@ def list_command(json: bool, **given: Any) -> None:
 
     The count is that of `state list`, in which a Helm Release is one object.
 
-    For a project whose state is in a file or a bucket, it lists the stacks there.
+    It looks in the cluster, unless the project keeps its state in a file or a bucket.
     """
     with open_progress(json=False) as progress:
         stacks = list_stacks(**given, on_event=progress.show)

@@ -19,13 +19,15 @@ from kubewright.state import document
 from kubewright.state.document import Record
 
 _stack = options.together(options.unused_inputs, options.stack)
-_patience = click.option("--timeout", type=options.duration, metavar="90s", help="For the lock.  [default: 10m]")
-_force = options.flag("--force", "Replace what is there already.")
+_force = options.flag("--force", "Overwrite the destination if it already exists.")
 
 
 @click.group()
 def command() -> None:
-    """Inspect, repair and move the stack's state. No object is changed."""
+    """Inspect, repair and move a stack's state, which is its record of the objects that it owns.
+
+    These commands never change the objects themselves.
+    """
 
 
 def _say(text: str) -> None:
@@ -40,7 +42,7 @@ def _place_in_program(record: Record) -> str:
 @_stack
 @options.json
 def list_(**given: Any) -> None:
-    """List what the stack owns."""
+    """List the objects that the stack owns."""
     with open_console(**given) as console:
         records = shown(console.stack.state.read().records)
     names = [_place_in_program(record) for record in records]
@@ -58,19 +60,27 @@ def list_(**given: Any) -> None:
 @command.command()
 @click.argument("names", nargs=-1, metavar="[NAME]...")
 @click.option(
-    "--cluster", metavar="NAME", help='All that is in this cluster, which may be dead. "." is the stack\'s own.'
+    "--cluster",
+    metavar="NAME",
+    help="Forget this cluster and all objects in it, without contacting it. A dot means the stack's own cluster.",
 )
 @_stack
-@_patience
+@options.lock_timeout
 @options.yes
 def forget(names: tuple[str, ...], cluster: str | None, **given: Any) -> None:
-    """Drop objects from state and leave them in place. A NAME is as for --target."""
+    """Remove objects from the state, and leave them in the cluster.
+
+    Each NAME is a name in the program, an object's name, KIND/NAME or KIND/NAMESPACE/NAME.
+    """
     if not names and cluster is None:
         raise click.UsageError("Give a NAME, or --cluster NAME.")
     with open_console(**given) as console:
 
         def confirm(records: list[Record]) -> bool:
-            return console.confirm("".join(f"{one_line(str(record.key))}\n" for record in records) + "Forget these?")
+            return console.confirm(
+                "".join(f"{one_line(str(record.key))}\n" for record in records)
+                + "Remove these from the state, and leave them in the cluster?"
+            )
 
         approve = confirm if sys.stdin.isatty() and not console.arguments.yes else None
         forgotten = console.stack.state.forget(
@@ -81,12 +91,22 @@ def forget(names: tuple[str, ...], cluster: str | None, **given: Any) -> None:
 
 
 @command.command()
-@click.option("--cluster", metavar="NAME", default=".", help='Its name in the program. "." is the stack\'s own.')
+@click.option(
+    "--cluster",
+    metavar="NAME",
+    default=".",
+    help="The cluster's name in the program. By default it is the stack's own cluster.",
+)
 @_stack
-@_patience
-@options.flag("--force", "Even if the cluster lacks the stack's vault.")
+@options.lock_timeout
+@options.flag(
+    "--force", "Go ahead even if the cluster does not have the stack's vault, which holds its generated secrets."
+)
 def rebind(cluster: str, force: bool, **given: Any) -> None:
-    """Say that this cluster is the one that state records, restored from a backup."""
+    """Accept a cluster that was restored from a backup as the stack's cluster.
+
+    A restored cluster has a new identity, so other commands refuse to use it until you run this.
+    """
     with open_console(**given) as console:
         console.stack.state.rebind(cluster, force=force, timeout=console.arguments.timeout)
     _say("The state now records this cluster.")
@@ -95,7 +115,7 @@ def rebind(cluster: str, force: bool, **given: Any) -> None:
 @command.command()
 @_stack
 def unlock(**given: Any) -> None:
-    """Free the stack's lock by force. A run that still holds it stops writing."""
+    """Release the stack's lock by force. If the run that held it is still going, it stops writing."""
     with open_console(**given) as console:
         holder = console.stack.state.unlock()
     _say(f"Freed the lock of {holder}." if holder else "The stack was not locked.")
@@ -106,7 +126,7 @@ def unlock(**given: Any) -> None:
 @_stack
 @_force
 def export(file: Path, force: bool, **given: Any) -> None:
-    """Write a copy of the state to FILE, or to standard output. It holds no secret."""
+    """Write a copy of the state to FILE, or to standard output. The copy contains no secrets."""
     with open_console(**given) as console:
         data = json_safe(msgspec.json.format(document.encode(console.stack.state.read()))) + b"\n"
     if file == Path("-"):
@@ -118,10 +138,13 @@ def export(file: Path, force: bool, **given: Any) -> None:
 @command.command("import")
 @click.argument("file", type=click.File("rb"))
 @_stack
-@_patience
+@options.lock_timeout
 @_force
 def import_(file: BinaryIO, force: bool, **given: Any) -> None:
-    """Make a copy, from FILE or -, the stack's state. With --force it also replaces damaged state."""
+    """Restore the stack's state from FILE, which `state export` wrote. Give - to read standard input.
+
+    With --force it also replaces state that is damaged.
+    """
     with open_console(**given) as console:
         copy = file.read(MAX_BYTES + 1)
         location = console.stack.state.restore(copy, file.name, force=force, timeout=console.arguments.timeout)
@@ -130,14 +153,23 @@ def import_(file: BinaryIO, force: bool, **given: Any) -> None:
 
 @command.command()
 @click.argument("destination", required=False)
-@click.option("--from", "source", metavar="PLACE", help="Where the state is, if the project file names its new place.")
+@click.option(
+    "--from",
+    "source",
+    metavar="LOCATION",
+    help="Where the state is now. Use this if kubewright.yaml already names the destination.",
+)
 @_stack
-@_patience
+@options.lock_timeout
 @_force
 def move(destination: str | None, source: str | None, force: bool, **given: Any) -> None:
-    """Move the state to DESTINATION: cluster, file:PATH, s3://BUCKET/PREFIX or gs://BUCKET/PREFIX."""
+    """Move the stack's state to DESTINATION.
+
+    That is one of cluster, file:PATH, s3://BUCKET/PREFIX and gs://BUCKET/PREFIX. Afterwards, set `state:` in
+    kubewright.yaml to match.
+    """
     if not (destination or source):
-        raise click.UsageError("Give a DESTINATION, or --from PLACE.")
+        raise click.UsageError("Give a DESTINATION, or --from LOCATION.")
     with open_console(**given) as console:
         moved = console.stack.state.move(destination, source, force=force, timeout=console.arguments.timeout)
     _say(f"The state is in {moved.location}.")

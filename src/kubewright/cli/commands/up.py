@@ -14,19 +14,32 @@ from kubewright.cli.console import open_console
 @options.yes
 @options.waiting
 @options.planning
+@options.allow_data_loss
 @options.strict
 @options.create_stack
 @click.option(
     "--plan",
     "saved_plan",
     type=click.Path(dir_okay=False, allow_dash=True),
-    help="Go ahead only with the changes that `plan --out` saved.",
+    help="Stop if there is any change that is not in this file, which `plan --out` saved.",
 )
-@options.flag("--rollback-on-failure", "If the run fails, restore what it changed and delete what it created.")
+@options.flag(
+    "--rollback-on-failure", "If the run fails, restore the objects that it changed and delete those that it created."
+)
 @options.message
 @options.logs
+@options.json_events
 def command(saved_plan: str | None, rollback_on_failure: bool, message: str, logs: bool, **given: Any) -> None:
-    """Show the plan, apply it, wait until everything is ready, and prune."""
+    """Show the plan, ask for confirmation, apply it, and wait until every object is ready.
+
+    The objects come from the project's program, or from -f, -k or --chart. Objects that the stack owns and no longer
+    declares are deleted last.
+
+    \b
+    Examples:
+      kubewright up --stack prod
+      kubewright up -f manifests/ --project shop -n shop --yes
+    """
     with open_console(events=True, **given) as console:
         arguments = console.arguments
         console.stack.up(
