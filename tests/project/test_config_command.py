@@ -79,3 +79,21 @@ def test_secrets_are_never_written_or_shown_unasked(config, file, monkeypatch):
     assert config("get", "key", "--show-secrets") == "hunter2\n"
     with pytest.raises(KubewrightError, match="Did you mean key"):
         config("get", "keys")
+
+
+@pytest.mark.parametrize(
+    ("where", "declaration"),
+    [
+        ("kubewright.yaml", "config: {'shop:password': {secret: true}}"),
+        ("kubewright.yaml", "configuration: {password: {secret: true}}"),
+        ("kubewright.yaml", "config: {other: {name: password, secret: true}}"),
+        ("Main.yaml", "config: {password: {secret: true}}"),
+    ],
+)
+def test_a_secret_is_never_written_however_it_is_declared(file, config, where, declaration):
+    file.with_name("kubewright.yaml").write_text("name: shop\nruntime: yaml\n")
+    with file.with_name(where).open("a") as declaring:
+        declaring.write(declaration)
+    with pytest.raises(KubewrightError, match="password is a secret"):
+        config("set", "password", "hunter2")
+    assert not file.exists()

@@ -31,7 +31,7 @@ _RUNTIMES = {"python": "python", "go": "go", "typescript": "typescript", "nodejs
 
 
 def _no_cluster(reference: SecretReference) -> str:
-    raise KubewrightError(f"it is in {reference}, and no cluster is asked here")
+    raise KubewrightError(f"its value is in {reference}, and this command does not contact a cluster")
 
 
 class Project(Struct, frozen=True, kw_only=True):
@@ -57,7 +57,7 @@ class Project(Struct, frozen=True, kw_only=True):
     declared_settings: frozenset[str] = frozenset()
     """Those that the project file names, whether or not they have a value."""
     declared_secrets: frozenset[str] = frozenset()
-    """Settings that the project file marks `secret: true`, whether or not this stack has set them."""
+    """Settings that the project marks `secret: true`, whether or not this stack has set them."""
     policies: tuple[Policy, ...] = ()
 
     def invocation(self) -> Invocation:
@@ -91,7 +91,7 @@ def load_project(directory: Path, stack: str) -> Project:
             remedy="Start a project with `kubewright new`, name its folder with -C, or give --project NAME.",
         )
     file = read_mapping_file(path)
-    runtime = _runtime(file, is_pulumis=path.stem == "Pulumi")
+    runtime = _runtime(file, is_pulumi_file=path.stem == "Pulumi")
     known = [*_KEYS, *(PROGRAM_KEYS if runtime == "yaml" else ())]
     if path.stem == "Pulumi":
         known += [*_PULUMI_KEYS, "requiredPulumiVersion"]
@@ -106,6 +106,7 @@ def load_project(directory: Path, stack: str) -> Project:
     declared_names = [key.removeprefix(f"{name}:") for key in declared]
     settings = _with_environment(settings, declared_names)
     main = (field(file, file.value, "main", str) or "").replace("\\", "/")
+    yaml_program = find_file(directory / main, "Main") if runtime == "yaml" else None
     return Project(
         name=name,
         stack=stack,
@@ -118,7 +119,7 @@ def load_project(directory: Path, stack: str) -> Project:
         state=field(file, file.value, "state", str),
         declared_settings=frozenset(declared_names),
         policies=_policies(file, directory),
-        declared_secrets=frozenset(key for key, entry in declared.items() if dig(entry, "secret")),
+        declared_secrets=_declared_secrets(file, name, yaml_program),
         **structs.asdict(settings),
     )
 
@@ -128,6 +129,18 @@ def bare_project(name: str, directory: Path, stack: str) -> Project:
     directory = directory.absolute()
     settings = _with_environment(read_stack(directory, stack), [])
     return Project(name=check_name(name, "project"), stack=stack, directory=directory, **structs.asdict(settings))
+
+
+def _declared_secrets(file: Located, project: str, yaml_program: Path | None) -> frozenset[str]:
+    """Return the settings that are marked `secret: true`. A YAML program may declare them in its own file too."""
+    files = [file, read_mapping_file(yaml_program)] if yaml_program else [file]
+    return frozenset(
+        str(entry.get("name") or key.removeprefix(f"{project}:"))
+        for declaring in files
+        for section in ("config", "configuration")
+        for key, entry in field(declaring, declaring.value, section, dict).items()
+        if dig(entry, "secret")
+    )
 
 
 def _with_environment(settings: StackSettings, declared: list[str]) -> StackSettings:
@@ -150,7 +163,7 @@ def _policies(file: Located, directory: Path) -> tuple[Policy, ...]:
     return tuple(parse_policy(command, directory, file.source_at("policies", index)) for index, command in commands)
 
 
-def _runtime(file: Located, *, is_pulumis: bool) -> str | None:
+def _runtime(file: Located, *, is_pulumi_file: bool) -> str | None:
     runtime = file.value.get("runtime")
     runtime = runtime.get("name") if isinstance(runtime, dict) else runtime
     if runtime is None:
@@ -159,7 +172,7 @@ def _runtime(file: Located, *, is_pulumis: bool) -> str | None:
             return None
         remedy = "Add `runtime:` with python, go, typescript or yaml."
         raise KubewrightError("the project has no runtime", remedy=remedy, source=file.source)
-    if is_pulumis and runtime in ONLY_PULUMIS:
+    if is_pulumi_file and runtime in ONLY_PULUMIS:
         return str(runtime)
     if str(runtime) not in _RUNTIMES:
         raise unknown_name_error("runtime", str(runtime), _RUNTIMES, file.source_at("runtime"))
