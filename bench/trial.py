@@ -10,7 +10,7 @@ from bench.fleet import KINDS, fleet
 from bench.relay import delayed
 from kubewright.graph.errors import KubewrightError
 from kubewright.sandbox.control import Sandbox
-from kubewright.sandbox.settings import Options
+from kubewright.sandbox.settings import SandboxOptions
 
 STEPS = {
     "create": "create",
@@ -26,7 +26,7 @@ def trial(tool: str, size: int, round_trip_ms: int, steps: Collection[str]) -> I
     with TemporaryDirectory(prefix="kubewright-bench-") as temporary:
         sandbox = Sandbox(Path(temporary, "cluster"))
         try:
-            with delayed(sandbox.up(Options(controllers=False)), round_trip_ms) as kubeconfig:
+            with delayed(sandbox.up(SandboxOptions(controllers=False)), round_trip_ms) as kubeconfig:
 
                 def contender_in(namespace: str) -> Contender:
                     direct.create_namespace(sandbox.kubeconfig, namespace)

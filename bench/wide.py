@@ -15,7 +15,7 @@ import click
 from bench import direct
 from bench.fleet import fleet, write_fleet
 from kubewright.sandbox.control import Sandbox
-from kubewright.sandbox.settings import Options
+from kubewright.sandbox.settings import SandboxOptions
 from scripts import dev_programs
 
 KUBEWRIGHT = Path(sys.executable).with_name("kubewright")
@@ -139,7 +139,7 @@ def report(title: str, measure: Callable[[Path], Iterator[Row]]) -> None:
         os.chdir(folder)
         sandbox = Sandbox(Path(folder, "cluster"))
         try:
-            kubeconfig = sandbox.up(Options(controllers=False))
+            kubeconfig = sandbox.up(SandboxOptions(controllers=False))
             os.environ.update(KUBECONFIG=str(kubeconfig), XDG_STATE_HOME=folder, KUBECACHEDIR=folder)
             rows = list(measure(kubeconfig))
         finally:

@@ -19,7 +19,7 @@ import yaml
 
 from kubewright.graph.values import Json, Manifest
 from kubewright.sandbox.control import Sandbox
-from kubewright.sandbox.settings import Options
+from kubewright.sandbox.settings import SandboxOptions
 from kubewright.tools import programs
 from scripts import dev_programs
 
@@ -279,7 +279,7 @@ def main() -> int:
         sandbox = Sandbox(Path(folder, "sandbox"))
         try:
             # Webhooks are off, since no chart's server really runs in a sandbox.
-            return 0 if report(Cluster(sandbox.up(Options()), Path(folder)), charts) else 1
+            return 0 if report(Cluster(sandbox.up(SandboxOptions()), Path(folder)), charts) else 1
         finally:
             sandbox.down()
 

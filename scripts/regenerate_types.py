@@ -11,11 +11,11 @@ from kubewright.codegen.files import write_generated
 from kubewright.codegen.python.emitter import emit
 from kubewright.kube.config import load_connection
 from kubewright.sandbox.control import Sandbox
-from kubewright.sandbox.settings import Options
+from kubewright.sandbox.settings import SandboxOptions
 
 sandbox = Sandbox.named("regenerate-types")
 try:
-    kubeconfig = sandbox.up(Options(controllers=False, all_apis=True))
+    kubeconfig = sandbox.up(SandboxOptions(controllers=False, all_apis=True))
     model = asyncio.run(served_model(load_connection(kubeconfig, None)))
 finally:
     sandbox.down()

@@ -12,7 +12,7 @@ from support.commands import kubectl_for, kw_for
 from support.languages import Workspace
 
 from kubewright.sandbox.control import Sandbox
-from kubewright.sandbox.settings import Options
+from kubewright.sandbox.settings import SandboxOptions
 from kubewright.tools import programs
 
 SHARED = "KUBEWRIGHT_TEST_FOLDER"
@@ -54,17 +54,17 @@ def kubeconfig(safe_environment):
     """The cluster that tests share, with webhook admission on."""
     if given := os.environ.get("KUBEWRIGHT_TEST_KUBECONFIG"):
         return Path(given).absolute()
-    return Sandbox(Path(os.environ[SHARED], "shared")).up(Options(webhooks=True))
+    return Sandbox(Path(os.environ[SHARED], "shared")).up(SandboxOptions(webhooks=True))
 
 
 @pytest.fixture
 def new_sandbox():
-    """Starts clusters for one test alone: `new_sandbox(controllers=False)` takes the fields of `Options`."""
+    """Starts clusters for one test alone: `new_sandbox(controllers=False)` takes the fields of `SandboxOptions`."""
     sandboxes = []
 
     def start(**options):
         sandboxes.append(sandbox := Sandbox.named(f"private-{secrets.token_hex(4)}"))
-        sandbox.up(Options(**options))
+        sandbox.up(SandboxOptions(**options))
         return sandbox
 
     yield start

@@ -10,13 +10,13 @@ from support.proxy import Answer
 from support.stacks import ManifestStack, config_map, kubeconfig_with_rights
 
 from kubewright.sandbox.control import Sandbox
-from kubewright.sandbox.settings import Options
+from kubewright.sandbox.settings import SandboxOptions
 
 
 @pytest.fixture(scope="module")
 def other(safe_environment):
     sandbox = Sandbox.named("other")
-    yield sandbox.up(Options(controllers=False))
+    yield sandbox.up(SandboxOptions(controllers=False))
     sandbox.down()
 
 

@@ -9,7 +9,7 @@ from support.worlds import Admin
 
 from kubewright.sandbox.binaries import kubernetes_version
 from kubewright.sandbox.control import Sandbox
-from kubewright.sandbox.settings import Options
+from kubewright.sandbox.settings import SandboxOptions
 
 # In Kubernetes 1.29, admission policies are in beta and off by default.
 IS_BETA = kubernetes_version().startswith("1.29.")
@@ -43,7 +43,7 @@ def add_policy(admin, name, operation, match):
 def cluster_with_policies(safe_environment):
     """A cluster of its own, since a policy changes how every run in the cluster checks its plan."""
     sandbox = Sandbox.named("admission")
-    path = sandbox.up(Options(controllers=False, webhooks=True, apiserver_flags=FLAGS))
+    path = sandbox.up(SandboxOptions(controllers=False, webhooks=True, apiserver_flags=FLAGS))
     admin, kubectl = Admin(path), kubectl_for(path)
     add_policy(admin, "frozen", "UPDATE", {"objectSelector": {"matchLabels": FROZEN["labels"]}})
     add_policy(admin, "strict", "CREATE", {"namespaceSelector": {"matchLabels": STRICT["labels"]}})

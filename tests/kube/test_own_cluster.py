@@ -23,17 +23,18 @@ from kubewright.kube.apis import CONFIG_MAPS
 from kubewright.kube.client import Listing
 from kubewright.kube.requests import Request
 from kubewright.manifest.serializer import to_json
+from kubewright.sandbox.binaries import find_binaries
 from kubewright.sandbox.commands import command
 from kubewright.sandbox.control import Sandbox
 from kubewright.sandbox.processes import Process
-from kubewright.sandbox.settings import Options, Settings, url
+from kubewright.sandbox.settings import SandboxOptions, SandboxSettings, url
 
 
 @pytest.fixture(scope="module")
 def sandbox(safe_environment):
     """A server that takes two writes at a time, where `ada` may edit ConfigMaps."""
     flags = "--enable-priority-and-fairness=false", "--max-mutating-requests-inflight=2"
-    (own := Sandbox.named("client")).up(Options(controllers=False, apiserver_flags=flags))
+    (own := Sandbox.named("client")).up(SandboxOptions(controllers=False, apiserver_flags=flags))
     kubectl = kubectl_for(own.kubeconfig)
     kubectl("create", "role", "maps", "--verb=*", "--resource=configmaps")
     kubectl("create", "rolebinding", "maps", "--role=maps", "--user=ada")
@@ -94,7 +95,8 @@ def second_apiserver(sandbox, edited):
     with socket.create_server(("127.0.0.1", 0)) as reserved:
         port = reserved.getsockname()[1]
     process = Process(sandbox.directory, "second-apiserver")
-    process.start(command("kube-apiserver", Settings(Options(), replace(sandbox.settings.ports, apiserver=port))))
+    settings = SandboxSettings(SandboxOptions(), replace(sandbox.settings.ports, apiserver=port))
+    process.start(command("kube-apiserver", settings, find_binaries(["kube-apiserver"])))
     try:
         kubeconfig = edited(sandbox.kubeconfig, cluster={"server": url(port)})
         eventually(lambda: kubectl_for(kubeconfig)("get", "--raw=/readyz", code=None) == "ok", timeout=180)

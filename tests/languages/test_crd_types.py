@@ -15,7 +15,7 @@ from kubewright.codegen.crds import read_crds
 from kubewright.codegen.model import OBJECT_META
 from kubewright.manifest.sources import load_manifests
 from kubewright.sandbox.control import Sandbox
-from kubewright.sandbox.settings import Options
+from kubewright.sandbox.settings import SandboxOptions
 
 LANGUAGES = ["python", "go", "typescript"]
 HOSTILE_CRDS = Path(__file__).with_name("hostile-crds.yaml")
@@ -27,7 +27,7 @@ STRUCTURE = {"type", "nullable", "x-kubernetes-int-or-string", "x-kubernetes-pre
 def cluster():
     """CRDs are cluster-wide, so these get a cluster of their own."""
     sandbox = Sandbox.named("crd-types")
-    yield sandbox.up(Options(controllers=False))
+    yield sandbox.up(SandboxOptions(controllers=False))
     sandbox.down()
 
 

@@ -14,7 +14,7 @@ from support.waiting import eventually
 from kubewright.graph.errors import KubewrightError
 from kubewright.sandbox.control import Sandbox, ensure
 from kubewright.sandbox.processes import Process
-from kubewright.sandbox.settings import LOOPBACK, Options
+from kubewright.sandbox.settings import LOOPBACK, SandboxOptions
 
 kw = kw_for(None)
 
@@ -90,7 +90,8 @@ def test_it_comes_back_after_a_crash_and_goes_with_down(sandbox):
 def test_the_api_server_restarts_alone(new_sandbox):
     sandbox = new_sandbox(controllers=False, all_apis=True)
     etcd, apiserver = (process.pid() for process in sandbox.processes())
-    sandbox.restart_apiserver()
+    sandbox.kill("kube-apiserver")
+    sandbox.up()
     assert [process.pid() in (etcd, apiserver) for process in sandbox.processes()] == [True, False]
     assert "v1alpha1" in kubectl_for(sandbox.kubeconfig)("api-versions")
 
@@ -98,7 +99,7 @@ def test_the_api_server_restarts_alone(new_sandbox):
 def test_a_failed_start_says_why_and_leaves_nothing_running(tmp_path):
     sandbox = Sandbox(tmp_path / "broken")
     with pytest.raises(KubewrightError, match=r"(?s)kube-apiserver ended.*unknown flag: --nonsense"):
-        sandbox.up(Options(controllers=False, apiserver_flags=("--nonsense",)))
+        sandbox.up(SandboxOptions(controllers=False, apiserver_flags=("--nonsense",)))
     assert not any(process.is_running() for process in sandbox.processes())
 
 

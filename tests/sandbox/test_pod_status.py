@@ -94,7 +94,7 @@ def test_a_mistaken_annotation_is_named(orders):
 def test_a_settled_pod_needs_no_further_write():
     subject = pod()
     later = report(subject, STARTED + 1000)
-    assert (later.status, later.lasts) == (subject["status"], math.inf)
+    assert (later.status, later.changes_in) == (subject["status"], math.inf)
 
 
 def test_restarts_back_off():

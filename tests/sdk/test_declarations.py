@@ -174,7 +174,7 @@ def test_config_is_typed(graph_of):
         ("str(ip)", "cannot be turned into text"),
         ('"%s" % ip', "cannot be turned into text"),
         ('"a" + ip', "cannot be added to"),
-        ("ip or 1", "cannot be tested"),
+        ("ip or 1", "cannot be used as a condition"),
         ('ip == "None"', "cannot be compared"),
         ("list(service.spec.ports)", "cannot be looped over"),
         ("range(service.metadata.generation)", "cannot be turned into a number"),

@@ -12,7 +12,7 @@ from google.protobuf import json_format
 
 from kubewright.sandbox.control import Sandbox
 from kubewright.sandbox.credentials import create_credentials
-from kubewright.sandbox.settings import SETTINGS_FILE, Options
+from kubewright.sandbox.settings import SETTINGS_FILE, SandboxOptions
 from support.gke import Gke, Refusal, new
 
 TOKENS = [f"ya29.{secrets.token_hex(12)}" for _ in range(20)]
@@ -56,7 +56,7 @@ class Sandboxes:
     """Each cluster is a new control plane, which lets in Google's tokens and ends when the cluster is deleted."""
 
     def __init__(self, *, controllers=False):
-        self._options = Options(controllers=controllers)
+        self._options = SandboxOptions(controllers=controllers)
         self.running = {}
 
     def start(self):

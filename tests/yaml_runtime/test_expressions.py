@@ -158,4 +158,4 @@ def test_variables_cannot_multiply_without_bound(error_of, form):
 
 def test_a_very_long_chain_is_refused(error_of):
     rows = [f"  v{n}: ${{v{n + 1}}}" for n in range(3000)]
-    assert "too long a chain" in error_of("variables:\n" + "\n".join(rows) + "\n  v3000: x")
+    assert "a chain that is too long" in error_of("variables:\n" + "\n".join(rows) + "\n  v3000: x")

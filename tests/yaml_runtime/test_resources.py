@@ -197,7 +197,7 @@ def test_components(graph_of):
         ("{type: POD, options: {ignoreChanges: ['a[']}}", "is not a field path"),
         ("{type: POD, options: {customTimeouts: {create: soon}}}", "soon"),
         ("{type: POD, options: {transforms: [{mach: {}}]}}", "Did you mean match?"),
-        ("{type: POD, defaultProvider: true}", "defaultProvider goes on one provider"),
+        ("{type: POD, defaultProvider: true}", "defaultProvider can be set on only one provider"),
         ("{type: POD, get: {id: a/b/c}}", "`namespace/name`"),
         ("{type: POD, get: {id: a, from: '${bad}'}}", "from takes a component"),
         ("{type: 'pulumi:providers:kubernetes', properties: {renderYamlToDirectory: x}}", "kubewright render"),

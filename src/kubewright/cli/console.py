@@ -10,11 +10,11 @@ import click
 
 from kubewright.api import KubewrightError, Plan, RunFailed
 from kubewright.cli.arguments import Arguments
-from kubewright.cli.views.progress import Progress, open_progress
+from kubewright.cli.views.progress import ProgressView, open_progress
 
 
 class Console:
-    def __init__(self, arguments: Arguments, progress: Progress) -> None:
+    def __init__(self, arguments: Arguments, progress: ProgressView) -> None:
         self.arguments, self._progress = arguments, progress
         self.stack = arguments.open_stack(progress.show)
 
@@ -36,8 +36,8 @@ class Console:
             return False
 
 
-class _Verbose(logging.Handler):
-    def __init__(self, progress: Progress, redact: Callable[[str], str]) -> None:
+class _VerboseHandler(logging.Handler):
+    def __init__(self, progress: ProgressView, redact: Callable[[str], str]) -> None:
         super().__init__()
         self._progress, self._redact = progress, redact
 
@@ -53,9 +53,9 @@ def open_console(*, events: bool = False, **options: Any) -> Iterator[Console]:
         console = Console(arguments, progress)
         if arguments.verbose:
             logger = logging.getLogger("kubewright")
-            logger.handlers, logger.propagate = [_Verbose(progress, console.stack.redact)], False
+            logger.handlers, logger.propagate = [_VerboseHandler(progress, console.stack.redact)], False
             logger.setLevel(logging.DEBUG)
         try:
             yield console
-        except RunFailed:  # The events have told all about it.
+        except RunFailed:  # The events have already shown the failure.
             raise click.exceptions.Exit(1) from None

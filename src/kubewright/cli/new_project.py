@@ -18,18 +18,18 @@ LANGUAGES = ("python", *_WITH_OWN_SDK, "yaml")
 
 
 def project_name(directory: Path) -> str:
-    """A name that also serves for the project's namespace."""
+    """Return the folder's name in a form that is also valid for the project's namespace."""
     return "-".join(re.findall("[a-z0-9]+", directory.resolve().name.lower()))[:40].rstrip("-") or "app"
 
 
 def directory_option(directory: Path) -> str:
-    """What a command needs to find the project, with its leading space."""
+    """Return the -C option that finds the project, with its leading space."""
     return "" if directory == Path() else f" -C {shlex.quote(str(directory))}"
 
 
-def create_project(language: str, directory: Path, own: Mapping[str, str]) -> None:
-    """Write the language's template, with the `own` files laid over it. No file is ever overwritten."""
-    files = _template(language, directory) | {directory / name: text for name, text in own.items()}
+def create_project(language: str, directory: Path, overrides: Mapping[str, str]) -> None:
+    """Write the language's template, with the files in `overrides` added or replaced. No file is ever overwritten."""
+    files = _template(language, directory) | {directory / name: text for name, text in overrides.items()}
     if existing := find_project_file(directory) or next(filter(os.path.lexists, files), None):
         raise KubewrightError("this file exists already", remedy="Choose another folder.", source=Source(str(existing)))
     if language in _WITH_OWN_SDK:

@@ -1,4 +1,4 @@
-"""The standard streams, made fit for a run whatever they were given as."""
+"""Prepares the standard streams, which may be closed, piped or in any locale."""
 
 import io
 import os
@@ -6,8 +6,8 @@ import sys
 from typing import Any, TextIO
 
 
-class _Outlet(io.FileIO):
-    """A reader that leaves, as `head` does, must not stop a run halfway through its changes."""
+class _PipeWriter(io.FileIO):
+    """A reader that closes the pipe early, as `head` does, must not stop a run halfway through its changes."""
 
     def write(self, data: Any, /) -> int:
         try:
@@ -17,7 +17,7 @@ class _Outlet(io.FileIO):
 
 
 def prepare() -> None:
-    """A closed stream leads nowhere, and text is UTF-8 in any locale."""
+    """Replace closed streams with the null device, and write UTF-8 in any locale."""
     sys.stdin = sys.stdin or os.fdopen(os.open(os.devnull, os.O_RDONLY))
     sys.stdout = _writer(sys.stdout, "surrogateescape")
     sys.stderr = _writer(sys.stderr, "backslashreplace")
@@ -28,5 +28,5 @@ def _writer(stream: TextIO | None, errors: str) -> TextIO:
         binary = stream.buffer
     else:
         number = stream.fileno() if stream else os.open(os.devnull, os.O_WRONLY)
-        binary = io.BufferedWriter(_Outlet(number, "w", closefd=False))
+        binary = io.BufferedWriter(_PipeWriter(number, "w", closefd=False))
     return io.TextIOWrapper(binary, "utf-8", errors, line_buffering=True)

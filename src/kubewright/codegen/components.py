@@ -61,15 +61,15 @@ _METADATA = (
     Field("generation", _INTEGER),
 )
 _GENERATED = (
-    Field("rotation", JSON, doc="A change of this makes a new value."),
+    Field("rotation", JSON, doc="Changing this generates a new value."),
     Field("renamedFrom", STRING, doc="The former name, whose value it takes over."),
 )
 _PASSWORD = (
     Field("length", _INTEGER, doc="By default 32."),
     Field("alphabet", STRING, doc="By default, letters and digits."),
-    Field("minimums", MapOf(_INTEGER), doc="For some characters, how many of them it has at least."),
+    Field("minimums", MapOf(_INTEGER), doc="Maps sets of characters to their least counts."),
     Field("secret", _FLAG, doc="If false, it is shown and can be part of a name."),
-    Field("initial", STRING, doc="Used in place of the first value that would be drawn."),
+    Field("initial", STRING, doc="Used in place of the first generated value."),
     *_GENERATED,
     Field("value", STRING, read_only=True),
 )
@@ -91,7 +91,9 @@ _NODES = {
     "configFile": Shape("ConfigFile", (Field("file", STRING, required=True),), doc="The objects in one file or URL."),
     "configGroup": Shape("ConfigGroup", _CONFIG_GROUP, doc="The objects in any mix of files, YAML text and values."),
     "directory": Shape("Directory", _DIRECTORY, doc="The objects that a kustomization builds."),
-    "password": Shape("Password", _PASSWORD, doc="A random text that is drawn once, kept in the vault, and masked."),
+    "password": Shape(
+        "Password", _PASSWORD, doc="A random string that is generated once, kept in the vault, and masked."
+    ),
     "certificate": Shape("Certificate", _CERTIFICATE, doc="A certificate and its key, which up renews in time."),
     "object": Shape("CustomResource", _CUSTOM, open=True, doc="An object of any apiVersion and kind."),
 }

@@ -95,4 +95,4 @@ def _exit_error(process: subprocess.Popen[bytes], early_exit_remedy: str) -> Kub
     if (status := _wait_or_kill(process)) == 0:
         return KubewrightError("the program ended before the engine was done with it", remedy=early_exit_remedy)
     how = f"was ended by signal {-status}" if status < 0 else f"exited with status {status}"
-    return KubewrightError(f"the program {how}", remedy="What it printed is above.")
+    return KubewrightError(f"the program {how}", remedy="Its output is above.")

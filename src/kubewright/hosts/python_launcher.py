@@ -14,7 +14,7 @@ OLDEST = (3, 11)
 def too_old(virtualenv: str, version: "tuple[int, int]") -> "dict[str, str]":
     return {
         "message": "the environment {} has Python {}.{}".format(virtualenv, *version),
-        "remedy": "Make it again with Python {}.{} or later.".format(*OLDEST),
+        "remedy": "Recreate it with Python {}.{} or later.".format(*OLDEST),
     }
 
 

@@ -17,7 +17,7 @@ from kubewright.hosts.virtualenv import interpreter
 from kubewright.sdk.link import ENGINE_FILE, LINK_FOLDER
 from kubewright.tools.blocking_process import run_captured
 
-_QUESTION = """
+_INSPECT_SCRIPT = """
 import json, sys, sysconfig
 from importlib.util import find_spec
 found = find_spec("kubewright")
@@ -25,7 +25,7 @@ print(json.dumps([sys.version_info[:2], sysconfig.get_path("purelib"), found and
 """
 
 
-class _Facts(Struct, array_like=True):
+class _EnvironmentInfo(Struct, array_like=True):
     version: tuple[int, int]
     site_packages: str
     kubewright_file: str | None
@@ -33,13 +33,13 @@ class _Facts(Struct, array_like=True):
 
 def link_sdk(virtualenv: Path) -> Path | None:
     """Return the link, or None if the environment has a kubewright of its own, which is left alone."""
-    facts = _ask(virtualenv)
-    if facts.version < OLDEST:
-        failure = too_old(str(virtualenv), facts.version)
+    info = _inspect(virtualenv)
+    if info.version < OLDEST:
+        failure = too_old(str(virtualenv), info.version)
         raise KubewrightError(failure["message"], remedy=failure["remedy"])
-    folder = Path(facts.site_packages, LINK_FOLDER)
+    folder = Path(info.site_packages, LINK_FOLDER)
     link = folder / "kubewright"
-    if facts.kubewright_file and Path(facts.kubewright_file).parent != link:
+    if info.kubewright_file and Path(info.kubewright_file).parent != link:
         return None
     try:
         # A folder of its own keeps `pip install kubewright` from writing through the link.
@@ -54,15 +54,15 @@ def link_sdk(virtualenv: Path) -> Path | None:
     return link
 
 
-def _ask(virtualenv: Path) -> _Facts:
-    command = (interpreter(virtualenv), "-I", "-c", _QUESTION)
+def _inspect(virtualenv: Path) -> _EnvironmentInfo:
+    command = (interpreter(virtualenv), "-I", "-c", _INSPECT_SCRIPT)
     result = run_captured(command, stdin=subprocess.DEVNULL, encoding="utf-8", errors="replace")
     try:
         # What is installed there may print as it starts.
-        return msgspec.json.decode(result.stdout.strip().rpartition("\n")[2], type=_Facts)
+        return msgspec.json.decode(result.stdout.strip().rpartition("\n")[2], type=_EnvironmentInfo)
     except msgspec.DecodeError:
         raise KubewrightError(
             f"the environment's Python does not work: {result.stderr.strip()}",
-            remedy="Make the environment again.",
+            remedy="Recreate the virtual environment.",
             source=Source(str(virtualenv)),
         ) from None

@@ -14,14 +14,14 @@ def interpreter(virtualenv: Path) -> Path:
     if not virtualenv.exists():
         problem = "the project's environment does not exist"
     elif not ((virtualenv / "pyvenv.cfg").is_file() or (virtualenv / "conda-meta").is_dir()):
-        problem = "this is not a virtual environment, for it has no pyvenv.cfg"
+        problem = "this is not a virtual environment: it has no pyvenv.cfg"
     elif not (python.is_file() and os.access(python, os.X_OK)):
-        problem = f"the project's environment is broken: its {_PYTHON} is gone, or cannot be run"
+        problem = f"the project's environment is broken: its {_PYTHON} is missing or cannot be run"
     else:
         return python
     raise KubewrightError(
         problem,
-        remedy="Make it with `python3 -m venv` or `uv sync` and install the program's libraries, "
+        remedy="Create it with `python3 -m venv` or `uv sync` and install the program's libraries, "
         "or name another as runtime.options.virtualenv in the project file.",
         source=Source(str(virtualenv)),
     )

@@ -109,13 +109,10 @@ class ClusterReader:
 
     async def add_schemas(self, found: Iterable[FoundObject]) -> None:
         by_kind: dict[tuple[str, str], list[FoundObject]] = {}
-        for custom_resource in found:
-            if "uid" in custom_resource.manifest["metadata"] and not is_built_in(
-                key_of(custom_resource.manifest).group
-            ):
-                by_kind.setdefault(
-                    (custom_resource.manifest["apiVersion"], custom_resource.manifest["kind"]), []
-                ).append(custom_resource)
+        for found_object in found:
+            manifest = found_object.manifest
+            if "uid" in manifest["metadata"] and not is_built_in(key_of(manifest).group):
+                by_kind.setdefault((manifest["apiVersion"], manifest["kind"]), []).append(found_object)
         schemas = await gather_all(self._schema(*kind) for kind in by_kind)
         for same_kind, schema in zip(by_kind.values(), schemas, strict=True):
             for custom_resource in same_kind:

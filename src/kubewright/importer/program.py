@@ -19,7 +19,7 @@ from kubewright.project.secrets import variable_for
 
 _IDENTITY = ("name", "namespace")
 _SECRETS_HEADING = """\
-# A value that is read from an `object` goes with that object. To keep one elsewhere:
+# A value that is read from an `object` is lost when that object is deleted. To keep it elsewhere:
 #   kubewright config set NAME --env VARIABLE | --file PATH | --sops PATH
 secrets:
 """
@@ -67,7 +67,7 @@ def assemble(found: list[FoundObject], namespace: str | None, warn: Callable[[st
         if (namespaced := is_namespaced(*key.group_kind)) is not None:
             key = key._replace(namespace=(key.namespace or namespace or "") if namespaced else "")
         if by_key.setdefault(key, found_object).manifest != found_object.manifest:
-            warn(f"{key} was found twice, in different forms; the first is used")
+            warn(f"{key} was found twice, with different manifests; the first is used")
     types, extractor, declarations = TypeMatcher(), SecretExtractor(by_key), []
     keep_managed_by_label = cleanup.selects_by_managed_by_label([found_object.manifest for found_object in found])
     for key in sorted(by_key, key=_reading_order):

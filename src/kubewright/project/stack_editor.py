@@ -14,14 +14,14 @@ from kubewright.manifest.serializer import to_inline_yaml, to_json, to_yaml
 from kubewright.manifest.sources import read_location
 
 
-def set_entry(file: Path, section: str, name: str, value: Json, *, leaving: str) -> None:
-    """Set `name` under `section`, and remove it from the section named by `leaving`."""
+def set_entry(file: Path, section: str, name: str, value: Json, *, remove_from: str) -> None:
+    """Set `name` under `section`, and remove it from the section named by `remove_from`."""
     text, old = _read(file)
     wanted = old | {section: (old.get(section) or {}) | {name: value}}
     text = _replace(text, section, name, {name: value})
-    if name in (old.get(leaving) or {}):
-        wanted[leaving] = {key: entry for key, entry in old[leaving].items() if key != name} or None
-        text = _replace(text, leaving, name, {})
+    if name in (old.get(remove_from) or {}):
+        wanted[remove_from] = {key: entry for key, entry in old[remove_from].items() if key != name} or None
+        text = _replace(text, remove_from, name, {})
     _save(file, text, wanted)
 
 
@@ -50,7 +50,9 @@ def _save(file: Path, text: str, wanted: dict[str, Json]) -> None:
         is_right = False
     if not is_right:
         remedy = "Edit it by hand."
-        raise KubewrightError("its layout cannot be changed safely", remedy=remedy, source=Source(file.name))
+        raise KubewrightError(
+            "the layout of this file cannot be edited safely", remedy=remedy, source=Source(file.name)
+        )
     _write_atomically(file, text.replace("\n", "\r\n") if file.exists() and b"\r" in file.read_bytes() else text)
 
 
@@ -131,7 +133,6 @@ def _comment_of(row: str) -> str:
 
 
 def _write_atomically(file: Path, text: str) -> None:
-    """Replace the file atomically."""
     target = file.resolve()
     temporary = target.with_name(f".{target.name}.new")
     try:

@@ -1,4 +1,4 @@
-"""Which environment a Python project has."""
+"""Finds a Python project's virtual environment."""
 
 import os
 from pathlib import Path
@@ -14,7 +14,7 @@ _OPTIONS = ("virtualenv", "toolchain", "typechecker")
 def find_virtualenv(file: Located, directory: Path, main: str) -> Path | None:
     """Return the environment that the project file names, or else the .venv beside the program or that file.
 
-    It may be missing or broken. Only a command that runs the program minds that.
+    It may be missing or broken. Only a command that runs the program reports that.
     """
     options = {}
     if isinstance(runtime := file.value["runtime"], dict):

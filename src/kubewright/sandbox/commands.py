@@ -4,7 +4,7 @@ import sys
 from collections.abc import Mapping
 from pathlib import Path
 
-from kubewright.sandbox.settings import LOOPBACK, Options, Settings, url
+from kubewright.sandbox.settings import LOOPBACK, SandboxOptions, SandboxSettings, url
 
 # The API server dials webhooks and APIServices at their cluster IP: this range keeps those calls on this machine.
 SERVICE_RANGE = "127.96.0.0/16"
@@ -17,13 +17,13 @@ CONTROLLER_FLAGS = [
 ]
 
 
-def process_names(options: Options) -> list[str]:
+def process_names(options: SandboxOptions) -> list[str]:
     """Return the names in the order in which the processes start."""
     controllers = ["kube-controller-manager", "kube-scheduler", "node"] if options.controllers else []
     return ["etcd", "kube-apiserver", *controllers]
 
 
-def command(name: str, settings: Settings, binaries: Mapping[str, Path]) -> list[str]:
+def command(name: str, settings: SandboxSettings, binaries: Mapping[str, Path]) -> list[str]:
     if name == "node":
         return [sys.executable, "-P", "-m", "kubewright.sandbox.node"]
     flags = {
@@ -35,7 +35,7 @@ def command(name: str, settings: Settings, binaries: Mapping[str, Path]) -> list
     return [str(binaries[name]), *flags[name]]
 
 
-def _etcd(settings: Settings) -> list[str]:
+def _etcd(settings: SandboxSettings) -> list[str]:
     clients, peers = url(settings.ports.etcd), url(settings.ports.etcd_peer)
     tls = ["cert-file=internal.crt", "key-file=internal.key", "trusted-ca-file=internal-ca.crt", "client-cert-auth"]
     return [
@@ -51,7 +51,7 @@ def _etcd(settings: Settings) -> list[str]:
     ]
 
 
-def _apiserver(settings: Settings) -> list[str]:
+def _apiserver(settings: SandboxSettings) -> list[str]:
     options = settings.options
     # No controller lifts the taint that TaintNodesByCondition puts on a new Node.
     disabled = ["TaintNodesByCondition"]

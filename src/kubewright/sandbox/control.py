@@ -13,7 +13,7 @@ from msgspec import Struct
 from kubewright.graph.errors import KubewrightError
 from kubewright.sandbox.commands import process_names
 from kubewright.sandbox.processes import Process
-from kubewright.sandbox.settings import SETTINGS_FILE, USE_KIND, Options, Settings
+from kubewright.sandbox.settings import SETTINGS_FILE, USE_KIND, SandboxOptions, SandboxSettings
 
 
 class Sandbox(Struct, frozen=True):
@@ -36,12 +36,12 @@ class Sandbox(Struct, frozen=True):
         return self.directory / "kubeconfig"
 
     @property
-    def settings(self) -> Settings | None:
-        return Settings.load(self.directory)
+    def settings(self) -> SandboxSettings | None:
+        return SandboxSettings.load(self.directory)
 
     @property
-    def options(self) -> Options:
-        return settings.options if (settings := self.settings) else Options()
+    def options(self) -> SandboxOptions:
+        return settings.options if (settings := self.settings) else SandboxOptions()
 
     @property
     def _started(self) -> Path:
@@ -54,7 +54,7 @@ class Sandbox(Struct, frozen=True):
     def is_running(self) -> bool:
         return self._started.exists() and all(process.is_running() for process in self.processes())
 
-    def up(self, options: Options | None = None) -> Path:
+    def up(self, options: SandboxOptions | None = None) -> Path:
         """Start what is not running and return the kubeconfig. Without `options`, the last ones are kept."""
         if not self._runs_with(options):
             with self._locked():
@@ -68,10 +68,6 @@ class Sandbox(Struct, frozen=True):
             if not names or process.name in names:
                 process.kill()
 
-    def restart_apiserver(self) -> None:
-        self.kill("kube-apiserver")
-        self.up()
-
     def down(self) -> bool:
         """End the processes and delete the cluster. Returns whether there was one."""
         if not (self.directory / SETTINGS_FILE).exists():
@@ -82,11 +78,11 @@ class Sandbox(Struct, frozen=True):
                 shutil.rmtree(self.directory)
         return True
 
-    def _runs_with(self, options: Options | None) -> bool:
+    def _runs_with(self, options: SandboxOptions | None) -> bool:
         settings = self.settings
         return settings is not None and options in (None, settings.options) and self.is_running()
 
-    def _start(self, options: Options | None) -> None:
+    def _start(self, options: SandboxOptions | None) -> None:
         from kubewright.sandbox.startup import start
 
         self._prepare_directory()

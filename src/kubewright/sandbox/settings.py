@@ -13,7 +13,7 @@ SETTINGS_FILE = "kubewright-sandbox.json"
 """Also marks a folder as a sandbox, which may be deleted."""
 
 
-class Options(Struct, frozen=True):
+class SandboxOptions(Struct, frozen=True):
     controllers: bool = True
     """Whether the controller manager, the scheduler and the simulated node run."""
     webhooks: bool = False
@@ -30,14 +30,14 @@ class Ports(Struct, frozen=True):
     kubelet: int
 
 
-class Settings(Struct, frozen=True):
-    options: Options
+class SandboxSettings(Struct, frozen=True):
+    options: SandboxOptions
     ports: Ports
 
     @staticmethod
-    def load(directory: Path) -> "Settings | None":
+    def load(directory: Path) -> "SandboxSettings | None":
         try:
-            return msgspec.json.decode((directory / SETTINGS_FILE).read_bytes(), type=Settings)
+            return msgspec.json.decode((directory / SETTINGS_FILE).read_bytes(), type=SandboxSettings)
         except (FileNotFoundError, NotADirectoryError, msgspec.DecodeError):
             return None
 

@@ -14,7 +14,7 @@ from kubewright.sandbox.binaries import find_binaries
 from kubewright.sandbox.commands import command, process_names
 from kubewright.sandbox.credentials import create_credentials
 from kubewright.sandbox.processes import Process
-from kubewright.sandbox.settings import LOOPBACK, NODE_NAME, Options, Ports, Settings, url, write_private
+from kubewright.sandbox.settings import LOOPBACK, NODE_NAME, Ports, SandboxOptions, SandboxSettings, url, write_private
 
 TIMEOUT_SECONDS = 180
 # The API server answers these paths once the process has done its first work.
@@ -25,13 +25,13 @@ READINESS_PATHS = {
 }
 
 
-def start(directory: Path, options: Options) -> None:
+def start(directory: Path, options: SandboxOptions) -> None:
     if not (directory / "token").exists():
         create_credentials(directory)
     processes = [Process(directory, name) for name in process_names(options)]
-    before = Settings.load(directory)
+    before = SandboxSettings.load(directory)
     ports = before.ports if before and any(p.is_running() for p in processes) else _free_ports(before)
-    settings = Settings(options, ports)
+    settings = SandboxSettings(options, ports)
     binaries = find_binaries([process.name for process in processes if process.name != "node"])
     settings.save(directory)
     _write_kubeconfig(directory, ports.apiserver)
@@ -43,7 +43,7 @@ def start(directory: Path, options: Options) -> None:
         _wait_until_ready(wave, ports.apiserver)
 
 
-def _free_ports(before: Settings | None) -> Ports:
+def _free_ports(before: SandboxSettings | None) -> Ports:
     """Reuse the previous ports where they are still free, so that copies of the kubeconfig stay valid."""
     chosen = {}
     with ExitStack() as held:

@@ -47,7 +47,7 @@ def explain(error: BaseException, invocation: Invocation) -> KubewrightError:
 def _where_to_install(virtualenv: Path | None) -> str:
     if virtualenv:
         return f"Install the program's libraries in its environment, {virtualenv}."
-    return f"Make a .venv in the project, with the program's libraries. It has none, so it ran with {sys.executable}."
+    return f"The project has no .venv, so it ran with {sys.executable}. Create one and install the library there."
 
 
 def _format_exception(error: BaseException, directory: Path) -> list[str]:

@@ -1,4 +1,4 @@
-"""Passwords and certificates, which the engine makes once and keeps."""
+"""Passwords and certificates, which the engine generates once and keeps."""
 
 from collections.abc import Mapping, Sequence
 from typing import ClassVar, TypeAlias
@@ -14,7 +14,7 @@ Texts: TypeAlias = Sequence[Input[str]] | Output[Sequence[str]]
 Rotation: TypeAlias = Input[str] | Input[int]
 
 
-def given(inputs: Mapping[str, object]) -> dict[str, object]:
+def without_none(inputs: Mapping[str, object]) -> dict[str, object]:
     return {name: value for name, value in inputs.items() if value is not None}
 
 
@@ -29,7 +29,7 @@ class _Generated(Handle):
 
 
 class Password(_Generated):
-    """A random text that is drawn once, kept in the stack's vault, and masked."""
+    """A random string that is generated once, kept in the stack's vault, and masked."""
 
     _outputs = ("value",)
     value: Output[str]
@@ -48,9 +48,9 @@ class Password(_Generated):
         renamed_from: str | None = None,
         opts: Options | None = None,
     ) -> None:
-        """By default it has 32 letters and digits. `minimums` says how many of some characters it has at least.
+        """By default it has 32 letters and digits. `minimums` maps sets of characters to their least counts.
 
-        A change of `rotation` draws a new value. `initial` is used in place of the first one that would be drawn.
+        A change of `rotation` generates a new value. `initial` is used in place of the first generated value.
         With `secret=False` it is shown, and can be part of a name.
         """
         inputs = {
@@ -62,7 +62,7 @@ class Password(_Generated):
             "rotation": rotation,
             "renamedFrom": renamed_from,
         }
-        self._bind(declare("password", name, given(inputs), opts, "Password"))
+        self._bind(declare("password", name, without_none(inputs), opts, "Password"))
 
 
 class Certificate(_Generated):
@@ -102,4 +102,4 @@ class Certificate(_Generated):
             "rotation": rotation,
             "renamedFrom": renamed_from,
         }
-        self._bind(declare("certificate", name, given(inputs), opts, "Certificate"))
+        self._bind(declare("certificate", name, without_none(inputs), opts, "Certificate"))

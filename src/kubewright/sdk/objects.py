@@ -63,7 +63,8 @@ class Object(Resource):
     def _inputs(cls, fields: Mapping[str, object]) -> dict[str, object]:
         if reserved := fields.keys() & {"api_version", "kind"}:
             raise KubewrightError(
-                f"{cls._kind} sets `{min(reserved)}` itself", remedy="Use kw.CustomResource to choose."
+                f"{cls._kind} sets `{min(reserved)}` itself",
+                remedy="Leave it out, or use kw.CustomResource to set your own.",
             )
         return _manifest(cls._api_version, cls._kind, super()._inputs(fields))
 

@@ -30,7 +30,7 @@ def _unsupported(
 
 def refuse_assignment(field: object) -> NoReturn:
     raise KubewrightError(
-        f"cannot set {field!r}: what is declared cannot be edited",
+        f"cannot set {field!r}: a resource cannot be edited after it is declared",
         remedy="Pass the value in the declaration, or edit the object in a transform.",
     )
 
@@ -126,11 +126,13 @@ class Output(Deferred, Generic[T_co]):
 
         __str__ = __format__ = __fspath__ = _unsupported("turned into text", USE_FORMAT)
         __add__ = __radd__ = _unsupported("added to", USE_FORMAT)
-        __bool__ = _unsupported("tested", "Use output.or_else(fallback), or decide inside output.apply(...).")
+        __bool__ = _unsupported(
+            "used as a condition", "Use output.or_else(fallback), or decide inside output.apply(...)."
+        )
         __iter__ = __len__ = __contains__ = _unsupported("looped over, measured or searched")
         __eq__ = __ne__ = __lt__ = __le__ = __gt__ = __ge__ = _unsupported("compared")
         __int__ = __float__ = __index__ = _unsupported("turned into a number")
-        __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __floordiv__ = _unsupported("calculated with")
+        __sub__ = __rsub__ = __mul__ = __rmul__ = __truediv__ = __floordiv__ = _unsupported("used in arithmetic")
         __call__ = _unsupported("called")
         __hash__ = object.__hash__
 

@@ -65,7 +65,7 @@ class GraphBuilder:
     def check_not_in_callback(self, action: str) -> None:
         if self._ended:
             raise KubewrightError(
-                f"cannot {action} inside a callback, because the plan would not be whole",
+                f"cannot {action} inside a callback, because callbacks run after the plan is made",
                 remedy="Do it outside, and pass the Output that `apply` returns as an input.",
             )
 

@@ -5,8 +5,8 @@ from kubewright.sdk import config
 from kubewright.sdk.charts import Chart, Release
 from kubewright.sdk.components import Component
 from kubewright.sdk.functions import export, format, secret, to_json, unsecret
+from kubewright.sdk.generated_values import Certificate, Password
 from kubewright.sdk.handles import AnyCluster, Handle
-from kubewright.sdk.lasting import Certificate, Password
 from kubewright.sdk.objects import CustomResource, Patch
 from kubewright.sdk.options import Child, Options, Timeouts
 from kubewright.sdk.output import Input, Output

@@ -1,4 +1,4 @@
-"""Runs a project's `__main__.py` in this process, be that the engine's or one in the project's environment."""
+"""Runs a project's `__main__.py` in this process, which is the engine's or one in the project's environment."""
 
 import os
 import sys

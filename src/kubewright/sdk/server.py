@@ -22,7 +22,7 @@ from kubewright.sdk.script import run_script
 _STDIN = 0
 
 
-class Server:
+class ProgramServer:
     def __init__(self, requests: IO[bytes], answers: IO[bytes]) -> None:
         self._requests, self._answers = requests, answers
         self._encoder = Encoder()
@@ -75,4 +75,6 @@ def serve_script(virtualenv: Path) -> None:
         open(channel, "wb", closefd=False) as answers,
         ExitStack() as running,
     ):
-        Server(requests, answers).serve(lambda invocation: running.enter_context(run_script(invocation)), virtualenv)
+        ProgramServer(requests, answers).serve(
+            lambda invocation: running.enter_context(run_script(invocation)), virtualenv
+        )

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Any
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.sdk.declaration import declare
+from kubewright.sdk.generated_values import without_none
 from kubewright.sdk.handles import AnyCluster, Handle
-from kubewright.sdk.lasting import given
 from kubewright.sdk.options import Options
 from kubewright.sdk.output import Input, Output
 from kubewright.sdk.type_info import NoSuchField
@@ -37,7 +37,7 @@ class StackReference(Handle):
         """
         if cluster is not None:
             opts = replace(opts or Options(), cluster=cluster)
-        inputs = given({"stack": stack, "namespace": namespace, "state": state})
+        inputs = without_none({"stack": stack, "namespace": namespace, "state": state})
         self._bind(declare("stackReference", project, inputs, opts, "StackReference"))
 
     def output(self, name: str, /) -> "JsonOutput":

@@ -15,8 +15,8 @@ from kubewright.graph.values import UNKNOWN, Json, Manifest
 from kubewright.sdk.link import engine_python
 from kubewright.sdk.objects import Object
 from kubewright.sdk.program import GraphBuilder
-from kubewright.testing.client import render_apart
-from kubewright.testing.messages import Outcome, RenderedObject, Request
+from kubewright.testing.client import render_in_subprocess
+from kubewright.testing.messages import RenderedObject, RenderRequest, RenderResult
 
 __all__ = ["UNKNOWN", "Rendered", "render"]
 
@@ -24,7 +24,7 @@ __all__ = ["UNKNOWN", "Rendered", "render"]
 class Rendered:
     """What a program yields, unmasked. A value that only a cluster would know, and that is not given, is `UNKNOWN`."""
 
-    def __init__(self, rendered: Outcome) -> None:
+    def __init__(self, rendered: RenderResult) -> None:
         self.objects: list[Manifest] = [resource.body for resource in rendered.resources]
         self.outputs: dict[str, Json] = rendered.outputs
         self.left_out: list[str] = rendered.left_out
@@ -79,13 +79,13 @@ def render(
     A mistake in the program raises KubewrightError.
     """
     folder = None if callable(program) else str(program)
-    request = Request(folder, stack, namespace, config, secrets, live, stacks)
+    request = RenderRequest(folder, stack, namespace, config, secrets, live, stacks)
 
     def declare(invocation: Invocation) -> Graph:
         assert callable(program)
         return GraphBuilder(invocation).run(program)
 
     if python := engine_python():
-        return Rendered(render_apart(python, request, declare))
+        return Rendered(render_in_subprocess(python, request, declare))
     # Type checkers do not follow this import, so they need not read the whole engine.
     return Rendered(import_module("kubewright.testing.engine").render(request, declare))

@@ -1,7 +1,7 @@
 """Renders for a test that runs in a project's own environment, by starting the engine in kubewright's.
 
 The test sends its request as a line. If its program is a function, it then answers as any program does, until an empty
-line. The last line is the outcome.
+line. The last line is the result.
 """
 
 import json
@@ -13,14 +13,14 @@ from pathlib import Path
 
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph, Invocation
-from kubewright.sdk.server import Server
+from kubewright.sdk.server import ProgramServer
 from kubewright.sdk.values import to_value
-from kubewright.testing.messages import Outcome, Request, outcome_from_json
+from kubewright.testing.messages import RenderRequest, RenderResult, result_from_json
 
-_LINK_AGAIN = "If kubewright has moved or was installed anew, run `kubewright sdk` again."
+_LINK_AGAIN = "If kubewright has moved or was reinstalled, run `kubewright sdk` again."
 
 
-def render_apart(python: Path, request: Request, declare: Callable[[Invocation], Graph]) -> Outcome:
+def render_in_subprocess(python: Path, request: RenderRequest, declare: Callable[[Invocation], Graph]) -> RenderResult:
     line = json.dumps(to_value(vars(request), "testing.render")).encode() + b"\n"
     command = (python, "-P", "-m", "kubewright.testing.engine")
     try:
@@ -33,9 +33,9 @@ def render_apart(python: Path, request: Request, declare: Callable[[Invocation],
         engine.stdin.write(line)
         engine.stdin.flush()
         if request.folder is None:
-            Server(engine.stdout, engine.stdin).serve(declare, Path(sys.prefix))
+            ProgramServer(engine.stdout, engine.stdin).serve(declare, Path(sys.prefix))
         engine.stdin.close()
         answer = engine.stdout.read().strip()
     if not answer:
-        raise KubewrightError("the engine ended with no answer. What it printed is above", remedy=_LINK_AGAIN)
-    return outcome_from_json(json.loads(answer))
+        raise KubewrightError("kubewright's engine exited without an answer. Its output is above", remedy=_LINK_AGAIN)
+    return result_from_json(json.loads(answer))

@@ -19,11 +19,11 @@ from kubewright.graph.nodes import Graph, Invocation
 from kubewright.graph.protocol import Conversation
 from kubewright.graph.secrets import Redactor
 from kubewright.project.files import load_project
-from kubewright.testing.messages import Outcome, RenderedObject, Request, error_to_json, outcome_to_json
+from kubewright.testing.messages import RenderedObject, RenderRequest, RenderResult, error_to_json, result_to_json
 from kubewright.tools.loop import run_to_end
 
 
-def render(request: Request, declare: Callable[[Invocation], Graph]) -> Outcome:
+def render(request: RenderRequest, declare: Callable[[Invocation], Graph]) -> RenderResult:
     """`declare` runs the program, if that is a function."""
 
     def with_settings(base: Invocation) -> Invocation:
@@ -46,7 +46,7 @@ def render(request: Request, declare: Callable[[Invocation], Graph]) -> Outcome:
         work = offline.render(program, REGISTRY, invocation.directory, namespace or "default", Redactor())
         rendered = run_to_end(work)
     resources = [RenderedObject(resource.key, resource.body, resource.options) for resource in rendered.resources]
-    return Outcome(resources, rendered.outputs, rendered.left_out)
+    return RenderResult(resources, rendered.outputs, rendered.left_out)
 
 
 def _serve(from_test: BinaryIO, to_test: BinaryIO) -> None:
@@ -55,9 +55,9 @@ def _serve(from_test: BinaryIO, to_test: BinaryIO) -> None:
         to_test.flush()
         return from_test.readline()
 
-    request = Request(**json.loads(from_test.readline()))
+    request = RenderRequest(**json.loads(from_test.readline()))
     try:
-        answer = outcome_to_json(render(request, Conversation(exchange, str).start))
+        answer = result_to_json(render(request, Conversation(exchange, str).start))
     except KubewrightError as error:
         answer = error_to_json(error)
     to_test.write(b"\n" + json.dumps(answer).encode() + b"\n")

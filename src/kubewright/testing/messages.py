@@ -11,7 +11,7 @@ from kubewright.graph.wire import options_from_json, options_to_json
 
 
 @dataclass(frozen=True)
-class Request:
+class RenderRequest:
     """The arguments of `testing.render`."""
 
     folder: str | None
@@ -32,15 +32,15 @@ class RenderedObject:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class RenderResult:
     resources: list[RenderedObject]
     outputs: dict[str, Json]
     left_out: list[str]
 
 
-def outcome_to_json(outcome: Outcome) -> Json:
-    resources = [[found.key, found.body, options_to_json(found.options)] for found in outcome.resources]
-    return vars(outcome) | {"resources": resources}
+def result_to_json(result: RenderResult) -> Json:
+    resources = [[found.key, found.body, options_to_json(found.options)] for found in result.resources]
+    return vars(result) | {"resources": resources}
 
 
 def error_to_json(error: KubewrightError) -> Json:
@@ -52,8 +52,8 @@ def error_to_json(error: KubewrightError) -> Json:
     }
 
 
-def outcome_from_json(answer: Json) -> Outcome:
-    """Return the outcome that the answer holds, or raise its errors."""
+def result_from_json(answer: Json) -> RenderResult:
+    """Return the result that the answer holds, or raise its errors."""
     raise_all(
         [
             KubewrightError(message, remedy=remedy, subject=subject, source=source and Source(**source))
@@ -61,4 +61,4 @@ def outcome_from_json(answer: Json) -> Outcome:
         ]
     )
     resources = [RenderedObject(Key(*key), body, options_from_json(given)) for key, body, given in answer["resources"]]
-    return Outcome(resources, answer["outputs"], answer["left_out"])
+    return RenderResult(resources, answer["outputs"], answer["left_out"])

@@ -1,4 +1,4 @@
-"""Running a coroutine from plain code."""
+"""Runs a coroutine from synchronous code."""
 
 import asyncio
 from collections.abc import Awaitable

@@ -1,4 +1,4 @@
-"""Running coroutines together, and to their end."""
+"""Runs coroutines concurrently, and collects their errors."""
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Iterable
@@ -21,7 +21,7 @@ async def gather_results(work: Iterable[Awaitable[T]]) -> list[T | KubewrightErr
 
 
 def split_errors(results: Iterable[T | KubewrightError]) -> tuple[list[T], list[KubewrightError]]:
-    """The values, and each distinct error once."""
+    """Return the values, and each distinct error once."""
     values: list[T] = []
     errors: dict[str, KubewrightError] = {}
     for result in results:

@@ -97,9 +97,9 @@ def set_setting(
         remedy = f"Say where to read it with --env, --file or --sops, or set {variable_for(name)}."
         raise KubewrightError(f"{name} is a secret, and secrets are never written to {file.name}", remedy=remedy)
     if value is not None and not reference:
-        set_entry(file, "config", name, _parse_json(value) if as_json else from_argument(value), leaving="secrets")
+        set_entry(file, "config", name, _parse_json(value) if as_json else from_argument(value), remove_from="secrets")
     elif value is None and set(reference) in ({"env"}, {"file"}, {"sops"}, {"sops", "key"}):
-        set_entry(file, "secrets", name, reference, leaving="config")
+        set_entry(file, "secrets", name, reference, remove_from="config")
     else:
         raise click.UsageError("Give one of VALUE, --env, --file and --sops. --key can only be used with --sops.")
 

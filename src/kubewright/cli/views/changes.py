@@ -7,12 +7,11 @@ from collections.abc import Iterable, Sequence
 from msgspec import UNSET
 
 from kubewright.cli.views.fields import Line, field_lines, fits_on_a_line
-from kubewright.cli.views.style import ACTIONS, Span, counted
+from kubewright.cli.views.style import ACTIONS, BASIC_ACTIONS, Span, counted
 from kubewright.graph.kinds import CRD
 from kubewright.graph.plan import Change, FieldChange
 from kubewright.graph.values import Manifest
 
-_USUAL = ("create", "update", "delete")
 _SCHEMA_PATH = re.compile(r"spec\.versions\[name=[^\]]*\](\.schema\b|\Z)")
 _PATH_STEP = re.compile(r'(?:[^."\[]|\["(?:[^"\\]|\\.)*"\]|\[[^\]]*\])+')
 _LONGEST_OPEN_SCHEMA, _NAMES_WIDTH = 3, 50
@@ -21,7 +20,7 @@ _LONGEST_OPEN_SCHEMA, _NAMES_WIDTH = 3, 50
 def heading(change: Change, *more: Span) -> Line:
     look = ACTIONS[change.action]
     spans: list[Span] = [(str(change.key), look.style if change.action in ("delete", "replace") else "")]
-    if change.action not in _USUAL:
+    if change.action not in BASIC_ACTIONS:
         spans.append((f" ({change.action})", look.style))
     if change.unchecked:
         spans.append((" *", "dim"))

@@ -5,7 +5,7 @@ import msgspec
 from kubewright.api import Revision, Run, Write
 from kubewright.cli.views.fields import field_lines
 from kubewright.cli.views.safety import json_safe
-from kubewright.cli.views.style import ACTIONS, Span, counted, painted
+from kubewright.cli.views.style import ACTIONS, BASIC_ACTIONS, Span, counted, painted
 from kubewright.cli.views.tables import table
 from kubewright.graph.documents import identity
 from kubewright.graph.values import Json
@@ -51,7 +51,7 @@ def revision_json(revision: Revision) -> bytes:
 
 def _write_lines(write: Write) -> list[list[Span]]:
     look = ACTIONS[write.action]
-    asides: list[str] = [] if write.action in ("create", "update", "delete") else [write.action]
+    asides: list[str] = [] if write.action in BASIC_ACTIONS else [write.action]
     asides += [_OUTCOMES[write.outcome]] if write.outcome in _OUTCOMES else []
     lines: list[list[Span]] = [[(look.sign, look.style), (f" {write.key}", "")]]
     if asides:

@@ -1,4 +1,4 @@
-"""The lasting lines of a run: what happened to each object, and the result."""
+"""The permanent lines of a run: what happened to each object, and the result."""
 
 import time
 

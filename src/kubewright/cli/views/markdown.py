@@ -11,7 +11,7 @@ from kubewright.cli.views.changes import has_content, importance
 from kubewright.cli.views.detail import Detail
 from kubewright.cli.views.fields import Line
 from kubewright.cli.views.lead import TITLE, Lead, lead_of
-from kubewright.cli.views.outline import Outline, outline_of, whole_lines
+from kubewright.cli.views.outline import PlanOutline, outline_of, whole_lines
 from kubewright.cli.views.safety import one_line
 from kubewright.cli.views.style import counted, painted
 from kubewright.cli.views.text import component_titles, footnotes, loss_sentence, output_rows, totals
@@ -102,7 +102,7 @@ def _lead(lead: Lead) -> list[str]:
     return [f"**{TITLE}**", _fenced("text", lines)] if lines else []
 
 
-def _list_of_changes(outline: Outline, budget: _Budget) -> tuple[list[str], int, set[int]]:
+def _list_of_changes(outline: PlanOutline, budget: _Budget) -> tuple[list[str], int, set[int]]:
     """Its lines, how many changes are left out, and the ids of those that are shortened."""
     blocks, titles = outline.blocks, component_titles(outline)
     texts = [[_diff_line(line) for line in block.lines] for block in blocks]

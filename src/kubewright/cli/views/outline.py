@@ -1,7 +1,7 @@
 """The list of a plan's changes, by component, and folded where it would be too long to read.
 
 A long plan first says once what changes alike in many objects. If that is not enough, its updates only name their
-fields, and crowds of one kind become a line. The room that is left then goes to the most important diffs.
+fields, and many objects of one kind share a line. The room that is left then goes to the most important diffs.
 """
 
 from collections import Counter, defaultdict
@@ -35,7 +35,7 @@ class Block(Struct):
     """Whether it leaves out some of a diff."""
 
 
-class Outline(NamedTuple):
+class PlanOutline(NamedTuple):
     groups: dict[str, list[Block]]
     """By component. The objects that are in none come first."""
     hides_content: bool
@@ -54,20 +54,20 @@ def shown_changes(plan: Plan) -> list[Change]:
     return [*plan.changes, *(change for change in plan.unchanged if change.notes)]
 
 
-def outline_of(plan: Plan, detail: Detail, *, with_content: bool = True) -> Outline:
+def outline_of(plan: Plan, detail: Detail, *, with_content: bool = True) -> PlanOutline:
     changes = shown_changes(plan)
     new = [change for change in changes if view.has_content(change)]
     if detail is Detail.SUMMARY:
-        return Outline(_by_component(map(_summary, changes)), hides_content=False)
+        return PlanOutline(_by_component(map(_summary, changes)), hides_content=False)
     if detail is Detail.FULL:
         blocks = [Block(whole_lines(change, with_content=with_content), [change]) for change in changes]
-        return Outline(_by_component(blocks), hides_content=bool(new) and not with_content)
-    blocks = [_open(change, change.diff) for change in changes]
+        return PlanOutline(_by_component(blocks), hides_content=bool(new) and not with_content)
+    blocks = [_expanded(change, change.diff) for change in changes]
     if _rows(block for block in blocks if block.changes[0].diff) > _ROOM:
         blocks = _folded(changes)
     elif with_content and new and _add_content(blocks):
         new = []
-    return Outline(_by_component(blocks), hides_content=bool(new))
+    return PlanOutline(_by_component(blocks), hides_content=bool(new))
 
 
 def whole_lines(change: Change, *, with_content: bool = True) -> list[Line]:
@@ -109,14 +109,14 @@ def _summary(change: Change) -> Block:
     return Block([view.heading(change, *view.field_names(change.diff))], [change])
 
 
-def _open(change: Change, diff: Sequence[FieldChange]) -> Block:
+def _expanded(change: Change, diff: Sequence[FieldChange]) -> Block:
     """These fields of the change, with a CRD's schemas folded."""
     fields, schemas = view.split_schemas(msgspec.structs.replace(change, diff=diff)) if diff else ([], [])
     lines = [view.heading(change), *view.remarks(change), *view.diff_lines(fields), *schemas]
     return Block(lines, [change], is_folded=bool(schemas))
 
 
-def _closed(change: Change, diff: Sequence[FieldChange]) -> Block:
+def _collapsed(change: Change, diff: Sequence[FieldChange]) -> Block:
     return Block([view.heading(change, *view.field_names(diff)), *view.remarks(change)], [change], is_folded=bool(diff))
 
 
@@ -143,11 +143,11 @@ def _folded(changes: list[Change]) -> list[Block]:
         else:
             rest.append(entry)
     summaries = [*shared, *map(_nothing_else, alike.values())]
-    crowds, named = _crowds(rest, _FOLDED_ROOM // 3)
-    blocks = [_closed(*entry) for entry in named]
+    collapsed_kinds, named = _collapse_kinds(rest, _FOLDED_ROOM // 3)
+    blocks = [_collapsed(*entry) for entry in named]
     listed = (block for block in blocks if block.changes[0].diff)
-    _unfold(blocks, named, _FOLDED_ROOM - _rows([*summaries, *crowds, *listed]))
-    return [*summaries, *crowds, *blocks]
+    _unfold(blocks, named, _FOLDED_ROOM - _rows([*summaries, *collapsed_kinds, *listed]))
+    return [*summaries, *collapsed_kinds, *blocks]
 
 
 def _shared_fields(changes: list[Change]) -> tuple[list[Block], list[_Entry]]:
@@ -173,27 +173,27 @@ def _nothing_else(changes: list[Change]) -> Block:
     return Block([Line(0, _UPDATED, spans)], changes)
 
 
-def _crowds(entries: list[_Entry], room: int) -> tuple[list[Block], list[_Entry]]:
-    """Give the largest crowds of one kind a single line each, until the updates that are still named fit the room."""
+def _collapse_kinds(entries: list[_Entry], room: int) -> tuple[list[Block], list[_Entry]]:
+    """Give each of the most numerous kinds a single line, until the updates that are still named fit the room."""
     by_kind: dict[tuple[str, tuple[str, str]], list[_Entry]] = defaultdict(list)
     for entry in entries:
         if entry.is_plain and entry.diff:
             by_kind[entry.change.component, entry.change.key.group_kind].append(entry)
     named, blocks = sum(bool(entry.diff) for entry in entries), []
-    for crowd in sorted(by_kind.values(), key=len, reverse=True):
-        if named <= room or len(crowd) < _MANY:
+    for same_kind in sorted(by_kind.values(), key=len, reverse=True):
+        if named <= room or len(same_kind) < _MANY:
             break
-        named -= len(crowd)
-        fields = view.field_names([field for entry in crowd for field in entry.diff])
-        spans: list[Span] = [(f"{len(crowd):,} {crowd[0].change.kind} objects", "bold"), *fields]
-        blocks.append(Block([Line(0, _UPDATED, spans)], [entry.change for entry in crowd], is_folded=True))
+        named -= len(same_kind)
+        fields = view.field_names([field for entry in same_kind for field in entry.diff])
+        spans: list[Span] = [(f"{len(same_kind):,} {same_kind[0].change.kind} objects", "bold"), *fields]
+        blocks.append(Block([Line(0, _UPDATED, spans)], [entry.change for entry in same_kind], is_folded=True))
     unnamed = {change.key for block in blocks for change in block.changes}
     return blocks, [entry for entry in entries if entry.change.key not in unnamed]
 
 
 def _unfold(blocks: list[Block], entries: list[_Entry], room: int) -> None:
     """Open the blocks that fit the room: the important before the others, and the short before the long."""
-    opened = {index: _open(*entry) for index, entry in enumerate(entries) if entry.diff}
+    opened = {index: _expanded(*entry) for index, entry in enumerate(entries) if entry.diff}
     costs = {index: _rows([block]) - _rows([blocks[index]]) for index, block in opened.items()}
     too_long = []
     for index in sorted(opened, key=lambda index: (view.importance(entries[index].change), costs[index])):

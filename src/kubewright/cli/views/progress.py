@@ -18,7 +18,7 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Event, Finished, Planned, Waiting
 
 
-class Progress:
+class ProgressView:
     def __init__(self, json: bool, detail: Detail) -> None:
         self._json, self._detail = json, detail
         self._tally = Tally()
@@ -27,7 +27,7 @@ class Progress:
         self._gap_due = False
 
     def show(self, event: Event) -> None:
-        if self._tally.is_no_news(event):
+        if self._tally.is_uneventful(event):
             return
         with self._screen.lock:
             ended = self._tally.take(event)
@@ -65,8 +65,8 @@ class Progress:
 
 
 @contextmanager
-def open_progress(json: bool, detail: Detail = Detail.NORMAL) -> Iterator[Progress]:
-    progress = Progress(json, detail)
+def open_progress(json: bool, detail: Detail = Detail.NORMAL) -> Iterator[ProgressView]:
+    progress = ProgressView(json, detail)
     try:
         yield progress
     except KubewrightError as error:

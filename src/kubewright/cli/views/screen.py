@@ -1,4 +1,4 @@
-"""Stderr during a run: lasting lines and, on a terminal, a live board below them."""
+"""Stderr during a run: permanent lines and, on a terminal, a live board below them."""
 
 import threading
 import time
@@ -27,7 +27,7 @@ class Screen:
         self._began: float | None = None
 
     def add(self, *lines: str) -> None:
-        """Lasting lines, if any. Also starts the board once there is something to draw."""
+        """Print permanent lines, if any. Also start the board once there is something to draw."""
         with self.lock:
             self._backlog += lines
         if self._holds or self._drawing:

@@ -1,4 +1,4 @@
-"""How a stack's objects stand, for `status` and `refresh`."""
+"""The readiness and drift of a stack's objects, for `status` and `refresh`."""
 
 import click
 import msgspec

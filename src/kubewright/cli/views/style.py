@@ -12,24 +12,26 @@ Span: TypeAlias = tuple[str, Style]
 _CODES = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "magenta": 35, "cyan": 36, "alarm": "1;31"}
 
 
-class Look(NamedTuple):
+class ActionStyle(NamedTuple):
     sign: str
     style: Style
     doing: str
     done: str
 
 
-ACTIONS: dict[Action, Look] = {
-    "create": Look("+", "green", "creating", "created"),
-    "update": Look("~", "yellow", "updating", "updated"),
-    "replace": Look("!", "magenta", "replacing", "replaced"),
-    "delete": Look("-", "red", "deleting", "deleted"),
-    "adopt": Look("<", "cyan", "adopting", "adopted"),
-    "run": Look(">", "cyan", "running", "ran"),
-    "forget": Look("/", "cyan", "forgetting", "forgotten"),
-    "deferred": Look("?", "cyan", "planning", "resolved"),
-    "unchanged": Look("=", "dim", "checking", "ready"),
+ACTIONS: dict[Action, ActionStyle] = {
+    "create": ActionStyle("+", "green", "creating", "created"),
+    "update": ActionStyle("~", "yellow", "updating", "updated"),
+    "replace": ActionStyle("!", "magenta", "replacing", "replaced"),
+    "delete": ActionStyle("-", "red", "deleting", "deleted"),
+    "adopt": ActionStyle("<", "cyan", "adopting", "adopted"),
+    "run": ActionStyle(">", "cyan", "running", "ran"),
+    "forget": ActionStyle("/", "cyan", "forgetting", "forgotten"),
+    "deferred": ActionStyle("?", "cyan", "planning", "resolved"),
+    "unchanged": ActionStyle("=", "dim", "checking", "ready"),
 }
+BASIC_ACTIONS = ("create", "update", "delete")
+"""Everyone knows the signs of these. Other actions are also named beside their objects."""
 
 
 def painted(spans: list[Span], color: bool) -> str:

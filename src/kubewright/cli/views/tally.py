@@ -26,7 +26,7 @@ class Tally:
         self.skipped = 0
         self.unconfirmed = 0
 
-    def is_no_news(self, event: Event) -> bool:
+    def is_uneventful(self, event: Event) -> bool:
         """Whether it concerns an unchanged object that never had to be waited for."""
         if isinstance(event, Done) and event.unconfirmed:
             return False

@@ -5,12 +5,11 @@ from collections import Counter
 from kubewright.cli.views.detail import Detail
 from kubewright.cli.views.fields import Line, field_lines
 from kubewright.cli.views.lead import TITLE, Lead, lead_of
-from kubewright.cli.views.outline import Outline, outline_of, shown_changes
-from kubewright.cli.views.style import ACTIONS, Span, counted, painted
+from kubewright.cli.views.outline import PlanOutline, outline_of, shown_changes
+from kubewright.cli.views.style import ACTIONS, BASIC_ACTIONS, Span, counted, painted
 from kubewright.graph.plan import Plan
 
 _ALIGNED_UP_TO, _WIDTH, _MOST_REASONS = 48, 110, 5
-_USUAL = ("create", "update", "delete")
 
 
 def plan_text(plan: Plan, color: bool, *, late: bool = False, detail: Detail = Detail.NORMAL) -> str:
@@ -36,12 +35,12 @@ def output_rows(plan: Plan) -> list[list[Span]]:
     return [[("Outputs:", "bold")], *rows] if rows else []
 
 
-def component_titles(outline: Outline) -> dict[str, str]:
+def component_titles(outline: PlanOutline) -> dict[str, str]:
     """Where all changes are in one group, it needs no title."""
     return {name: f"In {name}:" for name in outline.groups if name} if len(outline.groups) > 1 else {}
 
 
-def _groups(outline: Outline) -> list[list[list[Span]]]:
+def _groups(outline: PlanOutline) -> list[list[list[Span]]]:
     widths = (_width(block.lines[0].spans) for block in outline.blocks if _has_one_field(block.lines))
     column = max((width for width in widths if width <= _ALIGNED_UP_TO), default=0)
     titles, groups = component_titles(outline), []
@@ -51,7 +50,7 @@ def _groups(outline: Outline) -> list[list[list[Span]]]:
     return groups
 
 
-def _what_is_left_out(lead: Lead, outline: Outline) -> list[list[Span]]:
+def _what_is_left_out(lead: Lead, outline: PlanOutline) -> list[list[Span]]:
     folded = outline.folded
     parts = {
         f"the whole diff of {counted(len(folded), 'object')}": folded,
@@ -84,7 +83,7 @@ def totals(plan: Plan) -> list[Span]:
         return [("No changes.", "bold"), (f" {counted(counts['unchanged'], 'object')} unchanged.", "")]
     spans: list[Span] = [("Plan: ", "bold")]
     for action, look in ACTIONS.items():
-        if (number := counts.get(action, 0)) or action in _USUAL:
+        if (number := counts.get(action, 0)) or action in BASIC_ACTIONS:
             spans += [(f"{number} {action}", look.style if number else "dim"), (", ", "")]
     return [*spans, (counted(len(plan.outputs), "output"), "")] if plan.outputs else spans[:-1]
 

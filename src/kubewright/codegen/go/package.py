@@ -3,11 +3,10 @@
 from collections.abc import Mapping
 
 from kubewright.codegen import components
-from kubewright.codegen.go.text import field_comment, field_names, quoted, tag, type_comment
+from kubewright.codegen.go.text import SCALAR_TYPES, field_comment, field_names, quoted, tag, type_comment
 from kubewright.codegen.model import JSON, Field, Kind, ListOf, Named, Package, Scalar, Shape, Type, imports_of
 from kubewright.codegen.runtimes import HEADER, describe, is_typed_object, path_in_sdk
 
-_PLAIN = {"string": "string", "quantity": "string", "integer": "int", "number": "float64", "boolean": "bool"}
 _NOT_INPUTS = ("apiVersion", "kind", "status")
 
 
@@ -75,8 +74,8 @@ class GoPackage:
         if isinstance(type_, Named):
             return pointer + self._qualified(type_, type_.name)
         if isinstance(type_, Scalar):
-            return f"{self._kw}Input[{_PLAIN[type_.name]}]" if type_.name in _PLAIN else self._value(type_)
-        if isinstance(type_.item, Scalar) and type_.item.name in _PLAIN:
+            return f"{self._kw}Input[{SCALAR_TYPES[type_.name]}]" if type_.name in SCALAR_TYPES else self._value(type_)
+        if isinstance(type_.item, Scalar) and type_.item.name in SCALAR_TYPES:
             return f"{self._kw}Input[{self._value(type_)}]"
         if isinstance(type_, ListOf):
             return f"[]{self._input(type_.item, '')}"
@@ -99,7 +98,7 @@ class GoPackage:
         if isinstance(type_, Named):
             return f"{self._kw}Object"
         if isinstance(type_, Scalar):
-            return _PLAIN.get(type_.name) or self._kw + ("JSON" if type_ == JSON else "IntOrString")
+            return SCALAR_TYPES.get(type_.name) or self._kw + ("JSON" if type_ == JSON else "IntOrString")
         return ("[]" if isinstance(type_, ListOf) else "map[string]") + self._item(type_.item)
 
     def _item(self, type_: Type) -> str:

@@ -8,6 +8,7 @@ from kubewright.codegen.identifiers import NameAllocator, pascal, words
 from kubewright.codegen.model import Field
 from kubewright.codegen.runtimes import printable_lines
 
+SCALAR_TYPES = {"string": "string", "quantity": "string", "integer": "int", "number": "float64", "boolean": "bool"}
 _INITIALISMS = {
     *("api", "ca", "cidr", "cpu", "csi", "dns", "fc", "fs", "grpc", "http", "id", "ip", "iscsi", "json", "nfs"),
     *("os", "qos", "rbd", "se", "ssh", "tcp", "tls", "ttl", "tty", "udp", "uid", "uri", "url", "yaml"),

@@ -3,6 +3,7 @@
 from kubewright.codegen.identifiers import NameAllocator
 from kubewright.codegen.model import JSON, Field, Kind, ListOf, Named, Package, Scalar, Shape, Type, imports_of
 from kubewright.codegen.python.names import SHADOWING, Modules, attributes, docstring, quoted
+from kubewright.codegen.runtimes import describe
 from kubewright.sdk.generated import base_of
 
 _OUTPUT_TYPES = {
@@ -48,9 +49,8 @@ class Stub:
 
     def _class(self, kind: Kind, shape: Shape) -> str:
         is_object = kind.node_type == "object"
-        scope = f"It is {'namespaced' if kind.namespaced else 'cluster-wide'}. " if is_object else ""
         text = f"class {shape.name}(_kw.{base_of(kind.node_type).__name__}):\n"
-        text += docstring(f"{shape.doc}\n\n{scope}{kind.readiness}", _INDENT) + self._outputs(shape)
+        text += docstring(describe(shape, kind), _INDENT) + self._outputs(shape)
         text += f"    def __init__(self, {self._parameters(kind, shape, '')}) -> None: ...\n"
         if is_object:
             text += f"    @classmethod\n    def patch(cls, {self._parameters(kind, shape, _PATCH)}) -> _t.Self:\n"

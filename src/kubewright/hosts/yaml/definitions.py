@@ -90,7 +90,10 @@ class Definitions:
         source = self._file.source_of(resource.raw, "get")
         check_keys(self._file, raw, ("id", "from", "state"))
         if node.type != "object" or "id" not in raw or properties.keys() - {"apiVersion", "kind"}:
-            raise KubewrightError("get takes an id, on an object's type and in place of properties", source=source)
+            raise KubewrightError(
+                "get needs an id and the type of a Kubernetes object, and cannot be combined with properties",
+                source=source,
+            )
         identifier, component, state = (resource.scope.compile(raw, key) for key in ("id", "from", "state"))
         manifest = inputs.object_inputs(resource.token, inputs.require_mapping(state) | properties)
         if component is None:
@@ -128,7 +131,7 @@ class Definitions:
                 or self._nodes[resource.node].parent is not None
             ):
                 raise KubewrightError(
-                    "defaultProvider goes on one provider or gke:Cluster of a program, outside its components",
+                    "defaultProvider can be set on only one provider or gke:Cluster, and not inside a component",
                     source=self._file.source_of(resource.raw, "defaultProvider"),
                 )
         return defaults[0].node if defaults else None

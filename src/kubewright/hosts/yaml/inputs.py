@@ -34,7 +34,7 @@ def object_inputs(token: Token, properties: dict[str, Value]) -> Manifest:
         if not manifest[name]:
             raise KubewrightError(f"the property {name} is missing")
         if expected and manifest[name] != expected:
-            raise KubewrightError(f"its type says that {name} is {expected}, and its properties say otherwise")
+            raise KubewrightError(f"its type says that {name} is {expected}, but its properties give another")
     return _with_wire_names(manifest) if token.kind == "CustomResourceDefinition" else manifest
 
 

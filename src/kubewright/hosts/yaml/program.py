@@ -22,7 +22,7 @@ def build_graph(invocation: Invocation) -> Graph:
     try:
         return _build(file, invocation)
     except RecursionError:
-        message = "variables or components are defined through too long a chain of others"
+        message = "variables or components refer to each other in a chain that is too long"
         raise KubewrightError(message, source=Source(file.source.file)) from None
 
 

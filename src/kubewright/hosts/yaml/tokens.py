@@ -54,7 +54,7 @@ def parse_token(text: str) -> Token:
     same_name = [known for known in _KNOWN_TOKENS if known.rpartition(":")[2] == text.rpartition(":")[2]]
     remedy = f"Use {same_name[0]}." if same_name else None
     if text.startswith("random:"):
-        remedy = "Of the random provider, RandomPassword, RandomString and RandomId are."
+        remedy = "The supported types of the random provider are RandomPassword, RandomString and RandomId."
     elif not text.startswith("kubernetes:"):
         remedy = remedy or did_you_mean(text, _KNOWN_TOKENS)
     raise KubewrightError(f"the type {text} is not supported", remedy=remedy or usage)

@@ -4,7 +4,7 @@ import json
 from statistics import geometric_mean
 
 from kubewright.codegen import components
-from kubewright.codegen.go.text import field_names
+from kubewright.codegen.go.text import SCALAR_TYPES, field_names
 from kubewright.codegen.identifiers import pascal
 from kubewright.codegen.model import JSON, ListOf, MapOf, Named, Scalar, Type
 from kubewright.graph.values import SecretConfig, Value
@@ -13,7 +13,6 @@ from kubewright.importer.program import Declaration, ImportedProgram
 from kubewright.importer.typed_values import TypedValue
 
 _WRAPPERS = {str: "String", int: "Int", float: "Float", bool: "Bool"}
-_PLAIN = {"string": "string", "quantity": "string", "integer": "int", "number": "float64", "boolean": "bool"}
 _LITERALS = {(ListOf, "string"): "kw.Strings", (ListOf, "int"): "kw.Ints", (MapOf, "string"): "kw.StringMap"}
 _SHORT_KEY, _KEY_RATIO = 40, 2.5
 
@@ -72,13 +71,8 @@ class _Writer:
             self._code(declaration.fields, self._type_name(declaration.fields.type)),
         ]
         if declaration.options:
-            arguments.append(
-                Group(
-                    "kw.Options{",
-                    [(f"{pascal(option)}: ", _option(value)) for option, value in declaration.options.items()],
-                    "}",
-                )
-            )
+            options = [(f"{pascal(option)}: ", _option(value)) for option, value in declaration.options.items()]
+            arguments.append(Group("kw.Options{", options, "}"))
         return Group("kw.New(", [("", argument) for argument in arguments], ")", hug_last_item=not declaration.options)
 
     def _type_name(self, type_: Type) -> str:
@@ -88,8 +82,8 @@ class _Writer:
             return f"{_alias(type_.package)}.{type_.name}"
         if isinstance(type_, Scalar):
             return "kw.JSON" if type_ == JSON else "kw.IntOrString"
-        if isinstance(type_.item, Scalar) and type_.item.name in _PLAIN:
-            return f"kw.Input[{'[]' if isinstance(type_, ListOf) else 'map[string]'}{_PLAIN[type_.item.name]}]"
+        if isinstance(type_.item, Scalar) and type_.item.name in SCALAR_TYPES:
+            return f"kw.Input[{'[]' if isinstance(type_, ListOf) else 'map[string]'}{SCALAR_TYPES[type_.item.name]}]"
         return ("[]" if isinstance(type_, ListOf) else "map[string]") + self._type_name(type_.item)
 
     def _code(self, typed: TypedValue, struct: str | None = None) -> Code:
@@ -109,7 +103,7 @@ class _Writer:
         prefixes = [f"{quoted(name)}: " for name in value] if isinstance(value, dict) else [""] * len(value)
         if isinstance(type_, Scalar) or type_ == MapOf(JSON):
             name, codes = "kw.Object" if isinstance(value, dict) else "[]kw.JSON", list(map(self._code, items))
-        elif isinstance(type_.item, Scalar) and (plain := _PLAIN.get(type_.item.name)):
+        elif isinstance(type_.item, Scalar) and (plain := SCALAR_TYPES.get(type_.item.name)):
             known = not any(isinstance(item.value, SecretConfig) for item in items)
             literal = _LITERALS.get((type(type_), plain)) if known else None
             name = literal or f"kw.{'List' if isinstance(type_, ListOf) else 'Map'}[{plain}]"

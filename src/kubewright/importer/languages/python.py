@@ -42,21 +42,12 @@ def _declaration(declaration: Declaration, program: ImportedProgram, aliases: di
         call, fields = "kw.ConfigGroup", {"objs": [declaration.to_manifest()]}
     arguments = [("", _code(declaration.key.name)), *((f"{name}=", _code(value)) for name, value in fields.items())]
     if declaration.options:
-        arguments.append(
-            (
-                "opts=",
-                Group(
-                    "kw.Options(",
-                    [(f"{snake(option)}=", _code(value)) for option, value in declaration.options.items()],
-                    ")",
-                ),
-            )
-        )
+        options = [(f"{snake(option)}=", _code(value)) for option, value in declaration.options.items()]
+        arguments.append(("opts=", Group("kw.Options(", options, ")")))
     return Group(f"{call}(", arguments, ")")
 
 
 def _can_be_keyword_argument(name: str) -> bool:
-    """Return whether a field can be passed as a keyword argument."""
     return name.isascii() and name.isidentifier() and not keyword.iskeyword(name) and name not in _RESERVED_KEYWORDS
 
 

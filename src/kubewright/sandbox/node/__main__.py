@@ -9,20 +9,20 @@ from kubewright.graph.values import Manifest
 from kubewright.kube.config import load_connection
 from kubewright.sandbox.node import volumes
 from kubewright.sandbox.node.client import (
-    CLAIMS,
     NAMESPACES,
     NODES,
     PODS,
+    PVCS,
+    PVS,
     SERVICES,
     STORAGE_CLASSES,
-    VOLUMES,
     NodeClient,
 )
 from kubewright.sandbox.node.containers import timestamp
 from kubewright.sandbox.node.controller import Controller
 from kubewright.sandbox.node.logs import serve_logs
-from kubewright.sandbox.node.pods import run_pod
-from kubewright.sandbox.settings import LOOPBACK, NODE_NAME, Settings
+from kubewright.sandbox.node.pods import reconcile_pod
+from kubewright.sandbox.settings import LOOPBACK, NODE_NAME, SandboxSettings
 
 CAPACITY = {"cpu": "10k", "memory": "100Ti", "ephemeral-storage": "100Ti", "pods": "50k"}
 LABELS = {
@@ -48,14 +48,14 @@ async def register(client: NodeClient, kubelet_port: int) -> None:
         "daemonEndpoints": {"kubeletEndpoint": {"Port": kubelet_port}},
         "nodeInfo": {"kubeletVersion": version, "operatingSystem": "linux", "architecture": "amd64"},
     }
-    # A new Node takes its status as it is created, a known one only through the subresource.
+    # Creating a Node sets its status. An existing Node's status changes only through the subresource.
     node = await client.put(NODES, {"metadata": {"name": NODE_NAME, "labels": LABELS}, "status": status})
     if node["status"]["daemonEndpoints"] != status["daemonEndpoints"]:
         await client.set_status(NODES, node, status)
 
 
-async def balance_load(client: NodeClient, service: Manifest) -> None:
-    """Gives an address from 198.19/16, which is set aside for testing, unless the Service asks for another class."""
+async def assign_load_balancer_ip(client: NodeClient, service: Manifest) -> None:
+    """Assign an address from 198.19/16, which is set aside for testing, unless the Service asks for another class."""
     spec = service["spec"]
     if spec["type"] == "LoadBalancer" and "loadBalancerClass" not in spec:
         address = spec.get("loadBalancerIP") or spec["clusterIP"].replace("127.96.", "198.19.")
@@ -63,24 +63,25 @@ async def balance_load(client: NodeClient, service: Manifest) -> None:
 
 
 async def release_namespace(client: NodeClient, namespace: Manifest) -> None:
-    """An APIService whose Pod is simulated never answers, and would keep every emptied Namespace from going."""
+    """An APIService whose Pod is simulated never answers, and would leave every emptied Namespace Terminating."""
     obstacles = [entry["type"] for entry in namespace["status"].get("conditions", []) if entry["status"] == "True"]
     if obstacles == ["NamespaceDeletionDiscoveryFailure"] and "kubernetes" in namespace["spec"].get("finalizers", []):
         await client.finalize(namespace)
 
 
 async def main() -> None:
-    settings = Settings.load(Path())
+    settings = SandboxSettings.load(Path())
     assert settings
     async with NodeClient(load_connection(Path("kubeconfig"), None), warn=logging.warning) as client:
-        pods = Controller(client, PODS, run_pod, fields=f"spec.nodeName={NODE_NAME}")
+        pods = Controller(client, PODS, reconcile_pod, fields=f"spec.nodeName={NODE_NAME}")
         serve_logs(settings.ports.kubelet, pods.objects)
         await register(client, settings.ports.kubelet)
         await asyncio.gather(
             pods.run(),
-            Controller(client, CLAIMS, volumes.serve_claim).run(),
-            Controller(client, VOLUMES, volumes.reclaim_volume).run(),
-            Controller(client, SERVICES, balance_load).run(),  # Kubernetes 1.29 cannot select Services by type.
+            Controller(client, PVCS, volumes.reconcile_pvc).run(),
+            Controller(client, PVS, volumes.reclaim_volume).run(),
+            # Kubernetes 1.29 cannot select Services by type.
+            Controller(client, SERVICES, assign_load_balancer_ip).run(),
             Controller(client, NAMESPACES, release_namespace, fields="status.phase=Terminating").run(),
         )
 

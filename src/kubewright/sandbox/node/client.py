@@ -9,16 +9,16 @@ MANAGER = "sandbox-node"
 PODS = Api("", "v1", "Pod", "pods", True, ())
 EVENTS = Api("", "v1", "Event", "events", True, ())
 SERVICES = Api("", "v1", "Service", "services", True, ())
-CLAIMS = Api("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", True, ())
-VOLUMES = Api("", "v1", "PersistentVolume", "persistentvolumes", False, ())
+PVCS = Api("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", True, ())
+PVS = Api("", "v1", "PersistentVolume", "persistentvolumes", False, ())
 NODES = Api("", "v1", "Node", "nodes", False, ())
 NAMESPACES = Api("", "v1", "Namespace", "namespaces", False, ())
 STORAGE_CLASSES = Api("storage.k8s.io", "v1", "StorageClass", "storageclasses", False, ())
 
-Key = tuple[str, str]
+NamespacedName = tuple[str, str]
 
 
-def key_of(live: Manifest) -> Key:
+def key_of(live: Manifest) -> NamespacedName:
     return live["metadata"].get("namespace", ""), live["metadata"]["name"]
 
 

@@ -13,7 +13,7 @@ LONGEST_BACK_OFF = 300
 CRASH_AFTER_SECONDS = 1
 
 
-class State(Struct, frozen=True):
+class ContainerState(Struct, frozen=True):
     script: Script
     state: Manifest
     ready: bool = False
@@ -21,8 +21,8 @@ class State(Struct, frozen=True):
     last: Manifest = {}
     warnings: tuple[tuple[str, str], ...] = ()
     """The reason and message of each Event that a kubelet would record."""
-    lasts: float = math.inf
-    """Seconds until it changes."""
+    changes_in: float = math.inf
+    """The seconds until the state changes."""
 
     @property
     def exit_code(self) -> int | None:
@@ -59,13 +59,13 @@ def terminated(started: float, reason: str = "Completed", code: int = 0, after: 
     return {"terminated": {"reason": reason, "exitCode": code, **times}}
 
 
-def state_of(script: Script, pod: Manifest, began: float, age: float) -> State:
-    """The state `age` seconds after the container's turn came at `began`."""
-    if script.mistake:
-        state = waiting("CreateContainerConfigError", script.mistake)
-        return State(script, state, warnings=(("Failed", f"Error: {script.mistake}"),))
+def state_of(script: Script, pod: Manifest, began: float, age: float) -> ContainerState:
+    """Return the state `age` seconds after `began`, when the container was due to start."""
+    if script.annotation_error:
+        state = waiting("CreateContainerConfigError", script.annotation_error)
+        return ContainerState(script, state, warnings=(("Failed", f"Error: {script.annotation_error}"),))
     if age < script.delay:
-        return State(script, waiting("ContainerCreating"), lasts=script.delay - age)
+        return ContainerState(script, waiting("ContainerCreating"), changes_in=script.delay - age)
     began, age = began + script.delay, age - script.delay
     policy = "Always" if script.role == "sidecar" else pod["spec"]["restartPolicy"]
     match script.failure:
@@ -75,26 +75,26 @@ def state_of(script: Script, pod: Manifest, began: float, age: float) -> State:
             return _unpullable(script, age)
         case "unready":
             probe = "Readiness probe failed: HTTP probe failed with statuscode: 503"
-            return State(script, running(began), warnings=(("Unhealthy", probe),))
+            return ContainerState(script, running(began), warnings=(("Unhealthy", probe),))
         case str(failure) if policy == "Never":
-            return State(script, terminated(began, *ENDINGS[failure]))
+            return ContainerState(script, terminated(began, *ENDINGS[failure]))
         case str(failure):
             return _crash_loop(script, pod, ENDINGS[failure], began, age)
     if script.role == "init" or policy != "Always":
-        return State(script, terminated(began), ready=script.role == "init")
-    return State(script, running(began), ready=True)
+        return ContainerState(script, terminated(began), ready=script.role == "init")
+    return ContainerState(script, running(began), ready=True)
 
 
-def _invalid_image(script: Script) -> State:
+def _invalid_image(script: Script) -> ContainerState:
     message = (
         f'Failed to apply default image tag "{script.image}": '
         f'couldn\'t parse image name "{script.image}": invalid reference format'
     )
     warnings = ("InspectFailed", message), ("Failed", "Error: InvalidImageName")
-    return State(script, waiting("InvalidImageName", message), warnings=warnings)
+    return ContainerState(script, waiting("InvalidImageName", message), warnings=warnings)
 
 
-def _unpullable(script: Script, age: float) -> State:
+def _unpullable(script: Script, age: float) -> ContainerState:
     image = script.image
     code, detail = "NotFound", f"{image}: not found"
     if script.failure == "unreachable-registry":
@@ -106,12 +106,12 @@ def _unpullable(script: Script, age: float) -> State:
     )
     if age < 1:
         warnings = ("Failed", f'Failed to pull image "{image}": {cause}'), ("Failed", "Error: ErrImagePull")
-        return State(script, waiting("ErrImagePull", cause), warnings=warnings, lasts=1 - age)
+        return ContainerState(script, waiting("ErrImagePull", cause), warnings=warnings, changes_in=1 - age)
     state = waiting("ImagePullBackOff", f'Back-off pulling image "{image}": ErrImagePull: {cause}')
-    return State(script, state, warnings=(("Failed", "Error: ImagePullBackOff"),))
+    return ContainerState(script, state, warnings=(("Failed", "Error: ImagePullBackOff"),))
 
 
-def _crash_loop(script: Script, pod: Manifest, failure: tuple[str, int], began: float, age: float) -> State:
+def _crash_loop(script: Script, pod: Manifest, failure: tuple[str, int], began: float, age: float) -> ContainerState:
     """Each run lasts a second, and is Ready meanwhile unless it has a probe.
 
     The first restart is immediate. Then the back-off doubles, from 1 s where a kubelet starts from 10 s.
@@ -123,9 +123,9 @@ def _crash_loop(script: Script, pod: Manifest, failure: tuple[str, int], began: 
         back_off = min(back_off * 2 or 1, LONGEST_BACK_OFF)
     if age < CRASH_AFTER_SECONDS:
         ready = script.role != "init" and not script.has_probe
-        return State(script, running(began), ready, restarts, last, lasts=CRASH_AFTER_SECONDS - age)
+        return ContainerState(script, running(began), ready, restarts, last, changes_in=CRASH_AFTER_SECONDS - age)
     where = "{name}_{namespace}({uid})".format_map(pod["metadata"])
     state = waiting("CrashLoopBackOff", f"back-off {back_off}s restarting failed container={script.name} pod={where}")
     warning = "BackOff", f"Back-off restarting failed container {script.name} in pod {where}"
     last = terminated(began, *failure, after=CRASH_AFTER_SECONDS)
-    return State(script, state, restarts=restarts, last=last, warnings=(warning,), lasts=cycle - age)
+    return ContainerState(script, state, restarts=restarts, last=last, warnings=(warning,), changes_in=cycle - age)

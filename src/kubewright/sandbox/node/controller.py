@@ -1,4 +1,4 @@
-"""A loop that follows one kind, and brings each of its objects forward."""
+"""A controller that watches one kind and reconciles each of its objects."""
 
 import asyncio
 import logging
@@ -11,44 +11,44 @@ from kubewright.graph.values import Manifest
 from kubewright.kube.client import Listing
 from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
-from kubewright.sandbox.node.client import Key, NodeClient, key_of
+from kubewright.sandbox.node.client import NamespacedName, NodeClient, key_of
 
 RETRY_SECONDS = 1
 
-Step = Callable[[NodeClient, Manifest], Awaitable[float | None]]
-"""Brings one object forward, and may return the seconds after which to be called again."""
+Reconcile = Callable[[NodeClient, Manifest], Awaitable[float | None]]
+"""Reconciles one object, and may return the seconds after which to be called again."""
 
 
 class Controller:
-    """Calls `step` with the latest form of each object, one call at a time for each."""
+    """Calls `reconcile` with the latest version of each object, one call at a time for each."""
 
-    def __init__(self, client: NodeClient, api: Api, step: Step, fields: str | None = None) -> None:
-        self._client, self._api, self._step, self._fields = client, api, step, fields
-        self.objects: dict[Key, Manifest] = {}
-        self._changed: dict[Key, asyncio.Event] = {}
+    def __init__(self, client: NodeClient, api: Api, reconcile: Reconcile, fields: str | None = None) -> None:
+        self._client, self._api, self._reconcile, self._fields = client, api, reconcile, fields
+        self.objects: dict[NamespacedName, Manifest] = {}
+        self._changed: dict[NamespacedName, asyncio.Event] = {}
         """Holds a key for as long as a task works on that object."""
 
     async def run(self) -> None:
         async with asyncio.TaskGroup() as self._workers:
             while True:
                 try:
-                    await self._follow()
+                    await self._watch()
                 except KubewrightError as error:
                     logging.warning("watching %s: %s", self._api.plural, error)
                     await asyncio.sleep(RETRY_SECONDS)
 
-    async def _follow(self) -> None:
+    async def _watch(self) -> None:
         async for event in self._client.watch(self._api, "", fields=self._fields):
             if isinstance(event, Listing):
                 self.objects.clear()
                 for live in event.items:
-                    self._notice(live)
+                    self._enqueue(live)
             elif event.type == "DELETED":
                 self.objects.pop(key_of(event.object), None)
             else:
-                self._notice(event.object)
+                self._enqueue(event.object)
 
-    def _notice(self, live: Manifest) -> None:
+    def _enqueue(self, live: Manifest) -> None:
         live["metadata"].pop("managedFields", None)
         self.objects[key := key_of(live)] = live
         if key not in self._changed:
@@ -56,7 +56,7 @@ class Controller:
             self._workers.create_task(self._work(key))
         self._changed[key].set()
 
-    async def _work(self, key: Key) -> None:
+    async def _work(self, key: NamespacedName) -> None:
         changed = self._changed[key]
         while live := self.objects.get(key):
             changed.clear()
@@ -69,7 +69,7 @@ class Controller:
 
     async def _attempt(self, live: Manifest) -> float | None:
         try:
-            return await self._step(self._client, live)
+            return await self._reconcile(self._client, live)
         except Exception as error:  # One odd object must not stop the node.
             if not (isinstance(error, ApiError) and error.status in (404, 409)):
                 logging.warning("%s %s: %r", self._api.kind, key_of(live), error)

@@ -6,21 +6,21 @@ from datetime import datetime
 from msgspec import Struct
 
 from kubewright.graph.values import Manifest
-from kubewright.sandbox.node.containers import State, state_of, terminated, timestamp, waiting
+from kubewright.sandbox.node.containers import ContainerState, state_of, terminated, timestamp, waiting
 from kubewright.sandbox.node.script import scripts
 from kubewright.sandbox.settings import LOOPBACK
 
 
-class Report(Struct, frozen=True):
+class PodReport(Struct, frozen=True):
     status: Manifest
-    containers: list[State]
+    containers: list[ContainerState]
 
     @property
-    def lasts(self) -> float:
-        return min(container.lasts for container in self.containers)
+    def changes_in(self) -> float:
+        return min(container.changes_in for container in self.containers)
 
 
-def report(pod: Manifest, now: float) -> Report:
+def report(pod: Manifest, now: float) -> PodReport:
     start_time = pod["status"].get("startTime") or timestamp(now)
     states = _states(pod, datetime.fromisoformat(start_time).timestamp(), now)
     if "deletionTimestamp" in pod["metadata"]:
@@ -42,15 +42,15 @@ def report(pod: Manifest, now: float) -> Report:
     }
     if initial := [state.status() for state in states if state.script.role != "main"]:
         status["initContainerStatuses"] = initial
-    return Report(status, states)
+    return PodReport(status, states)
 
 
-def _states(pod: Manifest, began: float, now: float) -> list[State]:
-    states: list[State] = []
+def _states(pod: Manifest, began: float, now: float) -> list[ContainerState]:
+    states: list[ContainerState] = []
     blocked = False
     for script in scripts(pod):
         if blocked:
-            states.append(State(script, waiting("PodInitializing")))
+            states.append(ContainerState(script, waiting("PodInitializing")))
             continue
         # The start time is rounded down to a second. Counting from the next one keeps a delay from falling short.
         states.append(state := state_of(script, pod, began, max(0, now - began - 1)))
@@ -60,20 +60,20 @@ def _states(pod: Manifest, began: float, now: float) -> list[State]:
     return states
 
 
-def _lets_others_start(state: State) -> bool:
+def _lets_others_start(state: ContainerState) -> bool:
     if state.script.role == "sidecar":
         return "running" in state.state or state.restarts > 0
     return state.exit_code == 0
 
 
-def _stopped(state: State, now: float) -> State:
+def _stopped(state: ContainerState, now: float) -> ContainerState:
     if state.exit_code is not None:
         return state
     ending = terminated(now) if "running" in state.state else terminated(now, "ContainerStatusUnknown", 137)
-    return State(state.script, ending, restarts=state.restarts, last=state.last)
+    return ContainerState(state.script, ending, restarts=state.restarts, last=state.last)
 
 
-def _phase(states: list[State]) -> str:
+def _phase(states: list[ContainerState]) -> str:
     main = [state for state in states if state.script.role == "main"]
     if any(state.exit_code for state in states if state.script.role != "main"):
         return "Failed"
@@ -82,7 +82,7 @@ def _phase(states: list[State]) -> str:
     return "Pending" if any("waiting" in state.state and not state.restarts for state in main) else "Running"
 
 
-def _conditions(pod: Manifest, states: list[State], phase: str, now: float) -> list[Manifest]:
+def _conditions(pod: Manifest, states: list[ContainerState], phase: str, now: float) -> list[Manifest]:
     known = {condition["type"]: condition for condition in pod["status"].get("conditions", [])}
     incomplete = [
         state.script.name for state in states if state.script.role != "main" and not _lets_others_start(state)

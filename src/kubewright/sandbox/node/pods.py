@@ -7,12 +7,12 @@ from contextlib import suppress
 from kubewright.graph.values import Manifest
 from kubewright.kube.errors import ApiError
 from kubewright.sandbox.node.client import EVENTS, PODS, NodeClient
-from kubewright.sandbox.node.containers import State, timestamp
+from kubewright.sandbox.node.containers import ContainerState, timestamp
 from kubewright.sandbox.node.pod_status import report
 from kubewright.sandbox.settings import NODE_NAME
 
 
-async def run_pod(client: NodeClient, pod: Manifest) -> float | None:
+async def reconcile_pod(client: NodeClient, pod: Manifest) -> float | None:
     status = pod["status"]
     if status["phase"] in ("Succeeded", "Failed"):
         if pod["metadata"].get("deletionGracePeriodSeconds"):
@@ -28,10 +28,10 @@ async def run_pod(client: NodeClient, pod: Manifest) -> float | None:
                 with suppress(ApiError):  # A namespace that is being deleted takes no Events.
                     await client.put(EVENTS, _event(pod, container, reason, message, now))
     await client.set_status(PODS, pod, current.status)
-    return current.lasts
+    return current.changes_in
 
 
-def _event(pod: Manifest, container: State, reason: str, message: str, now: float) -> Manifest:
+def _event(pod: Manifest, container: ContainerState, reason: str, message: str, now: float) -> Manifest:
     place = {field: pod["metadata"][field] for field in ("namespace", "name", "uid")}
     field = "containers" if container.script.role == "main" else "initContainers"
     path = f"spec.{field}{{{container.script.name}}}"

@@ -30,7 +30,7 @@ class Script(Struct, frozen=True):
     """One of FAILURES, "invalid-image" or "unreachable-registry"."""
     delay: float = 0
     log: str = ""
-    mistake: str | None = None
+    annotation_error: str | None = None
     """What is wrong with the annotations."""
     has_probe: bool = False
 
@@ -43,16 +43,16 @@ def scripts(pod: Manifest) -> list[Script]:
     ]
     containers += [(container, "main") for container in pod["spec"]["containers"]]
     annotations = pod["metadata"].get("annotations", {})
-    orders = {key.removeprefix(PREFIX): value for key, value in annotations.items() if key.startswith(PREFIX)}
-    mistake = _mistake(orders, [container["name"] for container, _ in containers])
+    directives = {key.removeprefix(PREFIX): value for key, value in annotations.items() if key.startswith(PREFIX)}
+    annotation_error = _annotation_error(directives, [container["name"] for container, _ in containers])
 
     def script(container: Manifest, role: Role) -> Script:
         name, image = container["name"], container["image"]
-        addressed = orders["container"] == name if "container" in orders else role == "main"
-        own = orders if addressed and not mistake else {}
+        addressed = directives["container"] == name if "container" in directives else role == "main"
+        own = directives if addressed and not annotation_error else {}
         failure = image_failure(image) or own.get("fail")
         delay, log = float(own.get("start-delay", 0)), own.get("log", "")
-        return Script(name, image, role, failure, delay, log, mistake, "readinessProbe" in container)
+        return Script(name, image, role, failure, delay, log, annotation_error, "readinessProbe" in container)
 
     return [script(container, role) for container, role in containers]
 
@@ -65,9 +65,9 @@ def image_failure(image: str) -> str | None:
     return "image-pull" if reference["tag"] in MISSING_TAGS else None
 
 
-def _mistake(orders: dict[str, str], containers: list[str]) -> str | None:
+def _annotation_error(directives: dict[str, str], containers: list[str]) -> str | None:
     choices = {"fail": FAILURES, "container": containers}
-    for key, value in orders.items():
+    for key, value in directives.items():
         if key not in ("fail", "container", "start-delay", "log"):
             return f"annotation {PREFIX}{key} is unknown; use fail, container, start-delay or log"
         if key in choices and value not in choices[key]:

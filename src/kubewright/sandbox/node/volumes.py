@@ -1,7 +1,7 @@
 """The storage driver's part: provisions, expands and deletes volumes, which hold no data."""
 
 from kubewright.graph.values import Manifest
-from kubewright.sandbox.node.client import CLAIMS, MANAGER, STORAGE_CLASSES, VOLUMES, NodeClient
+from kubewright.sandbox.node.client import MANAGER, PVCS, PVS, STORAGE_CLASSES, NodeClient
 
 PROVISIONER = "sandbox.kubewright.dev/volumes"
 PROVISIONED_BY = "pv.kubernetes.io/provisioned-by"
@@ -13,7 +13,7 @@ DEFAULT_CLASS = {
 }
 
 
-async def serve_claim(client: NodeClient, claim: Manifest) -> None:
+async def reconcile_pvc(client: NodeClient, claim: Manifest) -> None:
     metadata, spec = claim["metadata"], claim["spec"]
     # The controller manager sets this annotation once a volume is due, which may be when a Pod first needs it.
     provisioner = metadata.get("annotations", {}).get("volume.kubernetes.io/storage-provisioner")
@@ -22,11 +22,11 @@ async def serve_claim(client: NodeClient, claim: Manifest) -> None:
     name, size = f"pvc-{metadata['uid']}", {"storage": spec["resources"]["requests"]["storage"]}
     if "volumeName" not in spec:
         storage_class = await client.get(STORAGE_CLASSES, "", spec["storageClassName"])
-        if storage_class and not await client.get(VOLUMES, "", name):
-            await client.put(VOLUMES, _volume(name, size, claim, storage_class))
+        if storage_class and not await client.get(PVS, "", name):
+            await client.put(PVS, _volume(name, size, claim, storage_class))
     elif spec["volumeName"] == name and claim["status"].get("capacity", size) != size:
-        await client.patch(VOLUMES, "", name, {"spec": {"capacity": size}}, manager=MANAGER)
-        await client.set_status(CLAIMS, claim, {"capacity": size})
+        await client.patch(PVS, "", name, {"spec": {"capacity": size}}, manager=MANAGER)
+        await client.set_status(PVCS, claim, {"capacity": size})
 
 
 async def reclaim_volume(client: NodeClient, volume: Manifest) -> None:
@@ -34,7 +34,7 @@ async def reclaim_volume(client: NodeClient, volume: Manifest) -> None:
     ours = metadata.get("annotations", {}).get(PROVISIONED_BY) == PROVISIONER
     released = volume["status"].get("phase") == "Released" and "deletionTimestamp" not in metadata
     if ours and released and volume["spec"]["persistentVolumeReclaimPolicy"] == "Delete":
-        await client.delete(VOLUMES, "", metadata["name"], uid=metadata["uid"])
+        await client.delete(PVS, "", metadata["name"], uid=metadata["uid"])
 
 
 def _volume(name: str, size: Manifest, claim: Manifest, storage_class: Manifest) -> Manifest:
