@@ -22,6 +22,7 @@ from kubewright.kube.errors import ApiError
 from kubewright.tools.tasks import gather_all
 
 _NEVER_DECLARED = ("Event", "Lease")
+_LOOK_ELSEWHERE = "Check the name, or choose another namespace with -n or another cluster with --context."
 
 
 class ClusterReader:
@@ -58,7 +59,9 @@ class ClusterReader:
             elif match := await self._get(await self.api(kinds), self.namespace, name):
                 found.append(match)
             else:
-                raise KubewrightError(f"there is no {argument} in the namespace {self.namespace}")
+                raise KubewrightError(
+                    f"there is no {argument} in the namespace {self.namespace}", remedy=_LOOK_ELSEWHERE
+                )
         return found
 
     async def everything(self, labels: str | None) -> list[FoundObject]:
@@ -83,7 +86,9 @@ class ClusterReader:
     async def release(self, name: str, namespace: str, secret_values: Collection[Shape] = ()) -> list[FoundObject]:
         """Find the live objects of a Helm release. `secret_values` holds the paths of its secret chart values."""
         if (stored := await records.latest(self._client, namespace, name)) is None:
-            raise KubewrightError(f"there is no Helm release {name} in the namespace {namespace}")
+            raise KubewrightError(
+                f"there is no Helm release {name} in the namespace {namespace}", remedy=_LOOK_ELSEWHERE
+            )
         if hooks := stored.hooks():
             names = ", ".join(sorted({hook.manifest["metadata"]["name"] for hook in hooks}))
             self.warn(f"the hooks of the release {name} are left out: {names}")

@@ -93,7 +93,7 @@ def read_secret(
 def _read(name: str, reference: SecretReference, directory: Path, read_live: Callable[[SecretReference], str]) -> str:
     if reference.env:
         if reference.env not in os.environ:
-            raise KubewrightError(f"{reference} is not set")
+            raise KubewrightError(f"{reference} is not set", remedy="Export it before you run kubewright.")
         return os.environ[reference.env]
     if reference.file:
         return _without_final_newline(decode_text(read_location(reference.file, directory), reference.file))

@@ -73,7 +73,10 @@ def read_stack(directory: Path, stack: str) -> StackSettings:
     check_keys(file, file.value, ("context", "namespace", "config", "secrets"))
     config, secrets = field(file, file.value, "config", dict), field(file, file.value, "secrets", dict)
     for name in secrets.keys() & config.keys():
-        raise KubewrightError(f"{name} is under both config and secrets", source=file.source_of(config, name))
+        remedy = "Remove one of the two entries."
+        raise KubewrightError(
+            f"{name} is under both config and secrets", remedy=remedy, source=file.source_of(config, name)
+        )
     return StackSettings(
         field(file, file.value, "context", str),
         field(file, file.value, "namespace", str),

@@ -54,7 +54,7 @@ def _on_this_machine(name: str, package: PinnedProgram) -> Path | None:
     """A package that was fetched before comes first: a sandbox's data may not open with another version of etcd."""
     if programs.is_installed(package):
         return programs.pinned(name, package)
-    for folder in _own_folder(), *os.get_exec_path():
+    for folder in str(_own_folder()), *os.get_exec_path():
         if found := shutil.which(name, path=folder):
             path = Path(found).absolute()
             if is_suitable(programs.version_of(path, package.version_arguments), package):

@@ -62,7 +62,11 @@ def command(
         documents += _from_chart(chart, version or "", values, assignments)
     model, errors = read_crds(documents)
     if not model.packages:
-        raise_all(errors or [KubewrightError("the input has no CustomResourceDefinition with a served version")])
+        remedy = "If a chart creates its CRDs only when a value is set, pass that value with --set." if chart else None
+        raise_all(
+            errors
+            or [KubewrightError("the input has no CustomResourceDefinition with a served version", remedy=remedy)]
+        )
     write_generated(out, import_module(f"kubewright.codegen.{lang}.emitter").emit(model, out, import_path))
     for package in model.packages:
         click.echo(f"{out / package.path}: {', '.join(kind.shape for kind in package.kinds)}")
