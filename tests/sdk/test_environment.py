@@ -84,7 +84,7 @@ def test_another_kubewright_in_the_environment_is_neither_used_nor_replaced(tmp_
         ("{name: python, virtualenv: venv}", None, "kubewright.yaml:2: unknown key 'virtualenv'"),
         ("{name: python, options: {virtualenv: 3}}", None, "virtualenv must be text"),
         ("python", ".venv/pyvenv.cfg", "not a virtual environment"),
-        ("python", ".venv/bin", "its bin/python is gone"),
+        ("python", ".venv/bin", "its bin/python is missing"),
     ],
 )
 def test_a_missing_or_broken_environment_is_an_error(tmp_path, runtime, damage, said):

@@ -47,7 +47,7 @@ def explain(error: BaseException, invocation: Invocation) -> KubewrightError:
 def _where_to_install(virtualenv: Path | None) -> str:
     if virtualenv:
         return f"Install the program's libraries in its environment, {virtualenv}."
-    return f"The project has no .venv, so it ran with {sys.executable}. Create one and install the library there."
+    return f"The project has no .venv, so it ran with {sys.executable}. Create one with the program's libraries."
 
 
 def _format_exception(error: BaseException, directory: Path) -> list[str]:
