@@ -40,7 +40,7 @@ types: $(BIN)/kubewright
 	$(BIN)/python -m scripts.regenerate_gke_types
 
 reference: $(BIN)/kubewright
-	$(BIN)/python scripts/generate_reference.py
+	$(BIN)/python -m scripts.generate_reference
 
 lint: $(BIN)/kubewright
 	$(BIN)/ruff check .

@@ -63,11 +63,19 @@ def long_name(usage: str) -> str:
     return usage.split(", ")[-1].split()[0]
 
 
+def help_paragraph(text: str) -> str:
+    """Click's `\\b` marks a paragraph that is not wrapped. In our help, that is a title followed by commands."""
+    if not text.startswith("\b\n"):
+        return text
+    _, title, *commands = map(str.strip, text.splitlines())
+    return "\n".join([title, "", "```text", *commands, "```"])
+
+
 def command_section(context: click.Context, shared: list[tuple[str, str]]) -> Iterator[str]:
     options = options_of(context)
     yield f"## {context.command_path.removeprefix('kubewright ')}"
     yield f"`{' '.join([context.command_path, *context.command.collect_usage_pieces(context)])}`"
-    yield inspect.cleandoc(context.command.help or "").replace("\b\n", "")
+    yield from map(help_paragraph, inspect.cleandoc(context.command.help or "").split("\n\n"))
     if own := [option for option in options if option not in shared]:
         yield option_table(own)
     if names := [f"`{long_name(usage)}`" for usage, text in options if (usage, text) in shared]:
