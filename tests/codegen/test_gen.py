@@ -117,7 +117,7 @@ def test_only_generated_files_are_overwritten(gen, tmp_path):
 
 def test_an_input_with_no_crd_is_an_error(gen):
     result = gen("crds", "-", input="apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}", code=1)
-    assert "holds no CustomResourceDefinition" in result.stderr
+    assert "has no CustomResourceDefinition" in result.stderr
 
 
 TEXT = st.text(st.sampled_from("\"\\'\n\r\t\0\x85\u2028 aZ9_-#é😀"), max_size=8)

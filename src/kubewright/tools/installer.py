@@ -58,7 +58,7 @@ async def _install(program: PinnedProgram, platform: str, staging: Path, prefix:
     except SolverError as error:
         raise NotBuilt(program) from error
     except Exception as error:  # rattler's errors share no other base.
+        wanted = f"{program.package} {program.version}"
         raise KubewrightError(
-            f"cannot fetch {program.package} {program.version} from conda-forge: {error}",
-            remedy="Check the network and run the command again.",
+            f"cannot fetch {wanted} from conda-forge: {error}", remedy="Check the network and run the command again."
         ) from error
