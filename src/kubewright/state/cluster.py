@@ -8,13 +8,24 @@ from kubewright.state.labels import OWNER, ROLE, owner_of
 from kubewright.state.lease import LeaseSlot
 from kubewright.state.lock import Lockable
 from kubewright.state.secrets import SecretSlot
-from kubewright.state.store import StackId
+from kubewright.state.store import StackId, Stored
 
 
 class ClusterStore(SecretSlot, Lockable):
     def __init__(self, client: Client, stack: StackId) -> None:
         super().__init__(client, stack, "state")
         self._lock_slot = LeaseSlot(client, stack)
+
+    async def read(self) -> Stored | None:
+        try:
+            return await super().read()
+        except ApiError as error:
+            if error.status == 403:
+                error.remedy = (
+                    "The stack's state is a Secret, so even a plan needs `get` and `list` on Secrets in this "
+                    "namespace, which the `view` role lacks. See docs/reference/permissions.md."
+                )
+            raise
 
     async def elsewhere(self) -> list[str]:
         """Other namespaces with a stack of this name, as far as the user may look."""
