@@ -10,7 +10,7 @@ $(BIN)/kubewright: pyproject.toml constraints.txt
 	touch $@
 
 demo: $(BIN)/kubewright
-	$(BIN)/kubewright up -f examples/shop --project shop -n shop --sandbox --yes
+	$(BIN)/kubewright up -f examples/shop --project demo -n demo --sandbox --yes
 
 test: $(BIN)/kubewright
 	PYTHONPATH=tests $(BIN)/python -m support.pulumi python

@@ -45,7 +45,7 @@ def test_the_readme_program_deploys(kw, kubectl, namespace, tmp_path):
 
 def test_the_demo_deploys(kw, namespace):
     (command,) = re.findall(r"^demo:.*\n\t\S+ (.*)", (ROOT / "Makefile").read_text("utf-8"), re.MULTILINE)
-    deployed = kw(*shlex.split(command.replace("-n shop --sandbox", f"-n {namespace}")), cwd=ROOT)
+    deployed = kw(*shlex.split(command.replace("-n demo --sandbox", f"-n {namespace}")), cwd=ROOT)
     assert "Plan: 7 create" in deployed.stdout
 
 
