@@ -2,6 +2,7 @@
 
 import base64
 import re
+from hashlib import sha256
 
 import bcrypt
 import pytest
@@ -10,6 +11,7 @@ from support.yaml_programs import write_program
 
 from kubewright import testing
 from kubewright.api import KubewrightError
+from kubewright.hosts.yaml.pet_names import words_of
 
 RANDOM = """
     resources:
@@ -69,12 +71,31 @@ def test_the_random_resources_last_and_have_their_outputs(project):
     assert actions(write(project, moved).plan()) == {"Password/main": "create", "Password/db": "forget"}
 
 
+def test_pets_and_uuids_have_pulumis_form(tmp_path):
+    program = """
+        resources:
+          plain: {type: "random:RandomPet"}
+          long: {type: "random:RandomPet", properties: {length: 3, prefix: web, separator: _}}
+          uuid: {type: "random:RandomUuid"}
+        outputs: {all: "${plain.id} ${long.id} ${uuid.result} ${plain.length}"}
+    """
+    outputs = testing.render(write_program(tmp_path, program)).outputs
+    assert re.fullmatch(r"[a-z]+-[a-z]+ web(_[a-z]+){3} [0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12} 2", outputs["all"])
+
+
+def test_the_digits_of_a_pet_stand_for_the_same_words_in_every_version():
+    names = " ".join(word for number in range(100) for word in words_of(f"{number:02}" * 2))
+    assert sha256(names.encode()).hexdigest()[:12] == "5d7d7d01f855"
+
+
 def test_import_gives_the_value_and_a_reference_takes_pulumis_names(project):
     platform = """
         resources:
           db: {type: "random:RandomPassword", properties: {length: 9}, options: {import: open-sesame}}
           tag: {type: "random:RandomId", properties: {byteLength: 4}, options: {import: "web-,p-9hUg"}}
-        outputs: {password: "${db.result}", tag: "${tag.hex}"}
+          pet: {type: "random:RandomPet", properties: {prefix: web}, options: {import: prime-yak}}
+          uuid: {type: "random:RandomUuid", options: {import: aabbccdd-eeff-0011-2233-445566778899}}
+        outputs: {password: "${db.result}", tag: "${tag.hex} ${pet.id} ${uuid.id}"}
     """
     write(project.sibling("platform"), platform).up()
     app = """
@@ -86,8 +107,9 @@ def test_import_gives_the_value_and_a_reference_takes_pulumis_names(project):
           password: ${base.outputs.password}
           names: ${base.secretOutputNames}
     """
-    assert write(project, app).up().outputs == {"tag": "a7ef6152", "password": "(hidden)", "names": ["password"]}
-    assert project.config_map("web") == {"password": "open-sesame", "tag": "a7ef6152"}
+    tag = "a7ef6152 web-prime-yak aabbccdd-eeff-0011-2233-445566778899"
+    assert write(project, app).up().outputs == {"tag": tag, "password": "(hidden)", "names": ["password"]}
+    assert project.config_map("web") == {"password": "open-sesame", "tag": tag}
 
 
 def test_a_short_name_is_a_stack_of_the_same_project(tmp_path):
@@ -110,7 +132,8 @@ def test_a_short_name_is_a_stack_of_the_same_project(tmp_path):
         ("type: 'random:RandomString', properties: {length: 4, minUpper: 5}", "result", "add up to 5"),
         ("type: 'random:RandomId', properties: {byteLength: 0}", "hex", "at least 1"),
         ("type: 'random:RandomId', properties: {byteLength: 4}", "result", "has no output 'result'"),
-        ("type: 'random:RandomPet'", "id", "random:RandomPet is not supported"),
+        ("type: 'random:RandomPet', properties: {length: 0}", "id", "at least 1"),
+        ("type: 'random:RandomShuffle'", "id", "random:RandomShuffle is not supported"),
         ("type: 'kubewright:Password', properties: {lenght: 4}", "value", "Did you mean length"),
         ("type: 'pulumi:pulumi:StackReference', properties: {name: a/b/c/d}", "name", "ORGANIZATION/PROJECT/STACK"),
     ],

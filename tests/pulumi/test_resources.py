@@ -6,14 +6,18 @@ import os
 import stat
 import subprocess
 from base64 import b64decode, b64encode
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import pytest
 from support.charts import config_map, hook, secret, write_chart
-from support.stacks import deployment, thing, widgets
+from support.commands import KUBEWRIGHT
+from support.stacks import deployment, job, thing, widgets
+from support.waiting import eventually
 
 from kubewright.api import KubewrightError
-from kubewright.hosts.pulumi.doorway import doorway_to
+from kubewright.hosts.pulumi.tcp_proxy import tcp_proxy_to
 
 QUICK = {"wait": False, "timeout": 60}
 
@@ -28,7 +32,8 @@ def test_a_preview_is_told_only_what_is_sure(project):
     project.write("""
         spec = {"ports": [{"port": 80}], "type": "NodePort" if config.get("open") else None}
         service = Service("web", metadata={"name": "web"}, spec=spec)
-        ConfigMap("defaulted", metadata={"name": "defaulted"}, data={"affinity": service.spec["session_affinity"]})
+        ConfigMap("defaulted", metadata={"name": "defaulted", "creation_timestamp": "never", "uid": "theirs"},
+                  data={"affinity": service.spec["session_affinity"]})
         ConfigMap("allocated", metadata={"name": "allocated"}, data={"ip": service.spec["cluster_ip"]})
         Service.get("read", service.id)
         service.metadata.apply(lambda metadata: ConfigMap("hidden", metadata={"name": "hidden"}))
@@ -197,6 +202,71 @@ def test_a_removal_is_guarded_before_any_write_although_a_value_is_unknown(proje
     assert "leaving" not in live("configmaps") and "hidden" in live("configmaps")
 
 
+@pytest.mark.slow
+def test_a_job_that_was_collected_is_answered_as_complete(project, live):
+    project.write(f"""
+        migration = k8s.batch.v1.Job("migrate", spec={job("migrate", {"ttlSecondsAfterFinished": 0})["spec"]!r})
+
+        def go_on(status):
+            if any((found["type"], found["status"]) == ("Complete", "True") for found in status["conditions"]):
+                ConfigMap("migrated", metadata={{"name": "migrated"}})
+
+        migration.status.apply(go_on)
+    """)
+    project.stack().up(timeout=60)
+    eventually(lambda: not live("jobs"))
+    plan = project.stack().plan()
+    assert plan.changes == () and "migrated" in [change.name for change in plan.unchanged]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("levels", [["info"], ["info", "debug"]], ids=["unmarked", "marked"])
+def test_an_alias_of_a_config_map_restarts_nothing_and_its_next_change_does(project, live, levels):
+    project.write(f"""
+        aliases = [pulumi.Alias(name="before")] if config.get("name") == "after" else []
+        options = pulumi.ResourceOptions(aliases=aliases)
+        settings = ConfigMap(config.get("name"), data={{"level": config.get("level")}}, opts=options)
+        source = {{"configMapRef": {{"name": settings.metadata["name"]}}}}
+        spec = {deployment("web")["spec"]!r}
+        spec["template"]["spec"]["containers"][0]["envFrom"] = [source]
+        k8s.apps.v1.Deployment("web", metadata={{"name": "web"}}, spec=spec)
+    """)
+    for level in levels:
+        project.stack(name="before", level=level).up(**QUICK)
+    assert project.stack(name="after", level=level).plan().changes == ()
+    template = live("deployments")["web"]["spec"]["template"]
+    project.stack(name="after", level="trace").up(**QUICK)
+    assert live("deployments")["web"]["spec"]["template"] != template
+
+
+@pytest.mark.slow
+def test_a_python_program_ends_when_the_engine_is_killed(project):
+    project.write("""
+        import os, pathlib, time
+        pathlib.Path("starting").write_text(str(os.getpid()))
+        os.rename("starting", "pid")
+        time.sleep(3600)
+    """)
+    with subprocess.Popen([*KUBEWRIGHT, "render"], cwd=project.folder) as engine:
+        try:
+            eventually((project.folder / "pid").exists)
+            program = psutil.Process(int((project.folder / "pid").read_text()))
+        finally:
+            engine.kill()
+
+    def has_ended():
+        try:
+            return program.status() == psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return True
+
+    try:
+        eventually(has_ended)
+    finally:
+        with suppress(psutil.NoSuchProcess):
+            program.kill()
+
+
 def test_only_the_user_can_reach_the_protocol(project):
     project.write("""
         import os, pathlib
@@ -214,7 +284,7 @@ def test_the_port_for_java_turns_other_users_away(tmp_path):
         writer.close()
 
     async def heard_by(user):
-        async with await asyncio.start_unix_server(greet, tmp_path / "s"), doorway_to(tmp_path / "s") as address:
+        async with await asyncio.start_unix_server(greet, tmp_path / "s"), tcp_proxy_to(tmp_path / "s") as address:
             read = f"cat < /dev/tcp/{address.replace(':', '/')}"
             client = await asyncio.create_subprocess_exec(
                 "bash", "-c", read, user=user, cwd="/", stdout=subprocess.PIPE

@@ -37,6 +37,7 @@ REGISTRY = Registry(
         "patch": ResourceType(_provider("patch.provider", "Patches"), "manifest"),
         "hooks": ResourceType(_provider("helm.chart.provider", "ChartHooks"), "marker", turn=0),
         "release": ResourceType(_provider("helm.release.provider", "Releases")),
+        "file": ResourceType(_provider("file", "Files")),
         "password": ResourceType(_provider("generated.provider", "Passwords"), is_generated=True),
         "certificate": ResourceType(_provider("generated.provider", "Certificates"), is_generated=True),
         CLUSTER: ResourceType(_provider("gke.cluster", "Clusters", require_client_library), turn=0, cloud=_GKE),

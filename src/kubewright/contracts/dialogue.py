@@ -13,10 +13,10 @@ from kubewright.graph.events import Emit
 from kubewright.graph.identity import Key
 from kubewright.graph.nodes import Node
 from kubewright.graph.secrets import Redactor
-from kubewright.graph.values import Manifest, Value
+from kubewright.graph.values import Manifest, Secret, Unknown, Value
 
 
-class Seen(Struct, frozen=True):
+class ObjectState(Struct, frozen=True):
     """An object as the cluster has it, or as a dry-run shows it. Any part may be `Unknown` or `Secret`."""
 
     key: Key
@@ -24,10 +24,18 @@ class Seen(Struct, frozen=True):
     exists: bool = True
 
 
-class Desk(Protocol):
+def holds_unknown(value: Value) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(holds_unknown, value.values() if isinstance(value, dict) else value))
+    return holds_unknown(value.value) if isinstance(value, Secret) else isinstance(value, Unknown)
+
+
+class Engine(Protocol):
     """What the engine offers to the program."""
 
     is_preview: bool
+    has_cluster: bool
+    """False for `render` and `graph`."""
     secrets: Redactor
     emit: Emit
     namespace: str
@@ -36,7 +44,7 @@ class Desk(Protocol):
     def declare(self, node: Node) -> int:
         """Add a node to the program, and return its index."""
 
-    async def objects(self, node: int) -> list[Seen] | None:
+    async def objects(self, node: int) -> list[ObjectState] | None:
         """What the node stands for. None where a preview does not know that."""
 
     async def evaluate(self, node: int, value: Value) -> Value:
@@ -49,5 +57,5 @@ class Desk(Protocol):
         """The name that state has for the first of these handles that it knows. See `Node.handle`."""
 
 
-Dialogue: TypeAlias = Callable[[Desk], Awaitable[dict[str, Value]]]
+Dialogue: TypeAlias = Callable[[Engine], Awaitable[dict[str, Value]]]
 """Runs the program to its end, and returns its exports. Cancelling it ends the program."""

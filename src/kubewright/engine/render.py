@@ -31,13 +31,13 @@ async def expand_offline(
 ) -> Catalog:
     """With an empty `namespace`, objects that name none are left so."""
     if program.dialogue:
-        from kubewright.engine.dialogue.desk import OpenDesk
+        from kubewright.engine.dialogue.calls import CallQueue
         from kubewright.engine.dialogue.preview import run_preview
 
         first = Expansion(Program(Graph(), program.read_secret), registry, directory, namespace, secrets)
         first.identifier.assumes_namespaced = True
-        desk = OpenDesk(first, {}, namespace, secrets, lambda _: None, is_preview=True, waits=False)
-        program = await run_preview(program, desk, first.advance)
+        calls = CallQueue(first, {}, namespace, secrets, lambda _: None, is_preview=True, waits=False)
+        program = await run_preview(program, calls, first.advance)
     expansion = Expansion(program, registry, directory, namespace, secrets)
     await expansion.advance()
     if program.supplies:

@@ -9,6 +9,7 @@ RBAC = "rbac.authorization.k8s.io"
 ADMISSION = "admissionregistration.k8s.io"
 
 LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
+RESTART_ANNOTATION = "kubewright.dev/restart-on"
 
 NAMESPACE = ("", "Namespace")
 CONFIG_MAP = ("", "ConfigMap")

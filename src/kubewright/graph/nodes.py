@@ -20,6 +20,7 @@ NodeType: TypeAlias = Literal[
     "directory",  # inputs: directory, namespace, enablePlugins
     "chart",  # inputs: chart, version, values and the rest of docs/reference/helm.md
     "release",  # inputs: as a chart's
+    "file",  # inputs: directory and manifest, which is written there instead of to a cluster
     "password",  # inputs: length, alphabet and the rest of docs/how-to/generated-values.md
     "certificate",  # inputs: dnsNames, issuer and the rest of that page
     "stackReference",  # inputs: project (by default the node's name), stack, namespace, state

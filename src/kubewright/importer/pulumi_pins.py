@@ -6,11 +6,10 @@ import msgspec
 
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.values import dig
+from kubewright.hosts.yaml.pulumi import RANDOM_INPUTS
 from kubewright.importer.pulumi import RELEASE, PulumiResource, StackExport
 from kubewright.project.pulumi_pins import Pins, pins_file, within_stack
 from kubewright.project.stacks import check_name
-
-_RANDOM = ("RandomPassword", "RandomString", "RandomId")
 
 
 def pins_of(export: StackExport) -> tuple[str, Pins, list[str]]:
@@ -26,10 +25,13 @@ def pins_of(export: StackExport) -> tuple[str, Pins, list[str]]:
         if resource.type.startswith("kubernetes:"):
             if _may_be_named_by_pulumi(resource):
                 pins.names[key] = resource.id.rpartition("/")[2]
-        elif not (resource.type.startswith("random:") and kind in _RANDOM):
+        elif not (resource.type.startswith("random:") and kind in RANDOM_INPUTS):
             foreign.add(resource.type)
-        elif kind == "RandomId":
+        elif kind in ("RandomId", "RandomUuid"):
             pins.values[key] = resource.id
+        elif kind == "RandomPet":
+            prefix, separator = resource.outputs.get("prefix"), resource.outputs.get("separator", "-")
+            pins.values[key] = resource.id.removeprefix(f"{prefix}{separator}") if prefix else resource.id
         elif kind == "RandomString" and isinstance(result := resource.outputs.get("result"), str):
             pins.values[key] = result
         else:

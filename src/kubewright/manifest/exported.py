@@ -4,7 +4,7 @@ from kubewright.graph.identity import group_of
 from kubewright.graph.kinds import LAST_APPLIED, is_built_in
 from kubewright.graph.values import Manifest
 
-_SERVER_METADATA = frozenset(
+SERVER_METADATA = frozenset(
     {
         "uid",
         "resourceVersion",
@@ -24,7 +24,7 @@ def drop_server_fields(manifest: Manifest) -> None:
     if metadata.get("uid"):
         # These name owners by UID, and the garbage collector deletes an object whose owners it cannot find.
         metadata.pop("ownerReferences", None)
-    server_fields = _SERVER_METADATA.intersection(metadata)
+    server_fields = SERVER_METADATA.intersection(metadata)
     for field in server_fields:
         del metadata[field]
     # A custom resource with no status subresource keeps the status that its author wrote.

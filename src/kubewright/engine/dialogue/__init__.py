@@ -15,18 +15,19 @@ async def previewed(session: Session, program: Program) -> Program:
     if program.dialogue is None:
         return program
     whole, declared = await _preview(session, program)
-    if not (whole.is_partial and (missing := session.journal.records.keys() - declared)):
+    missing = session.journal.records.keys() - declared
+    if not (whole.is_partial and missing):
         return whole
     # With no target, every answer is the live object. That tells what is only hidden from what has left the program.
-    as_it_stands = replace(session, settings=replace(session.settings, targets=(), wait=False), emit=lambda _: None)
+    live_only = replace(session, settings=replace(session.settings, targets=(), wait=False), emit=lambda _: None)
     with suppress(KubewrightError):
-        missing &= (await _preview(as_it_stands, program))[1]
+        missing &= (await _preview(live_only, program))[1]
     return replace(whole, hidden=frozenset(missing))
 
 
 async def _preview(session: Session, program: Program) -> tuple[Program, set[Key]]:
-    from kubewright.engine.dialogue.planner import OpenPlanner
+    from kubewright.engine.dialogue.planner import DialoguePlanner
     from kubewright.engine.dialogue.preview import run_preview
 
-    planner = OpenPlanner(session, program, (), is_preview=True)
-    return await run_preview(program, planner.desk, planner.advance), set(planner.catalog.resources)
+    planner = DialoguePlanner(session, program, (), is_preview=True)
+    return await run_preview(program, planner.calls, planner.advance), set(planner.catalog.resources)

@@ -6,7 +6,7 @@ from copy import deepcopy
 import msgspec
 
 from kubewright.contracts.component import Child
-from kubewright.contracts.dialogue import Seen
+from kubewright.contracts.dialogue import ObjectState
 from kubewright.contracts.steps import Resource
 from kubewright.engine.resolve import references
 from kubewright.engine.resolve.catalog import Catalog
@@ -20,20 +20,20 @@ from kubewright.readiness.verdict import Ready
 from kubewright.ssa import ignored
 
 _SET_BY_A_CREATE = ("uid", "creationTimestamp", "generation", "resourceVersion")
-_DRAWN_ANEW = {SERVICE: ("spec.clusterIPs",), POD: ("spec.volumes", "spec.containers[*].volumeMounts")}
+_RANDOM_FIELDS = {SERVICE: ("spec.clusterIPs",), POD: ("spec.volumes", "spec.containers[*].volumeMounts")}
 """Beside the allocated fields, what differs between a dry-run and the write. A Pod's token volume has a random name."""
 _COMPLETE = {"conditions": [{"type": "Complete", "status": "True"}]}
 
 
-def objects(catalog: Catalog, node: int, *, doubts_status: bool) -> list[Seen] | None:
+def objects(catalog: Catalog, node: int, *, doubts_status: bool) -> list[ObjectState] | None:
     """With `doubts_status`, the status of what is not ready is unknown, as the run is going to wait for it."""
     if catalog.unfinished(node):
         return None
     if read := catalog.read.get(node):
-        return [Seen(key_of(read.value), marked(read))]
+        return [ObjectState(key_of(read.value), marked(read))]
     resources = (catalog.resources[key] for key in catalog.keys.get(node, ()))
     return [
-        Seen(resource.key, _value_of(catalog, resource, doubts_status), _exists(catalog, resource))
+        ObjectState(resource.key, _value_of(catalog, resource, doubts_status), _exists(catalog, resource))
         for resource in resources
         if not catalog.registry.is_marker(resource.record.type)
     ]
@@ -49,7 +49,7 @@ def _value_of(catalog: Catalog, resource: Resource, doubts_status: bool) -> Valu
     elif step and step.action == "unchanged" and step.record.uid:  # A Job that has finished and was collected.
         known = resource.body | {"status": _COMPLETE}
     elif step and step.preview:
-        known = _sure_part(resource, step.preview, step.live if step.action != "create" else None)
+        known = _without_allocations(resource, step.preview, step.live if step.action != "create" else None)
     else:
         known = _identity(resource) if is_manifest else resource.body | {"status": UNKNOWN}
     if "stringData" in resource.body and isinstance(known.get("data"), dict):
@@ -76,10 +76,10 @@ def _identity(resource: Resource) -> Manifest:
     return dict.fromkeys((*resource.body, "status"), UNKNOWN) | head
 
 
-def _sure_part(resource: Resource, dry_run: Manifest, live: Manifest | None) -> Manifest:
+def _without_allocations(resource: Resource, dry_run: Manifest, live: Manifest | None) -> Manifest:
     """What a dry-run allocates is thrown away, so only what is declared or live already will be there."""
     result, kind = deepcopy(references.without_bookkeeping(dry_run)), resource.key.group_kind
-    for path in (*ALLOCATED.get(kind, ()), *_DRAWN_ANEW.get(kind, ())):
+    for path in (*ALLOCATED.get(kind, ()), *_RANDOM_FIELDS.get(kind, ())):
         for place, value in list(fieldpath.find(result, fieldpath.parse(path))):
             if value not in (dig(resource.body, *place), dig(live, *place)):
                 dig(result, *place[:-1])[place[-1]] = UNKNOWN
@@ -99,6 +99,7 @@ def _places_of(value: Json, text: str, place: Path = ()) -> Iterator[Path]:
 
 
 def marked(evaluated: Evaluated) -> Value:
+    """The value, with its unknown parts as `Unknown` and its secret parts in `Secret`."""
     secret = set(evaluated.secret)
 
     def mark(value: Json, place: Path) -> Value:
@@ -111,12 +112,6 @@ def marked(evaluated: Evaluated) -> Value:
         return Secret(value) if place in secret else value
 
     return mark(evaluated.value, ())
-
-
-def holds_unknown(value: Value) -> bool:
-    if isinstance(value, dict | list):
-        return any(map(holds_unknown, value.values() if isinstance(value, dict) else value))
-    return holds_unknown(value.value) if isinstance(value, Secret) else isinstance(value, Unknown)
 
 
 def manifests(children: list[Child]) -> list[Manifest]:

@@ -5,7 +5,7 @@ from typing import Any
 
 from kubewright.contracts.steps import Requirement, Resource, Step
 from kubewright.contracts.view import Session
-from kubewright.engine.dialogue.desk import OpenDesk
+from kubewright.engine.dialogue.calls import CallQueue
 from kubewright.engine.plan import requirements
 from kubewright.engine.plan.guards.problem import Guard
 from kubewright.engine.plan.planner import Planner
@@ -16,11 +16,11 @@ from kubewright.graph.nodes import Graph
 from kubewright.state.document import Record
 
 
-class OpenPlanner(Planner):
+class DialoguePlanner(Planner):
     def __init__(self, session: Session, program: Program, more_guards: Sequence[Guard], *, is_preview: bool) -> None:
         self.program = Program(Graph(), program.read_secret)
         super().__init__(session, self.program, more_guards)
-        self.desk = OpenDesk(
+        self.calls = CallQueue(
             self._expansion,
             session.journal.records,
             self._namespace,
@@ -29,9 +29,9 @@ class OpenPlanner(Planner):
             is_preview=is_preview,
             waits=session.settings.wait,
         )
-        self.is_open = True
+        self.program_is_running = True
         self.refusals: list[KubewrightError] = []
-        """Those of the providers, in the last round. A preview leaves them to the plan that follows it."""
+        """The providers' errors in the last round. A preview leaves them to the plan that follows it."""
         self._lacking: list[KubewrightError] = []
         self._postponed: list[Resource] = []
 
@@ -45,16 +45,17 @@ class OpenPlanner(Planner):
 
     async def advance(self) -> list[Step[Any]]:
         """What has no step is tried again, as it may have lacked something that has come by now."""
-        self.refusals, self._lacking, again, self._postponed = [], [], self._postponed, []
+        postponed = self._postponed
+        self.refusals, self._lacking, self._postponed = [], [], []
         steps = await super().advance()
-        if again and not self.desk.is_preview:
-            steps += (await self._ask_providers(again))[0]
+        if postponed and not self.calls.is_preview:
+            steps += (await self._ask_providers(postponed))[0]
         return steps
 
     async def _ask_providers(self, resources: list[Resource]) -> tuple[list[Step[Any]], list[KubewrightError]]:
         steps, errors = await super()._ask_providers(resources)
         self.refusals += errors
-        for step in () if self.desk.is_preview else steps:
+        for step in () if self.calls.is_preview else steps:
             if unmet := [need.error for need in step.requires if not self._is_met(need)]:
                 self._lacking += unmet
                 del self._progress.steps[step.key]
@@ -69,4 +70,4 @@ class OpenPlanner(Planner):
         return []
 
     def _leaving(self) -> list[Record]:
-        return [] if self.is_open else super()._leaving()
+        return [] if self.program_is_running else super()._leaving()

@@ -11,7 +11,7 @@ from kubewright.engine.apply.consent import Consent
 from kubewright.engine.apply.executor import Outcome, all_of
 from kubewright.engine.apply.reporter import Reporter
 from kubewright.engine.apply.rollout import Rollout
-from kubewright.engine.dialogue.planner import OpenPlanner
+from kubewright.engine.dialogue.planner import DialoguePlanner
 from kubewright.engine.plan.guards.problem import Guard
 from kubewright.engine.resolve.evaluate import Need
 from kubewright.engine.resolve.tree import Program
@@ -30,21 +30,21 @@ class DialogueRollout(Rollout):
         self, session: Session, program: Program, more_guards: Sequence[Guard], consent: Consent, reporter: Reporter
     ) -> None:
         assert program.dialogue
-        self._open = OpenPlanner(session, program, more_guards, is_preview=False)
-        super().__init__(session, self._open.program, self._open, [], consent, reporter)
-        self._dialogue, self._desk = program.dialogue, self._open.desk
+        self._dialogue_planner = DialoguePlanner(session, program, more_guards, is_preview=False)
+        super().__init__(session, self._dialogue_planner.program, self._dialogue_planner, [], consent, reporter)
+        self._dialogue, self._calls = program.dialogue, self._dialogue_planner.calls
         self._awaited: dict[int, Outcome] = {}
         """By node: whether the program can be told of it."""
         self._told: set[str] = set()
         self._plans_removals_late = True
 
     async def _run_rounds(self) -> None:
-        async with ended_on_exit(self._dialogue(self._desk)) as running:
+        async with ended_on_exit(self._dialogue(self._calls)) as running:
             last_move = time.monotonic()
             while not (running.done() or self._reporter.failed):
                 if await self._something_moves(running):
                     last_move = time.monotonic()
-                elif time.monotonic() - last_move > self._patience():
+                elif time.monotonic() - last_move > self._longest_standstill():
                     self._give_up()
                 else:
                     self._tell_what_is_missing()
@@ -56,30 +56,30 @@ class DialogueRollout(Rollout):
                 await self._executor.finish()
             self.exports.update(running.result())
         await self._round()
-        if self._open.is_stuck:
+        if self._dialogue_planner.is_stuck:
             self._give_up()
         if not self.catalog.resources:
             raise KubewrightError("the program has no objects", remedy="To delete the stack, run `kubewright destroy`.")
-        self._open.is_open = False
+        self._dialogue_planner.program_is_running = False
 
     async def _something_moves(self, running: "asyncio.Task[Any]") -> bool:
         """Wait for the program or for a resource. False if neither has moved, while a resource lacks something."""
         under_way = [outcome for outcome in self._awaited.values() if not outcome.done()]
-        async with ended_on_exit(self._desk.lull()) as lull:
-            timeout = _RETRY_SECONDS if self._open.is_stuck else None
+        async with ended_on_exit(self._calls.next_batch()) as batch:
+            timeout = _RETRY_SECONDS if self._dialogue_planner.is_stuck else None
             done, _ = await asyncio.wait(
-                [running, lull, *under_way], timeout=timeout, return_when=asyncio.FIRST_COMPLETED
+                [running, batch, *under_way], timeout=timeout, return_when=asyncio.FIRST_COMPLETED
             )
         return bool(done or under_way)
 
     async def _round(self) -> None:
-        if self._desk.admit() or self._open.is_stuck:
+        if self._calls.admit() or self._dialogue_planner.is_stuck:
             await self._refresh_discovery()
             await self._consent.ask(await self._planner.plan_late())
             await self._start_round()
         for need in (need for needs in self._planner.needs() for need in needs if need.key in self._io.started):
             self._executor.satisfy(need)
-        for node in self._desk.asked:
+        for node in self._calls.asked:
             if node not in self._awaited and (needs := self._needs_of(node)) is not None:
                 self._awaited[node] = all_of(map(self._executor.satisfy, needs))
                 self._awaited[node].add_done_callback(partial(self._answer, node))
@@ -87,7 +87,7 @@ class DialogueRollout(Rollout):
     def _answer(self, node: int, outcome: Outcome) -> None:
         if not outcome.cancelled() and outcome.result():
             del self._awaited[node]
-            self._desk.answer(node)
+            self._calls.answer(node)
 
     def _needs_of(self, node: int) -> list[Need] | None:
         """None until all of the node is under way."""
@@ -97,16 +97,20 @@ class DialogueRollout(Rollout):
         return [Need(node, key, None if self._session.settings.wait else ()) for key in keys]
 
     def _tell_what_is_missing(self) -> None:
-        for text in {f"{error.subject}: {error.message}" for error in self._open.missing()} - self._told:
+        for text in {f"{error.subject}: {error.message}" for error in self._dialogue_planner.missing()} - self._told:
             self._told.add(text)
             self._session.emit(Notice(f"{text}; waiting for the program to bring it"))
 
-    def _patience(self) -> float:
-        limit = _SECONDS_AFTER_A_REFUSAL if self._open.refusals else _SECONDS_FOR_WHAT_IS_MISSING
+    def _longest_standstill(self) -> float:
+        limit = _SECONDS_AFTER_A_REFUSAL if self._dialogue_planner.refusals else _SECONDS_FOR_WHAT_IS_MISSING
         return min(limit, self._session.settings.timeout or limit)
 
     def _give_up(self) -> None:
-        raise_all([*self._open.refusals, *self._open.missing()])
+        raise_all([*self._dialogue_planner.refusals, *self._dialogue_planner.missing()])
+        change = self._planner.deferred_changes()[0]
         raise KubewrightError(
-            "a value that it needs never became known", subject=self._planner.deferred_changes()[0].key
+            "it cannot be written, because something that it needs never came",
+            remedy="Check that the program declares its Namespace, its CRD and all that it depends on.",
+            subject=change.key,
+            source=change.source,
         )

@@ -9,7 +9,7 @@ from kubewright.engine.resolve.drafts import Draft
 from kubewright.engine.resolve.evaluate import Need
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key, key_of
-from kubewright.graph.kinds import CRD, is_built_in, is_namespaced, pod_template
+from kubewright.graph.kinds import CRD, RESTART_ANNOTATION, is_built_in, is_namespaced, pod_template
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.kube.definitions import apis_of
 from kubewright.kube.discovery import check_name
@@ -17,7 +17,6 @@ from kubewright.ssa import ignored
 from kubewright.state.digests import digest
 from kubewright.state.vault import Vault
 
-RESTART_ANNOTATION = "kubewright.dev/restart-on"
 _NOT_CONTENT = {"apiVersion", "metadata", "status"}
 
 

@@ -1,5 +1,6 @@
 """Runs a program that is written with Pulumi's SDK, by serving the protocol that such a program speaks."""
 
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
@@ -18,6 +19,7 @@ def run(project: Project, read_secret: Callable[[str], str]) -> Iterator[Dialogu
             "this program uses Pulumi's SDK, and the libraries for its protocol are not installed",
             remedy="In a clone of kubewright, run: pip install '.[pulumi]'",
         )
+    os.environ.setdefault("GRPC_VERBOSITY", "ERROR")  # Else gRPC prints a line when a program with transforms ends.
     from kubewright.hosts.pulumi.host import Host
 
     # Only this user can enter the folder, and so reach the socket in it.

@@ -6,14 +6,14 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from kubewright.contracts.dialogue import Desk
+from kubewright.contracts.dialogue import Engine
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Notice
 from kubewright.graph.values import Value
+from kubewright.hosts.pulumi.context import ProgramContext
 from kubewright.hosts.pulumi.languages import PARALLEL, Launch, launch_of
 from kubewright.hosts.pulumi.monitor import Monitor
 from kubewright.hosts.pulumi.server import Server
-from kubewright.hosts.pulumi.surroundings import Surroundings
 from kubewright.manifest.serializer import to_json
 from kubewright.project.files import Project
 from kubewright.tools.process import run_users_command
@@ -24,17 +24,17 @@ _COLOR = re.compile(r"\x1b\[[\d;]*m")
 
 class Host:
     def __init__(self, project: Project, read_secret: Callable[[str], str], private_folder: Path) -> None:
-        self._surroundings = Surroundings(project, read_secret, private_folder)
+        self._context = ProgramContext(project, read_secret, private_folder)
 
-    async def run(self, desk: Desk) -> dict[str, Value]:
-        surroundings = self._surroundings
-        desk.secrets.add(list(surroundings.secrets.values()))
-        monitor = Monitor(desk, surroundings)
-        server = Server(monitor, desk, surroundings.source_of)
-        needs_tcp = surroundings.project.runtime in ("java", "dotnet")
-        async with server.listening(surroundings.private_folder / "monitor", needs_tcp=needs_tcp) as address:
-            launch = await launch_of(surroundings.project, address, is_preview=desk.is_preview)
-            launch.variables.update(self._variables(address, desk))
+    async def run(self, engine: Engine) -> dict[str, Value]:
+        context = self._context
+        engine.secrets.add(list(context.secrets.values()))
+        monitor = Monitor(engine, context)
+        server = Server(monitor, engine, context.source_of)
+        needs_tcp = context.project.runtime in ("java", "dotnet")
+        async with server.listening(context.private_folder / "monitor", needs_tcp=needs_tcp) as address:
+            launch = await launch_of(context.project, address, is_preview=engine.is_preview)
+            launch.variables.update(self._variables(address, engine))
             async with ended_on_exit(_run_to_end(launch)) as process:
                 endings: list[asyncio.Future[Any]] = [process, server.refusal]
                 await asyncio.wait(endings, return_when=asyncio.FIRST_COMPLETED)
@@ -42,18 +42,23 @@ class Host:
                     server.refusal.result()
                 code, output = process.result()
         # It is shown only now, when every secret that it may hold is known.
-        said = _COLOR.sub("", "\n".join(filter(None, [*server.logged_errors, output.strip()])))
-        said = desk.secrets.redact_lines(said)
+        printed = _COLOR.sub("", "\n".join(filter(None, [*server.logged_errors, output.strip()])))
+        printed = engine.secrets.redact_lines(printed)
         if code or server.logged_errors:
-            raise KubewrightError(f"the program failed:\n{said}" if said else f"the program exited with code {code}")
+            raise KubewrightError(
+                f"the program failed:\n{printed}" if printed else f"the program exited with code {code}"
+            )
         if monitor.exports is None:  # What it had yet to declare must not be pruned.
-            raise KubewrightError("the program exited before its end", remedy="Let it run on, with no call to exit.")
-        if said:
-            desk.emit(Notice(f"from the program:\n{said}"))
+            raise KubewrightError(
+                "the program exited before its end",
+                remedy="Take out its call to exit, so that it can register all its resources.",
+            )
+        if printed:
+            engine.emit(Notice(f"from the program:\n{printed}"))
         return monitor.exports
 
-    def _variables(self, address: str, desk: Desk) -> dict[str, str]:
-        project = self._surroundings.project
+    def _variables(self, address: str, engine: Engine) -> dict[str, str]:
+        project = self._context.project
         facts = {
             "MONITOR": address,
             "ENGINE": address,
@@ -62,9 +67,9 @@ class Host:
             "STACK": project.stack,
             "ROOT_DIRECTORY": str(project.directory),
             "PARALLEL": str(PARALLEL),
-            "DRY_RUN": "true" if desk.is_preview else "false",
-            "CONFIG": to_json(self._surroundings.config).decode(),
-            "CONFIG_SECRET_KEYS": to_json(list(self._surroundings.secrets)).decode(),
+            "DRY_RUN": "true" if engine.is_preview else "false",
+            "CONFIG": to_json(self._context.config).decode(),
+            "CONFIG_SECRET_KEYS": to_json(list(self._context.secrets)).decode(),
         }
         return {f"PULUMI_{name}": value for name, value in facts.items()}
 

@@ -8,9 +8,10 @@ from kubewright.graph.values import Manifest, Secret, Value
 from kubewright.hosts.pulumi.values import revealed, with_parts_secret
 from kubewright.hosts.yaml.inputs import check_cluster_property, cluster_inputs, object_inputs
 from kubewright.hosts.yaml.tokens import Token, parse_token
+from kubewright.manifest.exported import SERVER_METADATA
 
 KUSTOMIZE_AS_IN_PULUMI = {"enablePlugins": True}
-_SET_BY_SDKS = ("compat", "resourceNames", "manifest")
+_NOT_CHART_INPUTS = ("compat", "resourceNames", "manifest")
 """What an SDK adds to a chart's inputs, or what only Pulumi's own provider reads."""
 
 
@@ -38,6 +39,8 @@ def manifest_of(token: Token, properties: dict[str, Value], choose_name: Callabl
         manifest |= {name: _unwrapped(manifest[name]) for name in ("data", "stringData") if name in manifest}
     metadata = with_parts_secret(manifest.get("metadata") or {})
     if isinstance(metadata, dict):
+        # Pulumi leaves these out too, so programs hand on the whole metadata of another object.
+        metadata = {name: value for name, value in metadata.items() if name not in SERVER_METADATA}
         # An SDK may mark all the metadata for one secret label. The name is no secret: Pulumi shows it in the id.
         metadata |= {name: revealed(metadata[name]) for name in ("name", "namespace") if name in metadata}
         if token.type == "object" and not metadata.get("name"):
@@ -50,14 +53,16 @@ def _unwrapped(value: Value) -> Value:
 
 
 def component_inputs(properties: dict[str, Value]) -> dict[str, Value]:
-    return {name: value for name, value in properties.items() if value is not None and name not in _SET_BY_SDKS}
+    return {name: value for name, value in properties.items() if value is not None and name not in _NOT_CHART_INPUTS}
 
 
 def provider_inputs(properties: dict[str, Value], source: Source | None) -> Manifest:
     given = {name: value for name, value in properties.items() if value not in (None, "") and not name.startswith("__")}
-    for name in given.keys() - {"version", "pluginDownloadURL"}:
+    for name in given.keys() - {"version", "pluginDownloadURL", "renderYamlToDirectory"}:
         check_cluster_property(name, source)
     # SDKs fill this in from the variable. It must not lead past --kubeconfig or --sandbox to the user's real cluster.
     if revealed(given.get("kubeconfig")) == os.environ.get("KUBECONFIG"):
         given.pop("kubeconfig", None)
+    if "renderYamlToDirectory" in given:  # What is written must not depend on where the stack keeps its state.
+        given.setdefault("namespace", "default")
     return cluster_inputs(given)

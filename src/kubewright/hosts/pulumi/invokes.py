@@ -2,7 +2,7 @@
 
 import msgspec
 
-from kubewright.contracts.dialogue import Desk
+from kubewright.contracts.dialogue import Engine
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Notice
 from kubewright.graph.identity import key_of
@@ -16,30 +16,39 @@ from kubewright.kube.definitions import apis_of
 from kubewright.manifest.documents import read_manifests
 
 _DEPLOYING_EVENTS = ("pre-install", "post-install", "pre-upgrade", "post-upgrade")
-_REPOSITORY = {"repo": "repo", "username": "username", "password": "password"}
-_REPOSITORY |= {"ca_file": "caFile", "cert_file": "certFile", "key_file": "keyFile"}
+_REPOSITORY_OPTIONS = {
+    "repo": "repo",
+    "username": "username",
+    "password": "password",
+    "ca_file": "caFile",
+    "cert_file": "certFile",
+    "key_file": "keyFile",
+}
+"""Our name for each of the SDK's."""
 
 
-async def objects_from(token: str, arguments: Manifest, options: Options, desk: Desk) -> list[Manifest] | None:
+async def objects_from(token: str, arguments: Manifest, options: Options, engine: Engine) -> list[Manifest] | None:
     """None where a preview does not know them."""
     match token:
         case "kubernetes:yaml:decode":
             documents = read_manifests(str(arguments.get("text", "")).encode(), "the YAML of a component")
-            return _in_namespace([document.manifest for document in documents], arguments.get("defaultNamespace"))
+            return in_namespace([document.manifest for document in documents], arguments.get("defaultNamespace"))
         case "kubernetes:kustomize:directory":
             inputs = {"directory": arguments["directory"], **KUSTOMIZE_AS_IN_PULUMI}
-            return await desk.render(Node("directory", "kustomization", inputs, options))
+            return await engine.render(Node("directory", "kustomization", inputs, options))
         case "kubernetes:helm:template":
             given = msgspec.json.decode(arguments["jsonOpts"])
-            objects = await desk.render(Node("chart", given["release_name"], _chart_inputs(given, desk), options))
-            return objects and _in_namespace(list(filter(_is_deployed, objects)), given.get("namespace"))
-    raise other_provider(token) if not token.startswith("kubernetes:") else KubewrightError(f"{token} is not supported")
+            objects = await engine.render(Node("chart", given["release_name"], _chart_inputs(given, engine), options))
+            return objects and in_namespace(list(filter(_is_deployed, objects)), given.get("namespace"))
+    if not token.startswith("kubernetes:"):
+        raise other_provider(token)
+    raise KubewrightError(f"the function {token} is not supported")
 
 
-def _chart_inputs(given: Manifest, desk: Desk) -> Manifest:
+def _chart_inputs(given: Manifest, engine: Engine) -> Manifest:
     for name in ("api_versions", "kube_version", "include_test_hook_resources"):
         if given.get(name):
-            desk.emit(_unused(given["release_name"], name))
+            engine.emit(_ignored_option(given["release_name"], name))
     fetching = given.get("fetch_opts") or {}
     chart = "/".join(filter(None, [given.get("repo"), given.get("chart")]))
     path = given.get("path") and (given["path"] if given["path"].startswith((".", "/")) else f"./{given['path']}")
@@ -47,16 +56,18 @@ def _chart_inputs(given: Manifest, desk: Desk) -> Manifest:
         "chart": path or chart,
         "version": given.get("version") or fetching.get("version"),
         "namespace": given.get("namespace") or "default",
-        "values": _with_secrets_marked(given.get("values") or {}, desk.secrets),
+        "values": _with_secrets_marked(given.get("values") or {}, engine.secrets),
         "skipCrds": given.get("skip_crd_rendering"),
         "includeHooks": True,
-        "repositoryOpts": {ours: fetching[theirs] for theirs, ours in _REPOSITORY.items() if fetching.get(theirs)},
+        "repositoryOpts": {
+            ours: fetching[theirs] for theirs, ours in _REPOSITORY_OPTIONS.items() if fetching.get(theirs)
+        },
         **{name: fetching.get(name) for name in ("devel", "verify", "keyring")},
     }
     return {name: value for name, value in inputs.items() if value}
 
 
-def _unused(chart: str, option: str) -> Notice:
+def _ignored_option(chart: str, option: str) -> Notice:
     return Notice(f"the chart {chart} is rendered for the cluster as it is, without its option {option}", warning=True)
 
 
@@ -75,7 +86,7 @@ def _is_deployed(manifest: Manifest) -> bool:
     return not is_hook or any(hooks_for(event, [manifest]) for event in _DEPLOYING_EVENTS)
 
 
-def _in_namespace(objects: list[Manifest], namespace: str | None) -> list[Manifest]:
+def in_namespace(objects: list[Manifest], namespace: Value) -> list[Manifest]:
     """Programs look a component's objects up by namespace and name."""
     crds = (manifest for manifest in objects if key_of(manifest).group_kind == CRD)
     scopes = {(api.group, api.kind): api.namespaced for crd in crds for api in apis_of(crd)}

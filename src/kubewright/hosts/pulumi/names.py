@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from hashlib import sha256
 
-from kubewright.contracts.dialogue import Desk
+from kubewright.contracts.dialogue import Engine
+from kubewright.graph.identity import Key
 from kubewright.hosts.pulumi.messages import Message
 from kubewright.project.pulumi_pins import Pins, within_stack
 
@@ -13,8 +14,8 @@ _MOST_ALIASES = 200
 
 
 class Names:
-    def __init__(self, project: str, stack: str, pins: Pins, desk: Desk) -> None:
-        self._prefix, self._pins, self._desk = f"urn:pulumi:{stack}::{project}", pins, desk
+    def __init__(self, project: str, stack: str, pins: Pins, engine: Engine) -> None:
+        self._prefix, self._pins, self._engine = f"urn:pulumi:{stack}::{project}", pins, engine
 
     def urn(self, parent: str, type: str, name: str) -> str:
         above = within_stack(parent).partition("::")[0]
@@ -40,19 +41,19 @@ class Names:
 
     def choose(self, known_as: list[str], stem: str) -> str:
         """The name that Pulumi gave it, else the one that it has had here, else the stem with a suffix of its own."""
-        suffix = sha256(f"{self._desk.namespace} {known_as[0]}".encode()).hexdigest()[:8]
+        suffix = sha256(f"{self._engine.namespace} {known_as[0]}".encode()).hexdigest()[:8]
         return pinned(self._pins.names, known_as) or self.recorded(known_as) or f"{stem}{suffix}"
 
     def recorded(self, known_as: list[str]) -> str | None:
-        return self._desk.name_of(map(handle_of, known_as))
+        return self._engine.name_of(map(handle_of, known_as))
 
 
 def token_of(api_version: str, kind: str) -> str:
     return f"kubernetes:{api_version if '/' in api_version else f'core/{api_version}'}:{kind}"
 
 
-def child_name(prefix: str, namespace: str, name: str) -> str:
-    return f"{prefix}{':' if prefix else ''}{identifier(namespace, name)}"
+def child_name(prefix: str, key: Key) -> str:
+    return f"{prefix}{':' if prefix else ''}{identifier(key.namespace, key.name)}"
 
 
 def identifier(namespace: str, name: str) -> str:

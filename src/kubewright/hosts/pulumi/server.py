@@ -7,7 +7,7 @@ from pathlib import Path
 
 import grpc
 
-from kubewright.contracts.dialogue import Desk
+from kubewright.contracts.dialogue import Engine
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.graph.events import Notice
 from kubewright.hosts.pulumi.messages import TYPES, Message
@@ -18,7 +18,7 @@ Handler = Callable[[Message], Awaitable[Message]]
 
 _FEATURES = ("secrets", "resourceReferences", "aliasSpecs", "transforms", "deletedWith")
 _INFO, _WARNING, _ERROR = 1, 2, 3
-_PATIENCE = {
+_SERVER_OPTIONS = {
     # A large program sends thousands of calls at once, and gRPC would cancel those past the first thousand.
     "grpc.server.max_pending_requests": 2**30,
     "grpc.server.max_pending_requests_hard_limit": 2**30,
@@ -31,8 +31,8 @@ _PATIENCE = {
 
 
 class Server:
-    def __init__(self, monitor: Monitor, desk: Desk, source_of: Callable[[Message], Source | None]) -> None:
-        self._monitor, self._desk, self._source_of = monitor, desk, source_of
+    def __init__(self, monitor: Monitor, engine: Engine, source_of: Callable[[Message], Source | None]) -> None:
+        self._monitor, self._engine, self._source_of = monitor, engine, source_of
         self.refusal: asyncio.Future[None] = asyncio.get_running_loop().create_future()
         """Fails with the first call that cannot be answered. The program's own report of that would only be noise."""
         self.logged_errors: list[str] = []
@@ -64,14 +64,14 @@ class Server:
             )
             for service, methods in services.items()
         ]
-        server = grpc.aio.server(handlers=handlers, options=[*LARGEST_MESSAGE, *_PATIENCE.items()])
+        server = grpc.aio.server(handlers=handlers, options=[*LARGEST_MESSAGE, *_SERVER_OPTIONS.items()])
         server.add_insecure_port(address)
         await server.start()
         try:
             if needs_tcp:
-                from kubewright.hosts.pulumi.doorway import doorway_to
+                from kubewright.hosts.pulumi.tcp_proxy import tcp_proxy_to
 
-                async with doorway_to(socket) as port:
+                async with tcp_proxy_to(socket) as port:
                     yield port
             else:
                 yield address
@@ -85,14 +85,14 @@ class Server:
                 return await handler(request)
             except Exception as error:
                 if not self.refusal.done():
-                    self.refusal.set_exception(self._blamed(error, request))
-            return await asyncio.Future()  # The program is ended.
+                    self.refusal.set_exception(self._with_source(error, request))
+            return await asyncio.Future()  # No answer is needed, as the host now ends the program.
 
         return grpc.unary_unary_rpc_method_handler(
             answer, TYPES[request_type].FromString, lambda response: response.SerializeToString()
         )
 
-    def _blamed(self, error: Exception, request: Message) -> Exception:
+    def _with_source(self, error: Exception, request: Message) -> Exception:
         if not isinstance(error, KubewrightError) or not hasattr(request, "position"):
             return error
         return error.about(getattr(request, "name", None) or request.token, self._source_of(request))
@@ -101,7 +101,7 @@ class Server:
         return TYPES["Support"](has_support=request.id in _FEATURES)
 
     async def _add_transform(self, request: Message) -> Message:
-        self._monitor.stack_transforms.append(request)
+        self._monitor.callbacks.stack_transforms.append(request)
         return TYPES["Empty"]()
 
     async def _root(self, _: Message) -> Message:
@@ -111,7 +111,7 @@ class Server:
         if request.severity == _ERROR:
             self.logged_errors.append(request.message.strip())
         elif request.severity in (_INFO, _WARNING):
-            self._desk.emit(Notice(request.message.strip(), warning=request.severity == _WARNING))
+            self._engine.emit(Notice(request.message.strip(), warning=request.severity == _WARNING))
         return TYPES["Empty"]()
 
 

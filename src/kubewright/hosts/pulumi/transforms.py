@@ -1,6 +1,7 @@
 """Calling back the transforms of a running program."""
 
 import asyncio
+from collections.abc import Hashable
 from typing import Any
 
 import grpc
@@ -12,7 +13,7 @@ from kubewright.graph.nodes import Options, Transform
 from kubewright.graph.values import Manifest, Value
 from kubewright.hosts.pulumi.messages import TYPES, Message
 from kubewright.hosts.pulumi.names import child_name, token_of
-from kubewright.hosts.pulumi.registry import with_settings
+from kubewright.hosts.pulumi.resources import with_settings
 from kubewright.hosts.pulumi.values import Decoder, encode
 from kubewright.tools.tasks import gather_all
 
@@ -20,8 +21,11 @@ LARGEST_MESSAGE = [(f"grpc.max_{way}_message_length", 400 * 2**20) for way in ("
 
 
 class Callbacks:
-    def __init__(self) -> None:
+    def __init__(self, *, has_cluster: bool) -> None:
+        self._has_cluster = has_cluster
         self._channels: dict[str, grpc.aio.Channel] = {}
+        self.stack_transforms: list[Message] = []
+        """These apply to every resource, after its own and its ancestors'."""
 
     async def apply(self, transforms: list[Message], resource: Message) -> None:
         """Change the `Transform` message in place."""
@@ -47,11 +51,11 @@ class Callbacks:
         self, transforms: list[Message], children: list[Manifest], parent: str, prefix: str, decoder: Decoder
     ) -> Transform:
         """The program is asked beforehand, because the plan is made once it has ended."""
-        results = {_as_text(manifest): _child(manifest, parent, prefix) for manifest in children}
+        results = {self._fingerprint(manifest): _child(manifest, parent, prefix) for manifest in children}
         await gather_all(self.apply(transforms, child) for child in results.values())
 
         def transform(manifest: Manifest, options: Options) -> tuple[Value, Options]:
-            if (result := results.get(_as_text(manifest))) is None:
+            if (result := results.get(self._fingerprint(manifest))) is None:
                 raise KubewrightError(
                     f"{key_of(manifest)} differs from one reading to the next, so it cannot be transformed",
                     remedy="Take out of its files or post-renderer what changes each time.",
@@ -60,16 +64,16 @@ class Callbacks:
 
         return transform
 
-
-def _as_text(manifest: Manifest) -> bytes:
-    return msgspec.json.encode(manifest, order="sorted")
+    def _fingerprint(self, manifest: Manifest) -> Hashable:
+        """With no cluster there is no vault, so a chart's random values differ with each reading."""
+        return msgspec.json.encode(manifest, order="sorted") if self._has_cluster else key_of(manifest)
 
 
 def _child(manifest: Manifest, parent: str, prefix: str) -> Message:
     key = key_of(manifest)
     return TYPES["Transform"](
         type=token_of(manifest["apiVersion"], key.kind),
-        name=child_name(prefix, key.namespace, key.name),
+        name=child_name(prefix, key),
         custom=True,
         parent=parent,
         properties=encode(manifest),

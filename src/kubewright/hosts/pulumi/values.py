@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from google.protobuf import struct_pb2
 
+from kubewright.contracts.dialogue import holds_unknown
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.values import Json, Secret, Unknown, Value
 
@@ -19,7 +20,7 @@ _OUTPUT = "d0e6a833031e9bbcd3f4e8bde6ca49a4"
 class Decoder(NamedTuple):
     unknown: Unknown
     """What an unknown value stands for."""
-    store: Callable[[str], str]
+    store_asset: Callable[[str], str]
     """Puts an asset's text in a file, and returns its path."""
 
     def properties(self, struct: struct_pb2.Struct) -> dict[str, Value]:
@@ -49,7 +50,7 @@ class Decoder(NamedTuple):
             value = fields.get("value", self.unknown)
             return Secret(value) if fields.get("secret") else value
         if signature == _ASSET:
-            return self.store(fields["text"]) if "text" in fields else fields.get("path") or fields.get("uri")
+            return self.store_asset(fields["text"]) if "text" in fields else fields.get("path") or fields.get("uri")
         raise KubewrightError("it holds an archive, or another value that is not JSON")
 
 
@@ -57,7 +58,7 @@ def encode(properties: dict[str, Value], *, partial: bool = True) -> struct_pb2.
     """An SDK without `partial` values would take an unknown inside a property for a null, so all of that is unknown."""
     struct = struct_pb2.Struct()
     struct.update(
-        {name: _plain(value) if partial or is_known(value) else UNKNOWN for name, value in properties.items()}
+        {name: _plain(value) if partial or not holds_unknown(value) else UNKNOWN for name, value in properties.items()}
     )
     return struct
 
@@ -77,12 +78,6 @@ def _plain(value: Value) -> Json:
         case Unknown():
             return UNKNOWN
     return value
-
-
-def is_known(value: Value) -> bool:
-    if isinstance(value, dict | list):
-        return all(map(is_known, value.values() if isinstance(value, dict) else value))
-    return is_known(value.value) if isinstance(value, Secret) else not isinstance(value, Unknown)
 
 
 def revealed(value: Value) -> Value:

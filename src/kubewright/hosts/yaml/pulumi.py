@@ -3,9 +3,11 @@
 import base64
 import string
 from functools import partial
+from uuid import UUID
 
 from kubewright.graph.errors import KubewrightError, Source, did_you_mean
 from kubewright.graph.values import Call, Json, Manifest, Path, Ref, Secret, Value
+from kubewright.hosts.yaml import pet_names
 from kubewright.hosts.yaml.evaluation import call, get_path
 
 _SPECIAL = "!@#$%&*()-_=+[]{}<>:?"
@@ -23,8 +25,20 @@ RANDOM_INPUTS: dict[str, dict[str, tuple[str, ...]]] = {
     "RandomPassword": _TEXT_INPUTS,
     "RandomString": _TEXT_INPUTS,
     "RandomId": {"byteLength": ("length",), "prefix": (), "keepers": ("rotation",)},
+    "RandomPet": {"length": ("length",), "prefix": (), "separator": (), "keepers": ("rotation",)},
+    "RandomUuid": {"keepers": ("rotation",)},
 }
 """For each type, its properties with the inputs of Password that they decide."""
+RANDOM_RESULTS = {
+    "RandomPassword": ("result", "bcryptHash"),
+    "RandomString": ("result",),
+    "RandomId": ("hex", "dec", "b64Std", "b64Url"),
+    "RandomPet": ("id",),
+    "RandomUuid": ("result",),
+}
+"""For each type, the outputs that hold its value."""
+_HEX = "0123456789abcdef"
+_PET_DEFAULTS = {"length": 2, "separator": "-", "prefix": None}
 _DEFAULTS = dict.fromkeys((*_SWITCHES, "number"), True) | dict.fromkeys(_MINIMUMS.values(), 0)
 _BCRYPT_BYTES = 72
 _TO_BCRYPT_ALPHABET = bytes.maketrans(
@@ -36,14 +50,20 @@ _TO_BCRYPT_ALPHABET = bytes.maketrans(
 def password_inputs(kind: str, properties: dict[str, Value], imported: Value, source: Source) -> Manifest:
     """`imported` is the `import` option, which for these types is the value itself."""
     derive = partial(call, subject=kind, source=source)
+    inputs = {"secret": kind == "RandomPassword", "rotation": properties.get("keepers")}
+    if kind == "RandomUuid":
+        initial = derive(_hex_of_uuid, [imported]) if imported else None
+        return inputs | {"length": 32, "alphabet": _HEX, "initial": initial}
+    if kind == "RandomPet":
+        length = derive(_pet_digits, [_pet_settings(properties)["length"]])
+        return inputs | {"length": length, "alphabet": string.digits, "initial": imported}
     size = "byteLength" if kind == "RandomId" else "length"
     if properties.get(size) is None:
         raise KubewrightError(f"the property {size} is missing")
-    inputs = {"secret": kind == "RandomPassword", "rotation": properties.get("keepers")}
     if kind == "RandomId":
         initial = derive(_hex_of_id, [imported]) if imported else None
         length = derive(_hex_digits, [properties[size]])
-        return inputs | {"length": length, "alphabet": "0123456789abcdef", "initial": initial}
+        return inputs | {"length": length, "alphabet": _HEX, "initial": initial}
     form = {name: value for name, value in properties.items() if name not in ("length", "keepers")}
     return inputs | {
         "length": properties[size],
@@ -93,6 +113,23 @@ def _hex_of_id(imported: Json) -> str:
         raise KubewrightError("import takes the id, which is URL-safe base64") from None
 
 
+def _hex_of_uuid(imported: Json) -> str:
+    try:
+        return UUID(str(imported)).hex
+    except ValueError:
+        raise KubewrightError("import takes the UUID") from None
+
+
+def _pet_settings(properties: dict[str, Value]) -> dict[str, Value]:
+    return _PET_DEFAULTS | {name: properties[name] for name in _PET_DEFAULTS if properties.get(name) is not None}
+
+
+def _pet_digits(words: Json) -> int:
+    if type(words) is not int or words < 1:
+        raise KubewrightError("length takes a number of at least 1")
+    return pet_names.DIGITS_PER_WORD * words
+
+
 def random_output(kind: str, node: int, properties: dict[str, Value], path: Path) -> Value:
     """What `${resource.path}` stands for."""
     value, name = Ref(node, ("value",)), str(path[0])
@@ -101,6 +138,11 @@ def random_output(kind: str, node: int, properties: dict[str, Value], path: Path
         prefix = properties.get("prefix")
         outputs = {form: Call(partial(_spell_id, form), (value, prefix)) for form in ("hex", "dec", "b64Std", "b64Url")}
         outputs["id"] = Call(partial(_spell_id, "b64Url"), (value, ""))
+    elif kind == "RandomPet":
+        outputs = _pet_settings(properties)
+        outputs["id"] = Call(_spell_pet, (value, outputs["prefix"], outputs["separator"]))
+    elif kind == "RandomUuid":
+        outputs = dict.fromkeys(("id", "result"), Call(lambda digits: str(UUID(digits)), (value,)))
     else:
         form = {name: properties.get(name) for name in _DEFAULTS}
         outputs = {name: Call(_setting, (form, name)) for name in _DEFAULTS} | {"result": value, "id": value}
@@ -113,7 +155,11 @@ def random_output(kind: str, node: int, properties: dict[str, Value], path: Path
 
 
 def _usual_output(kind: str) -> str:
-    return "Its value is `hex`, `dec`, `b64Std` or `b64Url`." if kind == "RandomId" else "Its value is `result`."
+    return f"Its value is {' or '.join(f'`{name}`' for name in RANDOM_RESULTS[kind])}."
+
+
+def _spell_pet(value: str, prefix: Json, separator: Json) -> str:
+    return str(separator).join([*([str(prefix)] if prefix else []), *pet_names.words_of(value)])
 
 
 def _spell_id(form: str, digits: str, prefix: Json) -> str:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from kubewright.graph.errors import KubewrightError, did_you_mean
 from kubewright.graph.nodes import NodeType
+from kubewright.hosts.yaml.pulumi import RANDOM_INPUTS
 
 
 class Token(NamedTuple):
@@ -30,9 +31,7 @@ _KNOWN_TOKENS = {
     "kubewright:Certificate": Token("certificate"),
     "kubewright:StackReference": Token("stackReference"),
     "pulumi:pulumi:StackReference": Token("stackReference", pulumi_type="StackReference"),
-    **{
-        f"random:{name}": Token("password", pulumi_type=name) for name in ("RandomPassword", "RandomString", "RandomId")
-    },
+    **{f"random:{name}": Token("password", pulumi_type=name) for name in RANDOM_INPUTS},
     "gke:Cluster": Token("gkeCluster"),
     "gke:NodePool": Token("gkeNodePool"),
 }
@@ -54,7 +53,7 @@ def parse_token(text: str) -> Token:
     same_name = [known for known in _KNOWN_TOKENS if known.rpartition(":")[2] == text.rpartition(":")[2]]
     remedy = f"Use {same_name[0]}." if same_name else None
     if text.startswith("random:"):
-        remedy = "The supported types of the random provider are RandomPassword, RandomString and RandomId."
+        remedy = f"The supported types of the random provider are {', '.join(RANDOM_INPUTS)}."
     elif not text.startswith("kubernetes:"):
         remedy = remedy or did_you_mean(text, _KNOWN_TOKENS)
     raise KubewrightError(f"the type {text} is not supported", remedy=remedy or usage)

@@ -1,11 +1,11 @@
-"""Taking a running program's declarations and questions, which the engine works off in batches."""
+"""Queues a running program's declarations and questions, which the engine takes in batches."""
 
 import asyncio
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from kubewright.contracts.dialogue import Seen
+from kubewright.contracts.dialogue import ObjectState, holds_unknown
 from kubewright.engine.dialogue import answers
 from kubewright.engine.resolve.expand import Expansion
 from kubewright.graph.errors import KubewrightError
@@ -18,11 +18,13 @@ from kubewright.state.document import Record
 
 T = TypeVar("T")
 
-_LULL_SECONDS = 0.03
+_PAUSE_SECONDS = 0.03
 _LONGEST_BATCH_SECONDS = 3.0
 
 
-class OpenDesk:
+class CallQueue:
+    """The `Engine` of contracts/dialogue.py. A call waits here until the planner has got to its node."""
+
     def __init__(
         self,
         expansion: Expansion,
@@ -37,34 +39,35 @@ class OpenDesk:
         """`waits` says whether the run waits for readiness."""
         self.is_preview, self.secrets, self.emit, self.namespace = is_preview, secrets, emit, namespace
         self.catalog, self._expansion, self._waits = expansion.catalog, expansion, waits
+        self.has_cluster = self.catalog.progress.has_cluster
         self._names = {record.handle: key.name for key, record in records.items() if record.handle}
         self._arrivals: list[Node] = []
         self._questions: dict[int, list[Callable[[], None]]] = {}
-        self._stirred = asyncio.Event()
-        self.has_said_unknown = False
+        self._has_news = asyncio.Event()
+        self.has_answered_unknown = False
 
     def declare(self, node: Node) -> int:
         self._arrivals.append(node)
-        self._stirred.set()
+        self._has_news.set()
         return len(self.catalog.tree.nodes) + len(self._arrivals) - 1
 
-    async def objects(self, node: int) -> list[Seen] | None:
+    async def objects(self, node: int) -> list[ObjectState] | None:
         found = await self._ask(
             node, lambda: answers.objects(self.catalog, node, doubts_status=self.is_preview and self._waits)
         )
-        self.has_said_unknown |= found is None or any(answers.holds_unknown(seen.value) for seen in found)
+        self.has_answered_unknown |= found is None or any(holds_unknown(state.value) for state in found)
         return found
 
     async def evaluate(self, node: int, value: Value) -> Value:
         found = await self._ask(node, lambda: answers.marked(self.catalog.evaluate(value)))
-        self.has_said_unknown |= answers.holds_unknown(found)
+        self.has_answered_unknown |= holds_unknown(found)
         return found
 
     async def render(self, node: Node) -> list[Manifest] | None:
         if node.options.cluster is not None:
             await self._ask(node.options.cluster, lambda: None)  # It may have only just arrived.
         children = await self._expansion.contents_of(node)
-        self.has_said_unknown |= children is None
+        self.has_answered_unknown |= children is None
         for child in children or ():  # The program declares these as its own, and then no longer marks their secrets.
             self.secrets.add([dig(child.body, *path) for path in secret_paths(child.body, child.secret)])
         return None if children is None else answers.manifests(children)
@@ -77,16 +80,16 @@ class OpenDesk:
         """The admitted nodes about which the program waits for an answer."""
         return [node for node in self._questions if node < len(self.catalog.tree.nodes)]
 
-    async def lull(self) -> None:
+    async def next_batch(self) -> None:
         """Wait until the program has said something and then pauses, so that what belongs together is one batch."""
-        await self._stirred.wait()
+        await self._has_news.wait()
         deadline = asyncio.get_running_loop().time() + _LONGEST_BATCH_SECONDS
         with suppress(TimeoutError):
             while asyncio.get_running_loop().time() < deadline:
-                self._stirred.clear()
+                self._has_news.clear()
                 # A longer pause for a larger batch, whose parts a busy program sends further apart.
-                async with asyncio.timeout(_LULL_SECONDS * min(1 + len(self._arrivals) / 20, 5)):
-                    await self._stirred.wait()
+                async with asyncio.timeout(_PAUSE_SECONDS * min(1 + len(self._arrivals) / 20, 5)):
+                    await self._has_news.wait()
 
     def admit(self) -> bool:
         """Put what has arrived in the catalog, and say whether that is anything. No plan may be under way."""
@@ -112,6 +115,6 @@ class OpenDesk:
                     )
 
         self._questions.setdefault(node, []).append(reply)
-        self._stirred.set()
+        self._has_news.set()
         result: T = await answer
         return result

@@ -12,10 +12,10 @@ _CHUNK = 2**16
 
 
 @asynccontextmanager
-async def doorway_to(socket: Path) -> AsyncIterator[str]:
+async def tcp_proxy_to(socket: Path) -> AsyncIterator[str]:
     """Yield the address."""
 
-    async def admit(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def forward(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         with suppress(OSError), closing(writer):
             if await asyncio.to_thread(
                 _is_this_users, writer.get_extra_info("peername"), writer.get_extra_info("sockname")
@@ -23,7 +23,7 @@ async def doorway_to(socket: Path) -> AsyncIterator[str]:
                 answers, requests = await asyncio.open_unix_connection(socket)
                 await asyncio.gather(_copy(reader, requests), _copy(answers, writer))
 
-    server = await asyncio.start_server(admit, _HOST, 0)
+    server = await asyncio.start_server(forward, _HOST, 0)
     with closing(server):
         yield f"{_HOST}:{server.sockets[0].getsockname()[1]}"
 

@@ -17,7 +17,7 @@ from kubewright.project.pulumi_pins import read_pins
 _LIBRARIES = {"site-packages", "node_modules"}
 
 
-class Surroundings:
+class ProgramContext:
     def __init__(self, project: Project, read_secret: Callable[[str], str], private_folder: Path) -> None:
         self.project, self.read_secret, self.private_folder = project, read_secret, private_folder
         self.pins = read_pins(project.directory, project.stack)
@@ -27,7 +27,8 @@ class Surroundings:
         self.config = plain | self.secrets
         self.default_provider = {key.removeprefix("kubernetes:"): text for key, text in plain.items()}
 
-    def store(self, text: str) -> str:
+    def store_asset(self, text: str) -> str:
+        """Put an asset's text in a file, and return its path."""
         path = self.private_folder / f"asset-{sha256(text.encode()).hexdigest()[:16]}"
         path.write_text(text, encoding="utf-8")
         return str(path)
