@@ -70,6 +70,8 @@ def test_components_transforms_and_secrets(project, live, monkeypatch):
 
         values, namespace = {{"token": config.require_secret("token")}}, "{project.namespace}"
         labelled = pulumi.ResourceOptions(transforms=[label])
+        pulumi.log.debug("a trifle")
+        pulumi.log.warn("mind the step")
         file = k8s.yaml.v2.ConfigFile("file", file="file-v2.yaml", opts=labelled)
         k8s.yaml.ConfigFile("old-file", file="file-v1.yaml", opts=labelled)
         k8s.kustomize.v2.Directory("directory", directory="base")
@@ -83,6 +85,7 @@ def test_components_transforms_and_secrets(project, live, monkeypatch):
     """)
     events = []
     project.stack(events.append).up(timeout=60)
+    assert "mind the step" in repr(events) and "a trifle" not in repr(events)
     outputs = project.stack().outputs(show_secrets=True)
     maps = live("configmaps")
     assert maps.keys() == {"file-v2", "file-v1", "kustomized", "new", "old", outputs["read"]}
@@ -200,6 +203,25 @@ def test_a_removal_is_guarded_before_any_write_although_a_value_is_unknown(proje
     assert actions == {"settings": "update", "hidden": "deferred", "leaving": "delete"}
     project.stack(level="debug").up(saved_plan=project.folder / "saved", **QUICK)
     assert "leaving" not in live("configmaps") and "hidden" in live("configmaps")
+
+
+@pytest.mark.slow
+def test_the_plan_sees_what_happened_to_the_cluster_while_the_program_ran(project, kubectl):
+    project.write("""
+        settings = ConfigMap("settings", metadata={"name": "settings"}, data={"level": "info"})
+        settings.id.apply(lambda _: pulumi.log.warn("answered"))
+        if config.get("extra"):
+            ConfigMap("extra", metadata={"name": "extra"})
+    """)
+
+    def meddle(event):
+        if "answered" in repr(event):
+            kubectl("patch", "configmap/settings", "-n", project.namespace, "-p", '{"data": {"level": "debug"}}')
+            kubectl("delete", "configmap/extra", "-n", project.namespace)
+
+    project.stack(extra=True).up(**QUICK)
+    changes = project.stack(meddle).plan().changes
+    assert {change.name: change.action for change in changes} == {"settings": "update", "extra": "forget"}
 
 
 @pytest.mark.slow

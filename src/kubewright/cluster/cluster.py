@@ -43,6 +43,8 @@ class Cluster:
         """By apiVersion and kind: what the program's CRDs define, whether or not it is served yet."""
         self.drawn: dict[tuple[Key, bytes], Manifest] = {}
         """The generated values of this run, by what they were chosen from."""
+        self.read_ahead: dict[tuple[Key, Api], Manifest] = {}
+        """Objects that were read before they were needed. `read_objects` hands out each of them once."""
         self._prepared: asyncio.Future[None] | None = None
 
     @cached_property
@@ -76,11 +78,13 @@ class Cluster:
         `likely_labels` selects most of them, if they do not carry the stack's label.
         """
         by_api: dict[Api, list[Key]] = defaultdict(list)
+        known = {key: live for key, api in apis.items() if (live := self.read_ahead.pop((key, api), None))}
         for key, api in apis.items():
-            by_api[api].append(key)
+            if key not in known:
+                by_api[api].append(key)
         labels = likely_labels or self.selector
         parts = await gather_all(read_many(self.client, api, keys, labels) for api, keys in by_api.items())
-        return {key: live for part in parts for key, live in part.items()}
+        return known | {key: live for part in parts for key, live in part.items()}
 
     async def rediscover(self) -> bool:
         """Whether the served kinds have changed. Discovery lags behind a CRD, so this pauses first."""

@@ -27,7 +27,13 @@ async def previewed(session: Session, program: Program) -> Program:
 
 async def _preview(session: Session, program: Program) -> tuple[Program, set[Key]]:
     from kubewright.engine.dialogue.planner import DialoguePlanner
-    from kubewright.engine.dialogue.preview import run_preview
+    from kubewright.engine.dialogue.preview import reading_ahead, run_preview
 
     planner = DialoguePlanner(session, program, (), is_preview=True)
-    return await run_preview(program, planner.calls, planner.advance), set(planner.catalog.resources)
+    async with reading_ahead(session) as reading:
+
+        async def advance() -> None:
+            await reading
+            await planner.advance()
+
+        return await run_preview(program, planner.calls, advance), set(planner.catalog.resources)

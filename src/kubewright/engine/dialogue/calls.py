@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 _PAUSE_SECONDS = 0.03
 _LONGEST_BATCH_SECONDS = 3.0
+_LARGEST_PREVIEW_BATCH = 100
+"""So that the program has answers to work on while it sends the rest. A real run orders its writes by whole batches."""
 
 
 class CallQueue:
@@ -85,11 +87,14 @@ class CallQueue:
         await self._has_news.wait()
         deadline = asyncio.get_running_loop().time() + _LONGEST_BATCH_SECONDS
         with suppress(TimeoutError):
-            while asyncio.get_running_loop().time() < deadline:
+            while asyncio.get_running_loop().time() < deadline and not self._batch_is_full():
                 self._has_news.clear()
                 # A longer pause for a larger batch, whose parts a busy program sends further apart.
                 async with asyncio.timeout(_PAUSE_SECONDS * min(1 + len(self._arrivals) / 20, 5)):
                     await self._has_news.wait()
+
+    def _batch_is_full(self) -> bool:
+        return self.is_preview and len(self._arrivals) >= _LARGEST_PREVIEW_BATCH
 
     def admit(self) -> bool:
         """Put what has arrived in the catalog, and say whether that is anything. No plan may be under way."""

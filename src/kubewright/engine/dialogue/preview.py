@@ -1,12 +1,15 @@
 """The first run of a program that gets values while it runs. Its result is planned like any other program."""
 
 import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager, suppress
 
 from msgspec.structs import replace
 
+from kubewright.contracts.view import Session
 from kubewright.engine.dialogue.calls import CallQueue
 from kubewright.engine.resolve.tree import Program
+from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Graph
 from kubewright.tools.tasks import ended_on_exit
 
@@ -30,3 +33,31 @@ async def run_preview(program: Program, calls: CallQueue, advance: Callable[[], 
     is_partial = calls.has_answered_unknown or any(calls.catalog.evaluate(value).needs for value in exports.values())
     is_partial = is_partial or bool(calls.catalog.waiting)
     return replace(program, graph=Graph(nodes, exports), dialogue=None, is_partial=is_partial)
+
+
+@asynccontextmanager
+async def reading_ahead(session: Session) -> AsyncIterator[Awaitable[None]]:
+    """Read the stack's objects while the program starts. Else each batch of its calls would list them all again.
+
+    They serve the preview alone. The plan that follows reads the cluster anew.
+    """
+    try:
+        async with ended_on_exit(_read_ahead(session)) as reading:
+            yield reading
+    finally:
+        for cluster in session.connections.connected:
+            cluster.read_ahead.clear()
+
+
+async def _read_ahead(session: Session) -> None:
+    """Only from the stack's own cluster, since the program may no longer name the others, or lead elsewhere."""
+    journal = session.journal
+    home = {name for name, cluster in journal.state.clusters.items() if "" in cluster.known_as}
+    records = [record for key, record in journal.records.items() if record.type == "object" and key.cluster in home]
+    if not records:
+        return
+    with suppress(KubewrightError):  # The plan reports it, if it needs these objects.
+        cluster = await session.connections.home()
+        apis = {record.key: api for record in records if (api := cluster.served(record.key, record.api_version))}
+        found = await cluster.read_objects(apis)
+        cluster.read_ahead = {(key, apis[key]): live for key, live in found.items()}

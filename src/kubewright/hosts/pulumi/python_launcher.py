@@ -4,6 +4,7 @@ Pulumi ships its own launcher with its command line, and not with its SDK. This 
 """
 
 import asyncio
+import gc
 import logging
 import os
 import runpy
@@ -14,6 +15,9 @@ import traceback
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from inspect import signature
+from typing import Any
+
+_DEBUG = 0
 
 
 def launch(program: str) -> int:
@@ -32,6 +36,7 @@ def launch(program: str) -> int:
     loop.set_default_executor(ThreadPoolExecutor(parallel))  # Each call that waits for its answer takes a thread.
     known = signature(runtime.Settings.__init__).parameters  # An older SDK takes fewer.
     runtime.configure(runtime.Settings(**{name: value for name, value in facts.items() if name in known}))
+    _drop_debug_messages(runtime.settings.get_engine())
     runtime.set_all_config(runtime.get_config_env(), runtime.get_config_secret_keys_env())
     logging.getLogger("asyncio").setLevel(logging.CRITICAL)  # It would list every future that a failure leaves behind.
     try:
@@ -44,6 +49,12 @@ def launch(program: str) -> int:
     else:
         return 0
     return 1
+
+
+def _drop_debug_messages(engine: Any) -> None:
+    """The SDK sends several for each resource, and stands still until each is answered. Nothing would show them."""
+    send = engine.Log
+    engine.Log = lambda message: None if message.severity == _DEBUG else send(message)
 
 
 def _run(program: str) -> None:
@@ -66,3 +77,4 @@ if __name__ == "__main__":
     if code := launch(sys.argv[1]):
         sys.stdout.flush()
         os._exit(code)  # Threads may still wait for answers.
+    gc.freeze()  # Else Python searches all that the SDK has built for cycles, several times over, before it exits.
