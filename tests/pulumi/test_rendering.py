@@ -100,11 +100,25 @@ k8s.yaml.v2.ConfigGroup("crd", objs=[{crd!r}], opts=rendered)
 
 
 @pytest.mark.slow
+def test_another_path_to_the_same_folder_deletes_nothing(project):
+    program = RENDERED + 'ConfigMap("settings", opts=rendered)'
+    project.write(program).stack().up()
+    before = written(project)
+    project.write(program.replace('"out"', repr(str(project.folder / "out")))).stack().up(adopt=True)
+    assert written(project) == before != {}
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("declaration", "message"),
     [
         ('k8s.helm.v3.Release("app", chart="./chart", opts=rendered)', "a Release is installed in a cluster"),
         ('ConfigMap("up", metadata={"name": "../../../up"}, opts=rendered)', "is not a valid name"),
+        (
+            'for namespace, name in ("a-b", "c"), ("a", "b-c"):\n'
+            '    ConfigMap(name, metadata={"name": name, "namespace": namespace}, opts=rendered)',
+            "it would overwrite File",
+        ),
     ],
 )
 def test_what_cannot_be_a_file_in_the_folder_is_refused(project, declaration, message):

@@ -54,6 +54,9 @@ def write_pins(directory: Path, stack: str, pins: Pins) -> Path:
     try:
         with path.open("xb") as file:
             file.write(msgspec.json.format(msgspec.json.encode(pins, order="sorted")) + b"\n")
+    except FileExistsError:
+        remedy = "It holds the names of an earlier import. Delete it to import the stack again."
+        raise KubewrightError("the file exists already", remedy=remedy, source=Source(str(path))) from None
     except OSError as error:
         raise KubewrightError(f"cannot be written: {error.strerror}", source=Source(str(path))) from None
     return path

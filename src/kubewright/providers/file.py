@@ -42,10 +42,12 @@ class Files(Provider[None]):
 
     async def plan(self, wanted: list[Resource], view: PlanView) -> Outcomes[None]:
         view.secrets.learn([resource.body["manifest"] for resource in wanted])
-        return [_step(resource, view) for resource in wanted]
+        writers = _writers(view)
+        return [_clash(resource, writers, view) or _step(resource, view) for resource in wanted]
 
     async def plan_delete(self, records: list[Record], view: PlanView) -> list[Step[None]]:
-        return [_removal(record, view) for record in records]
+        writers = _writers(view)
+        return [_removal(record, writers, view) for record in records]
 
     async def observe(self, records: list[Record], view: PlanView) -> list[Observed]:
         return [
@@ -61,7 +63,7 @@ class Files(Provider[None]):
         path, manifest = _path(step.key, io), step.resource.body["manifest"]
         with _explained("written", step.key):
             for folder in (_CRD_FOLDER, _MANIFEST_FOLDER):
-                path.parent.with_name(folder).mkdir(parents=True, exist_ok=True)
+                (io.directory / step.key.part).parent.with_name(folder).mkdir(parents=True, exist_ok=True)
             if step.action == "create" and os.path.lexists(path):
                 raise KubewrightError("it has appeared since the plan was made", remedy="Run the command again.")
             with TemporaryDirectory(dir=path.parent, prefix=".") as scratch:
@@ -74,6 +76,20 @@ class Files(Provider[None]):
     async def delete(self, step: Step[None], io: ApplyIO, *, wait: bool) -> None:
         with _explained("deleted", step.key):
             _path(step.key, io).unlink(missing_ok=True)
+
+
+def _writers(view: PlanView) -> dict[Path, Key]:
+    """For each file that the program declares, the first key that leads to it. Several paths can lead to one file."""
+    keys = [key for key, resource in view.desired.items() if resource.record.type == "file"]
+    return {_path(key, view): key for key in reversed(keys)}
+
+
+def _clash(resource: Resource, writers: dict[Path, Key], view: PlanView) -> KubewrightError | None:
+    first = writers.get(_path(resource.key, view), resource.key)
+    if first == resource.key:
+        return None
+    message = f"it would overwrite {first}"
+    return KubewrightError(message, remedy="Rename one of the objects.", subject=resource.key, source=resource.source)
 
 
 def _step(resource: Resource, view: PlanView) -> Step[None]:
@@ -103,14 +119,17 @@ def _step(resource: Resource, view: PlanView) -> Step[None]:
     return Step(record, (operation,), None, resource)
 
 
-def _removal(record: Record, view: PlanView) -> Step[None]:
+def _removal(record: Record, writers: dict[Path, Key], view: PlanView) -> Step[None]:
+    if heir := writers.get(_path(record.key, view)):
+        return plain_step("forget", record, None, f"it stays as {heir}")
     if _read(record.key, view) is None:
         return plain_step("forget", record, None, "it is gone already")
     return plain_step("delete", record)
 
 
 def _path(key: Key, view: PlanView) -> Path:
-    return view.directory / key.part
+    path = view.directory / key.part
+    return Path(os.path.realpath(path.parent), path.name)
 
 
 def _read(key: Key, view: PlanView) -> Manifest | None:

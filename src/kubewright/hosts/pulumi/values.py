@@ -51,7 +51,7 @@ class Decoder(NamedTuple):
             return Secret(value) if fields.get("secret") else value
         if signature == _ASSET:
             return self.store_asset(fields["text"]) if "text" in fields else fields.get("path") or fields.get("uri")
-        raise KubewrightError("it holds an archive, or another value that is not JSON")
+        raise KubewrightError("it holds an archive, or another value that is not JSON", remedy="Give a path or text.")
 
 
 def encode(properties: dict[str, Value], *, partial: bool = True) -> struct_pb2.Struct:
