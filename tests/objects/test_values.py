@@ -138,6 +138,9 @@ def test_a_job_has_the_labels_that_kubectl_gives_it(stack):
     stack.write(once).up()
     labels = stack.live("job/once")["spec"]["template"]["metadata"]["labels"]
     assert "app" not in labels and labels["job-name"] == "once"
+    once["spec"]["template"]["spec"]["containers"][0]["image"] = "example.com/once:2"
+    (changed,) = stack.write(once).changes()["Job/once"].diff
+    assert changed.path.endswith(".image")
 
 
 def test_adopting_repeated_keys_changes_nothing(stack):

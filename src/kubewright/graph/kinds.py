@@ -101,6 +101,10 @@ class Phase(IntEnum):
     CUSTOM = 7
 
 
+JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
+"""What the server adds to the Pod template of a Job."""
+
+
 def is_built_in(group: str) -> bool:
     return group in _CLUSTER_KINDS
 

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from copy import deepcopy
 
 from kubewright.graph.identity import key_of
-from kubewright.graph.kinds import JOB, SECRET, SERVICE
+from kubewright.graph.kinds import JOB, JOB_LABELS, SECRET, SERVICE
 from kubewright.graph.secrets import strings_in
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.importer.found_object import FoundObject
@@ -21,7 +21,6 @@ _BOOKKEEPING_PREFIXES = (
     *("kapp.k14s.io/original", "objectset.rio.cattle.io/applied"),
     *("pv.kubernetes.io/", "volume.kubernetes.io/", "volume.beta.kubernetes.io/storage-provisioner"),
 )
-_JOB_LABELS = ("controller-uid", "job-name", "batch.kubernetes.io/controller-uid", "batch.kubernetes.io/job-name")
 
 
 def selects_by_managed_by_label(manifests: Collection[Manifest]) -> bool:
@@ -94,7 +93,7 @@ def _without_allocations(manifest: Manifest) -> Manifest:
     if kind == JOB and dig(spec, "selector") and not spec.get("manualSelector"):
         del spec["selector"]
         for labels in filter(None, [manifest["metadata"].get("labels"), dig(spec, "template", "metadata", "labels")]):
-            for name in _JOB_LABELS:
+            for name in JOB_LABELS:
                 labels.pop(name, None)
     return manifest
 

@@ -5,8 +5,9 @@ from msgspec.structs import replace
 
 from kubewright.contracts.steps import Step
 from kubewright.contracts.view import PlanView
-from kubewright.graph.kinds import CRD, RBAC, SERVICE, STATEFUL_SET
+from kubewright.graph.kinds import CRD, JOB, RBAC, SERVICE, STATEFUL_SET
 from kubewright.providers.object.kinds.crd import CrdPlanner
+from kubewright.providers.object.kinds.job import JobPlanner
 from kubewright.providers.object.kinds.rolebinding import RoleBindingPlanner
 from kubewright.providers.object.kinds.service import ServicePlanner
 from kubewright.providers.object.kinds.statefulset import StatefulSetPlanner
@@ -16,6 +17,7 @@ from kubewright.providers.object.target import ObjectWrite, Target
 
 _PLANNERS: dict[tuple[str, str], type[ObjectPlanner]] = {
     CRD: CrdPlanner,
+    JOB: JobPlanner,
     SERVICE: ServicePlanner,
     STATEFUL_SET: StatefulSetPlanner,
     (RBAC, "RoleBinding"): RoleBindingPlanner,
