@@ -6,7 +6,10 @@ import signal
 import subprocess
 
 import pytest
-from support.commands import KUBEWRIGHT
+from support.commands import (
+    KUBEWRIGHT,
+    warm_kw,  # noqa: F401
+)
 from support.proxy import DROP, Proxy
 
 

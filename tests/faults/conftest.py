@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 from support.buckets import s3_environment
+from support.commands import warm_kw  # noqa: F401
 from support.proxy import proxy
 from support.stacks import stack
 from support.worlds import World

@@ -7,6 +7,9 @@ import pytest
 from support.commands import KUBEWRIGHT, kw_for
 from support.gke_server import StandIn
 from support.waiting import eventually
+from support.warm import Interpreters
+
+WITH_GKE = Interpreters("providers.gke")
 
 
 class Stack:
@@ -22,7 +25,7 @@ class Stack:
         (self.directory / "kubewright.yaml").write_text(json.dumps(program, indent=1))
 
     def __call__(self, *args, code=0):
-        kw = kw_for(self.directory / "no-kubeconfig")
+        kw = kw_for(self.directory / "no-kubeconfig", WITH_GKE)
         return kw(*args, cwd=self.directory, env=self.environment, code=code)
 
     def up(self, *args, code=0):

@@ -7,6 +7,7 @@ import pytest
 from support import stacks
 from support.charts import write_chart
 from support.commands import KUBEWRIGHT, run
+from support.warm import WARM
 from support.worlds import Admin
 
 TYPES = {"Chart": "kubernetes:helm.sh/v4:Chart", "Release": "kubernetes:helm.sh/v3:Release"}
@@ -95,7 +96,7 @@ class Shop:
         self.write(self.resources(source, objects, **options))
 
     def kw(self, *args, **options):
-        result = run([*self.command, *args], self.kubeconfig, cwd=self.folder, env=self.env, **options)
+        result = run([*self.command, *args], self.kubeconfig, cwd=self.folder, env=self.env, runner=WARM, **options)
         assert "Traceback" not in result.stderr, result.stderr
         return result
 

@@ -1,4 +1,5 @@
 import pytest
+from support.commands import warm_kw  # noqa: F401
 from support.moving import Origin
 
 

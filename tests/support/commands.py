@@ -3,12 +3,12 @@
 import json
 import os
 import subprocess
-import sys
+
+import pytest
 
 from kubewright.tools import programs
 from scripts import dev_programs
-
-KUBEWRIGHT = [sys.executable, "-P", "-m", "kubewright"]
+from support.warm import KUBEWRIGHT, WARM
 
 
 class Result(subprocess.CompletedProcess):
@@ -17,10 +17,10 @@ class Result(subprocess.CompletedProcess):
         return json.loads(self.stdout)
 
 
-def run(command, kubeconfig, *, cwd=None, input=None, env=None, code=0):
+def run(command, kubeconfig, *, cwd=None, input=None, env=None, code=0, runner=subprocess):
     """Run a command and assert its exit code, unless `code` is None. An `env` value of None unsets the variable."""
     variables = {**os.environ, "KUBECONFIG": kubeconfig, **(env or {})}
-    done = subprocess.run(
+    done = runner.run(
         [str(word) for word in command],
         cwd=cwd,
         input=input or "",
@@ -32,11 +32,17 @@ def run(command, kubeconfig, *, cwd=None, input=None, env=None, code=0):
     return Result(done.args, done.returncode, done.stdout, done.stderr)
 
 
-def kw_for(kubeconfig):
+def kw_for(kubeconfig, runner=subprocess):
     def kw(*args, **options):
-        return run([*KUBEWRIGHT, *args], kubeconfig, **options)
+        return run([*KUBEWRIGHT, *args], kubeconfig, runner=runner, **options)
 
     return kw
+
+
+@pytest.fixture(scope="session", name="kw")
+def warm_kw(kubeconfig):
+    """Import it into a conftest.py whose tests are not about start-up."""
+    return kw_for(kubeconfig, WARM)
 
 
 def kubectl_for(kubeconfig):

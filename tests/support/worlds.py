@@ -21,6 +21,7 @@ from support import charts, stacks
 from support.commands import KUBEWRIGHT, run
 from support.proxy import DROP, LOSE_REPLY
 from support.waiting import eventually
+from support.warm import WARM
 
 STORES = ("cluster", "file", "s3")
 _LISTED = (
@@ -149,7 +150,7 @@ class World:
         return self
 
     def kw(self, *args, via=None, **options):
-        return run(self._command(args), (via or self).kubeconfig, cwd=self.folder, env=self.env, **options)
+        return run(self._command(args), (via or self).kubeconfig, cwd=self.folder, env=self.env, runner=WARM, **options)
 
     @contextmanager
     def started(self, *args, via=None, **options):
