@@ -225,6 +225,16 @@ def test_the_plan_sees_what_happened_to_the_cluster_while_the_program_ran(projec
 
 
 @pytest.mark.slow
+def test_an_exported_resource_is_no_change_in_the_next_plan(project):
+    project.write("""
+        ConfigMap("settings")
+        pulumi.export("namespace", k8s.core.v1.Namespace.get("default", "default"))
+    """)
+    project.stack().up(**QUICK)
+    assert project.stack().plan().outputs == ()
+
+
+@pytest.mark.slow
 def test_a_job_that_was_collected_is_answered_as_complete(project, live):
     project.write(f"""
         migration = k8s.batch.v1.Job("migrate", spec={job("migrate", {"ttlSecondsAfterFinished": 0})["spec"]!r})

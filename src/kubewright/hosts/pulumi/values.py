@@ -15,6 +15,8 @@ _SECRET = "1b47061264138c4ac30d75fd1eb44270"
 _REFERENCE = "5cf8f73096256a8f31e491e813e4eb8e"
 _ASSET = "c44067f5952c0a294b673a41bacd8c17"
 _OUTPUT = "d0e6a833031e9bbcd3f4e8bde6ca49a4"
+_EXPORTED_RESOURCE = "@isPulumiResource"
+"""Only a preview puts this key in a resource that the program exports, so it would make the output seem changed."""
 
 
 class Decoder(NamedTuple):
@@ -24,7 +26,8 @@ class Decoder(NamedTuple):
     """Puts an asset's text in a file, and returns its path."""
 
     def properties(self, struct: struct_pb2.Struct) -> dict[str, Value]:
-        return {name: self._value(item) for name, item in sorted(struct.fields.items()) if name != _SIGNATURE}
+        fields = sorted(struct.fields.items())
+        return {name: self._value(item) for name, item in fields if name not in (_SIGNATURE, _EXPORTED_RESOURCE)}
 
     def _value(self, value: struct_pb2.Value) -> Value:
         match value.WhichOneof("kind"):
