@@ -22,6 +22,7 @@ class Contender:
     def __init__(self, kubeconfig: Path, namespace: str, folder: Path) -> None:
         self.kubeconfig, self.namespace, self.folder = kubeconfig, namespace, folder
         self.objects: list[Manifest] = []
+        folder.mkdir(parents=True, exist_ok=True)
 
     def declare(self, objects: list[Manifest]) -> None:
         self.objects = objects
@@ -37,7 +38,16 @@ class Contender:
     def destroy(self) -> float:
         raise NotImplementedError
 
+    def deploy_chart(self, chart: Path, values: list[str]) -> float:
+        """Install or upgrade a chart without its hooks. `values` are --values options."""
+        raise NotImplementedError
+
     def run(self, *command: str | Path, code: int = 0) -> float:
+        started = time.perf_counter()
+        self.output(*command, code=code)
+        return time.perf_counter() - started
+
+    def output(self, *command: str | Path, code: int = 0) -> str:
         # The caches are shared between namespaces, so that the warm-up fills them for the timed steps.
         shared = self.folder.parent
         environment = os.environ | {
@@ -47,13 +57,11 @@ class Contender:
             "XDG_STATE_HOME": str(shared / "state"),
             "CHECKPOINT_DISABLE": "1",
         }
-        started = time.perf_counter()
         result = subprocess.run(command, cwd=self.folder, env=environment, input="", capture_output=True, text=True)
-        seconds = time.perf_counter() - started
         if result.returncode != code:
             command_line = " ".join(map(str, command))
             raise KubewrightError(f"`{command_line}` exited {result.returncode}, not {code}:\n{result.stderr[-2000:]}")
-        return seconds
+        return result.stdout
 
 
 class Kubewright(Contender):
@@ -69,6 +77,9 @@ class Kubewright(Contender):
 
     def destroy(self) -> float:
         return self._run("destroy", "--yes", "--no-wait")
+
+    def deploy_chart(self, chart: Path, values: list[str]) -> float:
+        return self._run("up", f"--chart={chart}", *values, "--yes", "--no-wait", "--no-hooks")
 
 
 class Kubectl(Contender):
@@ -92,6 +103,10 @@ class Helm(Contender):
 
     def destroy(self) -> float:
         return self.run(programs.find("helm"), "uninstall", "fleet", "-n", self.namespace)
+
+    def deploy_chart(self, chart: Path, values: list[str]) -> float:
+        upgrade = programs.find("helm"), "upgrade", "--install", self.namespace, chart
+        return self.run(*upgrade, *values, "-n", self.namespace, "--no-hooks")
 
 
 class Terraform(Contender):

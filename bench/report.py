@@ -1,9 +1,10 @@
-"""The figures as Markdown tables and as an SVG chart."""
+"""The figures as Markdown tables and as bars in SVG."""
 
 from statistics import median
 
 from msgspec import Struct
 
+from bench.charts import CHART_STEPS
 from bench.trial import STEPS
 
 COLOURS = {"kubewright": "#1a7f37", "kubectl": "#326ce5", "helm": "#bf8700", "terraform": "#844fba", "floor": "#8c959f"}
@@ -11,9 +12,9 @@ PANEL_WIDTH, BAR_START, LONGEST_BAR, LINE = 430, 95, 260, 17
 
 
 class Scenario(Struct):
-    """A fleet size and a round-trip time, with the measurements for them."""
+    """Some work and a round-trip time, with the measurements for them."""
 
-    size: int
+    work: str
     round_trip_ms: int
     tools: list[str]
     seconds: dict[str, dict[str, list[float]]] = {}
@@ -21,8 +22,11 @@ class Scenario(Struct):
 
     @property
     def title(self) -> str:
-        distance = f"{self.round_trip_ms} ms round trip" if self.round_trip_ms else "loopback"
-        return f"{self.size:,} objects, {distance}"
+        return f"{self.work}, {self.distance}"
+
+    @property
+    def distance(self) -> str:
+        return f"{self.round_trip_ms} ms round trip" if self.round_trip_ms else "loopback"
 
     def medians(self) -> dict[str, dict[str, float]]:
         return {
@@ -33,9 +37,24 @@ class Scenario(Struct):
 
 
 def table(scenario: Scenario) -> str:
-    rows = [[scenario.title, *scenario.tools], ["---", *["---:"] * len(scenario.tools)]]
-    rows += [[step, *(_cell(tool, times) for tool in scenario.tools)] for step, times in scenario.medians().items()]
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+    rows = [[step, *(_cell(tool, times) for tool in scenario.tools)] for step, times in scenario.medians().items()]
+    return _markdown([scenario.title, *scenario.tools], rows)
+
+
+def table_of_charts(scenarios: list[Scenario]) -> str:
+    """A row for each chart, and a column for each step and tool."""
+    columns = [(step, tool) for step in CHART_STEPS for tool in scenarios[0].tools]
+    head = [scenarios[0].distance, *(f"{CHART_STEPS[step]}: {tool}" for step, tool in columns)]
+    rows = [
+        [scenario.work, *(_cell(tool, scenario.medians().get(STEPS[step], {})) for step, tool in columns)]
+        for scenario in scenarios
+    ]
+    return _markdown(head, rows)
+
+
+def _markdown(head: list[str], rows: list[list[str]]) -> str:
+    alignments = ["---", *["---:"] * (len(head) - 1)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in (head, alignments, *rows))
 
 
 def _cell(tool: str, times: dict[str, float]) -> str:
@@ -47,7 +66,7 @@ def _cell(tool: str, times: dict[str, float]) -> str:
     return f"{times[tool]:.2f} s ({ratio:.{2 if ratio < 1 else 1}f}x)"
 
 
-def chart(scenarios: list[Scenario], columns: int) -> str:
+def bars(scenarios: list[Scenario], columns: int) -> str:
     """Draw a panel for each scenario. Each step has its own linear scale."""
     shapes, top = [], 0
     for first in range(0, len(scenarios), columns):

@@ -1,6 +1,7 @@
 """Takes one tool through the steps on a fresh control plane, and checks its work after each step."""
 
 from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -23,6 +24,13 @@ STEPS = {
 
 def trial(tool: str, size: int, round_trip_ms: int, steps: Collection[str]) -> Iterator[tuple[str, float]]:
     """Yield each step that the tool supports, with the seconds that it took."""
+    with warm_contender(tool, round_trip_ms) as contender:
+        yield from measure(contender, size, steps)
+
+
+@contextmanager
+def warm_contender(tool: str, round_trip_ms: int) -> Iterator[Contender]:
+    """The tool in an empty namespace of a fresh control plane, after a first run in another."""
     with TemporaryDirectory(prefix="kubewright-bench-") as temporary:
         sandbox = Sandbox(Path(temporary, "cluster"))
         try:
@@ -33,7 +41,7 @@ def trial(tool: str, size: int, round_trip_ms: int, steps: Collection[str]) -> I
                     return CONTENDERS[tool](kubeconfig, namespace, Path(temporary, namespace))
 
                 _warm_up(contender_in("warm-up"))
-                yield from measure(contender_in("fleet"), size, steps)
+                yield contender_in("fleet")
         finally:
             sandbox.down()
 

@@ -1,10 +1,11 @@
 """Every interface and command, timed beside the plainest way to do the same: `python -m bench.wide`."""
 
+import gc
 import json
 import os
-import subprocess
 import sys
 import time
+import timeit
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from statistics import median
@@ -12,16 +13,15 @@ from tempfile import TemporaryDirectory
 
 import click
 
-from bench import direct
+from bench import direct, large
 from bench.fleet import fleet, write_fleet
+from bench.timing import KUBEWRIGHT, UP, Row, run, timed
+from kubewright.api import Inputs, Stack
 from kubewright.sandbox.control import Sandbox
 from kubewright.sandbox.settings import SandboxOptions
 from scripts import dev_programs
 
-KUBEWRIGHT = Path(sys.executable).with_name("kubewright")
-UP = KUBEWRIGHT, "up", "--yes", "--no-wait"
 LANGUAGES = "python", "go", "typescript", "yaml"
-Row = tuple[str, float]
 _PULUMI_PROGRAM = """\
 import atexit, json, time
 import pulumi_kubernetes as k8s
@@ -33,20 +33,7 @@ for manifest in json.load(open("fleet.json")):
 """
 
 
-def run(*command: str | Path) -> float:
-    started = time.perf_counter()
-    result = subprocess.run(command, input="", capture_output=True, text=True)
-    if result.returncode:
-        raise click.ClickException(f"{' '.join(map(str, command))} failed:\n{result.stderr[-2000:]}")
-    return time.perf_counter() - started
-
-
-def timed(*command: str | Path) -> float:
-    """Return the median of three runs, after a first run that fills caches and applies any changes."""
-    return median([run(*command) for _ in range(4)][1:])
-
-
-def interfaces(kubeconfig: Path, size: int) -> Iterator[Row]:
+def interfaces(kubeconfig: Path, size: int, bucket: str | None) -> Iterator[Row]:
     name = f"fleet-{size}"
     direct.create_namespace(kubeconfig, name)
     write_fleet(fleet(size, name), Path(name))
@@ -56,6 +43,7 @@ def interfaces(kubeconfig: Path, size: int) -> Iterator[Row]:
         seconds = run(KUBEWRIGHT, "import", "-n", name, "--lang", language, "--out", f"{language}/{name}")
         yield f"`import` as {language}", seconds
         yield f"`up`, {language}", timed(*UP, "-C", f"{language}/{name}")
+    yield "`Stack.up` in a running Python", _in_this_process(name)
     yield "`status`", timed(KUBEWRIGHT, "status", *stack)
     yield "`render`", timed(KUBEWRIGHT, "render", *files, *stack)
     run(sys.executable, "-m", "venv", "--without-pip", f"python/{name}/.venv")
@@ -71,10 +59,18 @@ def interfaces(kubeconfig: Path, size: int) -> Iterator[Row]:
     yield "`up --chart`", timed(*UP, "--chart", f"./{name}/chart", *stack)
     Path(name, "kubewright.yaml").write_text(f"name: {name}\nstate: file:state\n")
     yield "`up -f`, `file:` state", timed(*UP, "-C", name, "-f", "fleet.yaml", "-n", name)
+    if bucket:
+        Path(name, "kubewright.yaml").write_text(json.dumps({"name": name, "state": bucket}))
+        yield "`up -f`, state in a bucket", timed(*UP, "-C", name, "-f", "fleet.yaml", "-n", name)
     yield (
         "`kubectl apply -k`",
         run(dev_programs.find("kubectl"), "apply", "--server-side", "--force-conflicts", "-k", name),
     )
+
+
+def _in_this_process(name: str) -> float:
+    stack = Stack(project=name, namespace=name, inputs=Inputs(files=[f"{name}/fleet.yaml"]))
+    return median(timeit.repeat(lambda: stack.up(wait=False), gc.enable, number=1, repeat=4)[1:])
 
 
 def pulumi(kubeconfig: Path, virtualenv: Path) -> Iterator[Row]:
@@ -150,18 +146,32 @@ def report(title: str, measure: Callable[[Path], Iterator[Row]]) -> None:
 
 
 @click.command()
-@click.argument("parts", nargs=-1, type=click.Choice(["interfaces", "corpus", "crowded", "pulumi"]))
+@click.argument(
+    "parts", nargs=-1, type=click.Choice(["interfaces", "corpus", "crowded", "pulumi", "charts", "clusters"])
+)
 @click.option("--corpus", envvar="KUBEWRIGHT_CORPUS", type=click.Path(True, resolve_path=True, path_type=Path))
 @click.option("--pulumi-venv", type=click.Path(True, resolve_path=True, path_type=Path), help="With pulumi-kubernetes.")
-def main(parts: tuple[str, ...], corpus: Path | None, pulumi_venv: Path | None) -> None:
+@click.option(
+    "--charts", type=click.Path(True, resolve_path=True, path_type=Path), help="A folder, as for `make bench`."
+)
+@click.option("--bucket", metavar="URL", help="A place for state, such as s3://BUCKET/PREFIX.")
+def main(
+    parts: tuple[str, ...], corpus: Path | None, pulumi_venv: Path | None, charts: Path | None, bucket: str | None
+) -> None:
     """Time these parts, or all, and print Markdown."""
     if "interfaces" in parts or not parts:
-        report("10 objects", lambda kubeconfig: interfaces(kubeconfig, 10))
-        report("1,000 objects", lambda kubeconfig: interfaces(kubeconfig, 1000))
+        report("10 objects", lambda kubeconfig: interfaces(kubeconfig, 10, bucket))
+        report("1,000 objects", lambda kubeconfig: interfaces(kubeconfig, 1000, bucket))
     if corpus and ("corpus" in parts or not parts):
         report("kube-prometheus", lambda _: prometheus(corpus))
     if pulumi_venv and ("pulumi" in parts or not parts):
         report("1,000 objects from Pulumi's Python SDK", lambda kubeconfig: pulumi(kubeconfig, pulumi_venv))
+    if "charts" in parts or not parts:
+        report("A ConfigMap of 0.9 MB, in processor time", lambda _: large.large_config_map())
+        if charts:
+            report("50 charts, in processor time", lambda kubeconfig: large.many_charts(kubeconfig, charts))
+    if "clusters" in parts or not parts:
+        report("100 objects in each cluster, 20 ms round trip", lambda _: large.many_clusters())
     if "crowded" in parts or not parts:
         report("Plan of 10 objects", crowded)
 

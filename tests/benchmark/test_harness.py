@@ -4,10 +4,11 @@ from xml.etree import ElementTree
 
 import pytest
 
-from bench.contenders import Floor, Kubectl
-from bench.fleet import fleet
+from bench.charts import charts_in, measure_chart
+from bench.contenders import Floor, Helm, Kubectl
+from bench.fleet import fleet, write_fleet
 from bench.relay import delayed
-from bench.report import Scenario, chart, table
+from bench.report import Scenario, bars, table, table_of_charts
 from bench.trial import STEPS, measure
 from kubewright.graph.errors import KubewrightError
 
@@ -35,9 +36,22 @@ def test_a_tool_that_skips_work_is_caught(kubeconfig, namespace, tmp_path):
 
 def test_the_report_has_medians_and_ratios():
     seconds = {"noop": {"kubewright": [1, 2, 9], "helm": [5, 7, 6]}, "plan": {"kubewright": [1]}}
-    setting = Scenario(1000, 20, ["kubewright", "helm"], seconds)
+    setting = Scenario("redis", 20, ["kubewright", "helm"], seconds)
     assert table(setting).splitlines()[2:] == [
         "| plan, no change | 1.00 s | - |",
         "| up, no change | 2.00 s | 6.00 s (3.0x) |",
     ]
-    assert "6.00 s" in list(ElementTree.fromstring(chart([setting], columns=1)).itertext())
+    assert "6.00 s" in list(ElementTree.fromstring(bars([setting], columns=1)).itertext())
+    assert table_of_charts([setting]).splitlines()[2] == "| redis | - | - | 2.00 s | 6.00 s (3.0x) | - | - |"
+
+
+def test_a_chart_whose_change_is_skipped_is_caught(kubeconfig, namespace, tmp_path):
+    class Idle(Helm):
+        def deploy_chart(self, chart, values):
+            return super().deploy_chart(chart, [])
+
+    write_fleet(fleet(5, namespace), tmp_path)
+    (tmp_path / "chart.upgrade.yaml").write_text("replicas: 2\n")
+    [chart] = charts_in(tmp_path)
+    with pytest.raises(KubewrightError, match="after one value changed, the chart's objects are as they were"):
+        list(measure_chart(Idle(kubeconfig, namespace, tmp_path), chart, ["change"]))
