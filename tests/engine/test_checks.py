@@ -15,7 +15,8 @@ def test_a_typo_in_the_last_of_100_objects_writes_nothing(stack, proxy, suffix):
     stack.write(*(config_map(f"c{number}") for number in range(99)), deployment("web", imagePullPolcy="Always"))
     error = stack.up("--kubeconfig", proxy.kubeconfig, code=1).stderr
     assert f"{line_with(stack, 'imagePullPolcy')}: Deployment {stack.namespace}/web: unknown field" in error
-    assert proxy.writes == []
+    assert proxy.lasting_writes == []
+    assert stack.kubectl("get", "leases", "-o", "name") == ""
 
 
 def test_all_problems_come_together_each_at_its_line(stack):

@@ -117,7 +117,7 @@ def test_a_read_that_fails_never_counts_as_deleted(stack, proxy, path, answer):
     proxy.inject(answer, method="GET", path=path, times=None)
     for run in (stack.up, stack.destroy):
         assert "Traceback" not in run("--kubeconfig", proxy.kubeconfig, code=1).stderr
-    assert proxy.writes == []
+    assert proxy.lasting_writes == []
 
 
 def test_a_kind_that_discovery_lacks_for_a_moment_is_not_gone(world, proxy):

@@ -11,7 +11,7 @@ from support.clients import in_loop
 from kubewright.helm.charts import Chart
 from kubewright.helm.gateway import Reply, gateway
 from kubewright.helm.objects import parse
-from kubewright.helm.template import Job, render
+from kubewright.helm.template import TemplateJob, render
 from kubewright.helm.view import View
 from kubewright.kube.client import Client
 from kubewright.kube.config import Connection, load_connection
@@ -31,6 +31,7 @@ async def test_only_a_request_that_knows_the_address_is_answered():
         for path in ("/version", f"/{'0' * 32}/version", f"{url.path}/version"):
             reader, writer = await asyncio.open_connection(url.hostname, url.port)
             writer.write(f"GET {path} HTTP/1.1\r\nHost: x\r\n\r\n".encode())
+            writer.write_eof()
             replies.append((await reader.read())[-2:])
             writer.close()
     assert (replies, seen) == ([b"", b"", b"{}"], ["/version"])
@@ -46,7 +47,7 @@ async def test_lookup_works_on_a_connection_that_no_kubeconfig_describes(kubecon
     phase = "{{ (lookup `v1` `Namespace` `` `default`).status.phase }}"
     chart = Chart(write_chart(tmp_path, {"a.yaml": config_map("a", f'{{phase: "{phase}" }}')}))
     async with Client(Connection(server=known.server, ca=known.ca, token_source=token), print) as client:
-        [one] = await render(Job(chart, "app", "default", {}), View(client, (await client.discover()).apis))
+        [one] = await render(TemplateJob(chart, "app", "default", {}), View(client, await client.discover()))
     assert one.manifest["data"] == {"phase": "Active"}
 
 

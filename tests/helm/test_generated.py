@@ -18,7 +18,7 @@ from kubewright.helm.charts import Chart
 from kubewright.helm.memory import decode_memory
 from kubewright.helm.objects import stored_data
 from kubewright.helm.revisions import Revisions
-from kubewright.helm.template import Job
+from kubewright.helm.template import TemplateJob
 from kubewright.helm.view import View, apis_defined_by
 
 
@@ -44,9 +44,9 @@ class Deployer:
     async def _up(self, values, secret, apply):
         async with connect(self.kubeconfig) as client:
             discovery = await client.discover()
-            job = Job(Chart(self.path), "app", self.namespace, values, secret=secret)
+            job = TemplateJob(Chart(self.path), "app", self.namespace, values, secret=secret)
             memory = decode_memory(self.vault) if self.vault else None
-            view = View(client, [*discovery.apis, *self.apis])
+            view = View(client, discovery, self.apis)
             with Revisions(job, view, lambda data: hashlib.sha256(data).hexdigest()) as revisions:
                 revision = await revisions.next(memory, installed=memory is not None)
         if apply:

@@ -137,9 +137,9 @@ async def test_watches_do_not_use_up_the_requests_in_flight(kubeconfig, namespac
 @in_loop
 async def test_a_cancellation_is_not_lost_to_an_answer_that_came_with_it(kubeconfig):
     async with connect(kubeconfig) as client:
-        await client.version()
+        await client.get_json("/version")
         for turns in range(1, 6):
-            request = asyncio.create_task(client.version())
+            request = asyncio.create_task(client.get_json("/version"))
             for _ in range(turns):
                 await asyncio.sleep(0)
                 time.sleep(0.03)
@@ -155,7 +155,7 @@ async def test_a_warning_is_shown_once(proxy):
     proxy.inject(Answer(200, headers={"Warning": '299 - "é"'.encode().decode("latin-1")}))
     async with connect(proxy.kubeconfig, shown.append) as client:
         for _ in range(3):
-            await client.version()
+            await client.get_json("/version")
     assert shown == ['use "v1" now', "soon", "é"]
 
 

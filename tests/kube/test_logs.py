@@ -79,7 +79,7 @@ async def test_a_credential_plugin_is_logged_without_its_values(edited, logged):
     plugin = {"command": sys.executable, "args": arguments, "apiVersion": "client.authentication.k8s.io/v1beta1"}
     async with connect(edited(user={"exec": plugin})) as client:
         with pytest.raises(KubewrightError, match="exit code 3"):
-            await client.version()
+            await client.get_json("/version")
     shown = "-c '(hidden)' '--client-secret=(hidden)' --password '(hidden)'"
     assert logged("programs") == [f"{sys.executable} {shown}: exit code 3 in N ms"]
 

@@ -119,8 +119,8 @@ async def proxy_server(port, *, tls=None, answer=b"HTTP/1.1 200 OK\r\n\r\n"):
 
 async def version_of(kubeconfig):
     async with connect(kubeconfig) as client:
-        await client.version()
-        return (await client.version())["major"]
+        await client.get_json("/version")
+        return (await client.get_json("/version"))["major"]
 
 
 @pytest.mark.parametrize("scheme", ["http", "https", "socks5"])

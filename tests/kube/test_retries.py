@@ -22,7 +22,7 @@ async def test_passing_failures_are_outlasted(proxy, namespace, pauses):
     for fault in (Answer(429, retry_after=7), DROP, Answer(500), Answer(502, body=b"Bad Gateway"), LOSE_REPLY):
         proxy.inject(fault, method="PATCH")
     async with connect(proxy.kubeconfig) as client:
-        await client.version()
+        await client.get_json("/version")
         assert await client.apply(CONFIG_MAPS, config_map(namespace), manager="m")
     assert len(pauses) == 5 and pauses[0] >= 7
 
@@ -46,7 +46,7 @@ async def test_passing_failures_are_outlasted(proxy, namespace, pauses):
 async def test_patience_is_bounded(proxy, pauses, fault, dry_run, seconds):
     proxy.inject(fault, method="PATCH", times=None)
     async with connect(proxy.kubeconfig) as client:
-        await client.version()
+        await client.get_json("/version")
         with pytest.raises((ApiError, Unreachable)):
             await client.apply(CONFIG_MAPS, config_map("default"), manager="m", dry_run=dry_run)
     assert seconds <= sum(pauses) < seconds + 2.5

@@ -121,6 +121,11 @@ class Proxy:
     def writes(self):
         return [seen for seen in self.requests if seen.writes]
 
+    @property
+    def lasting_writes(self):
+        """Without the lock, which an unattended run takes while it plans, and the question of who the user is."""
+        return [seen for seen in self.writes if "/leases" not in seen.path and "/selfsubjectreviews" not in seen.path]
+
     def inject(self, fault, *, method=None, path="", when=None, nth=1, times=1):
         """From the `nth` matching request on, `times` of them (None: all) meet `fault`.
 

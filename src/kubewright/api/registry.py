@@ -1,6 +1,6 @@
 """Every provider and component. Each is imported only by a run that needs it."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -27,6 +27,22 @@ def _component(module: str) -> Callable[[Request], Awaitable[Contents]]:
         return contents
 
     return expand
+
+
+_MODULES_BY_TYPE = {
+    "configFile": ("components.files", "manifest.libyaml"),
+    "configGroup": ("components.files", "manifest.libyaml"),
+    "directory": ("components.directory", "manifest.libyaml"),
+    "chart": ("components.chart", "manifest.libyaml", "providers.helm.chart.provider"),
+    "release": ("providers.helm.release.provider",),
+}
+
+
+def preload(types: Iterable[str]) -> None:
+    """Import what a plan of nodes of these types is going to need."""
+    modules = (module for type in set(types) for module in _MODULES_BY_TYPE.get(type, ()))
+    for module in ("providers.object.provider", *modules):
+        import_module(f"kubewright.{module}")
 
 
 _GKE = Gke()

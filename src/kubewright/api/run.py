@@ -2,14 +2,14 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from typing import TypeVar
 
 from kubewright.api import last_cluster
 from kubewright.api.loops import run_interruptibly
 from kubewright.api.masking import masked_error, masked_event, shortened_event
 from kubewright.api.refusal import PlanRefused
-from kubewright.api.registry import REGISTRY
+from kubewright.api.registry import REGISTRY, preload
 from kubewright.api.unknown_stacks import UnknownStack, may_be_unknown, refuse_if_unknown
 from kubewright.api.workspace import Workspace
 from kubewright.contracts.settings import Settings
@@ -22,6 +22,7 @@ from kubewright.graph.events import Emit, Event, Failed
 from kubewright.graph.masking import masked
 from kubewright.graph.plan import Plan
 from kubewright.graph.secrets import Redactor
+from kubewright.tools.tasks import ended_on_exit
 
 T = TypeVar("T")
 
@@ -33,6 +34,7 @@ class Run:
         self.workspace, self.secrets = workspace, secrets
         self._settings, self._on_event, self._stop_on_signals = settings, on_event, stop_on_signals
         self.failures: list[Failed] = []
+        self._node_types: list[str] = []
         self._needs_state = settings.known_stack_only and may_be_unknown(workspace.project)
 
     def mask(self, shown: T) -> T:
@@ -60,6 +62,7 @@ class Run:
                 program = running.enter_context(self.workspace.program())
             except KubewrightError as error:
                 raise self._unknown_stack_error() or error from None
+            self._node_types = [node.type for node in program.graph.nodes]
             yield program
 
     def _unknown_stack_error(self) -> UnknownStack | None:
@@ -70,10 +73,15 @@ class Run:
             return error if isinstance(error, UnknownStack) else None
         return None
 
-    def program_if_needed(self, session: Session) -> AbstractContextManager[Program | None]:
-        """For an operation that works from state: the program, if only that knows how to reach a cluster."""
-        is_needed = needs_program(session) and self.workspace.project.runtime
-        return self.workspace.program() if is_needed else nullcontext()
+    def from_state(self, work: Callable[[Session, Program | None], Awaitable[T]]) -> T:
+        """As `in_session`. The work gets the program if only that knows how to reach one of the clusters."""
+
+        async def with_program(session: Session) -> T:
+            is_needed = needs_program(session) and self.workspace.project.runtime
+            with self.workspace.program() if is_needed else nullcontext() as program:
+                return await work(session, program)
+
+        return self.in_session(with_program)
 
     def offline(self, work: Callable[[], Awaitable[T]]) -> T:
         return run_interruptibly(work, stop_on_signals=False)
@@ -83,11 +91,14 @@ class Run:
 
         async def run() -> T:
             async with (
+                # Python imports while the first requests are on their way.
+                ended_on_exit(asyncio.to_thread(preload, self._node_types)) as loading,
                 open_session(
                     location, REGISTRY, self._settings, self.emit, self.secrets, read_state=read_state
                 ) as session,
                 last_cluster.guard(session, location, self.workspace.cluster_is_chosen),
             ):
+                await loading
                 if self._needs_state:
                     await refuse_if_unknown(session, self.workspace.project)
                 return await work(session)

@@ -23,6 +23,7 @@ from kubewright.engine import outputs, status, targets
 from kubewright.engine.apply.consent import Approve
 from kubewright.engine.apply.destroy import destroy
 from kubewright.engine.apply.up import first_plan, up
+from kubewright.engine.resolve.tree import Program
 from kubewright.engine.session import require_state
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Emit, Failed, Finished, Notice
@@ -151,6 +152,7 @@ class Stack:
         """
         settings = Settings(
             writing=True,
+            unattended=approve is None,
             wait=wait,
             timeout=timeout,
             targets=_chosen(targets),
@@ -199,6 +201,7 @@ class Stack:
 
         settings = Settings(
             writing=True,
+            unattended=approve is None,
             wait=wait,
             timeout=timeout,
             targets=_chosen(targets),
@@ -211,12 +214,10 @@ class Stack:
             message=_checked(message),
         )
         with self._run(settings) as run:
-
-            async def work(session: Session) -> Finished:
-                with run.program_if_needed(session) as program:
-                    return await roll_back(session, revision, _approval(run, approve), program)
-
-            return _outcome(run, run.in_session(work))
+            approval = _approval(run, approve)
+            return _outcome(
+                run, run.from_state(lambda session, program: roll_back(session, revision, approval, program))
+            )
 
     def destroy(
         self,
@@ -231,6 +232,7 @@ class Stack:
         """Delete everything that the stack owns. It works from state alone, and raises RunFailed if a delete fails."""
         settings = Settings(
             writing=True,
+            unattended=approve is None,
             wait=wait,
             timeout=timeout,
             targets=_chosen(targets),
@@ -238,12 +240,8 @@ class Stack:
             hooks=hooks,
         )
         with self._run(settings) as run:
-
-            async def work(session: Session) -> Finished:
-                with run.program_if_needed(session) as program:
-                    return await destroy(session, _approval(run, approve), program)
-
-            return _outcome(run, run.in_session(work))
+            approval = _approval(run, approve)
+            return _outcome(run, run.from_state(lambda session, program: destroy(session, approval, program)))
 
     def outputs(self, *, show_secrets: bool = False) -> dict[str, Json]:
         """What the last `up` or `refresh` recorded."""
@@ -258,12 +256,7 @@ class Stack:
     def status(self, *, targets: Sequence[str] = (), strict: bool = False) -> list[ObjectStatus]:
         """Whether each of the stack's objects is ready, and whether it has drifted."""
         with self._run(Settings(targets=_chosen(targets), strict=strict)) as run:
-
-            async def work(session: Session) -> list[Observed]:
-                with run.program_if_needed(session) as program:
-                    return await status.observe(session, program)
-
-            return _statuses(run, run.in_session(work))
+            return _statuses(run, run.from_state(status.observe))
 
     def refresh(self, *, targets: Sequence[str] = (), timeout: float | None = None) -> list[ObjectStatus]:
         """As `status`, and it updates the recorded outputs."""
@@ -280,17 +273,15 @@ class Stack:
         """One revision, with what it wrote."""
         from kubewright.engine.revisions.history import numbered, writes_of
 
+        async def work(session: Session, program: Program | None) -> Revision:
+            await require_state(session)
+            found = numbered(session.journal.state.history, number)
+            if program:
+                await status.evaluate_only(session, program)
+            return Revision(found, await writes_of(session, found))
+
         with self._run(Settings()) as run:
-
-            async def work(session: Session) -> Revision:
-                await require_state(session)
-                found = numbered(session.journal.state.history, number)
-                with run.program_if_needed(session) as program:
-                    if program:
-                        await status.evaluate_only(session, program)
-                return Revision(found, await writes_of(session, found))
-
-            return run.in_session(work)
+            return run.from_state(work)
 
     def render(self, *, targets: Sequence[str] = (), show_secrets: bool = False) -> list[Manifest]:
         """The program's objects, with no cluster. The API server refuses those that hold a placeholder."""

@@ -2,11 +2,12 @@
 
 import asyncio
 from collections import defaultdict
-from collections.abc import Callable, Mapping
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping
+from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 from kubewright.cluster.admission import Admission
+from kubewright.cluster.first_reads import FirstReads
 from kubewright.cluster.reads import get_if_allowed, read_many
 from kubewright.cluster.schemas import Schemas
 from kubewright.graph.errors import KubewrightError
@@ -17,6 +18,7 @@ from kubewright.kube.client import Client
 from kubewright.kube.discovery import Api, Discovery
 from kubewright.kube.errors import ApiError
 from kubewright.ssa.managers import PART_OF
+from kubewright.state.document import Record
 from kubewright.state.store import StackId
 from kubewright.state.vault import Vault
 from kubewright.tools.tasks import gather_all, uninterrupted
@@ -43,9 +45,10 @@ class Cluster:
         """By apiVersion and kind: what the program's CRDs define, whether or not it is served yet."""
         self.drawn: dict[tuple[Key, bytes], Manifest] = {}
         """The generated values of this run, by what they were chosen from."""
-        self.read_ahead: dict[tuple[Key, Api], Manifest] = {}
-        """Objects that were read before they were needed. `read_objects` hands out each of them once."""
+        self._first_reads: FirstReads | None = None
         self._prepared: asyncio.Future[None] | None = None
+        self.has_state_namespace = False
+        """Set by one who has seen it, which saves asking again."""
 
     @cached_property
     def waiter(self) -> "Waiter":
@@ -77,20 +80,37 @@ class Cluster:
 
         `likely_labels` selects most of them, if they do not carry the stack's label.
         """
-        by_api: dict[Api, list[Key]] = defaultdict(list)
-        known = {key: live for key, api in apis.items() if (live := self.read_ahead.pop((key, api), None))}
-        for key, api in apis.items():
-            if key not in known:
-                by_api[api].append(key)
         labels = likely_labels or self.selector
-        parts = await gather_all(read_many(self.client, api, keys, labels) for api, keys in by_api.items())
-        return known | {key: live for part in parts for key, live in part.items()}
+
+        async def read(api: Api, keys: list[Key]) -> dict[Key, Manifest]:
+            if self._first_reads is None:
+                return await read_many(self.client, api, labels, keys)
+            # What state records is being read already, so the rest most likely does not exist yet.
+            self._first_reads.begin(api, keys, partial(read_many, self.client, api, labels, are_new=not likely_labels))
+            return await self._first_reads.result(api, keys)
+
+        parts = await gather_all(read(api, keys) for api, keys in _by_api(apis).items())
+        return {key: live for part in parts for key, live in part.items()}
+
+    def begin_first_reads(self, records: Iterable[Record]) -> None:
+        self._first_reads = FirstReads()
+        own = (record for record in records if record.key.cluster == self.name and record.type == "object")
+        apis = {record.key: api for record in own if (api := self.discovery.find(record.api_version, record.key.kind))}
+        for api, keys in _by_api(apis).items():
+            self._first_reads.begin(api, keys, partial(read_many, self.client, api, self.selector))
+
+    async def end_first_reads(self) -> None:
+        reads, self._first_reads = self._first_reads, None
+        if reads:
+            await reads.cancel()
 
     async def rediscover(self) -> bool:
         """Whether the served kinds have changed. Discovery lags behind a CRD, so this pauses first."""
         await asyncio.sleep(_DISCOVERY_LAG)
         before, self.discovery = self.discovery, await self.client.discover(refresh=True)
-        return set(before.apis) != set(self.discovery.apis)
+        if (has_changed := set(before.apis) != set(self.discovery.apis)) and self._first_reads:
+            self._first_reads.forget()
+        return has_changed
 
     async def confirm_unserved(self, api_version: str, kind: str) -> None:
         """A server that has just started leaves custom kinds out of its index, which must not read as deleted."""
@@ -121,6 +141,8 @@ class Cluster:
 
     async def ensure_state_namespace(self) -> None:
         """Create the state namespace unless it exists."""
+        if self.has_state_namespace:
+            return
         self._prepared = self._prepared or asyncio.ensure_future(self._make_state_namespace())
         await asyncio.shield(self._prepared)
 
@@ -164,3 +186,10 @@ class Cluster:
     async def close(self) -> None:
         if "waiter" in vars(self):
             await self.waiter.close()
+
+
+def _by_api(apis: Mapping[Key, Api]) -> dict[Api, list[Key]]:
+    keys: dict[Api, list[Key]] = defaultdict(list)
+    for key, api in apis.items():
+        keys[api].append(key)
+    return keys

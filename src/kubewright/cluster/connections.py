@@ -1,7 +1,8 @@
 """Connecting to a stack's clusters, and making sure that each is the one that state recorded."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from kubewright.cluster.cluster import Cluster
@@ -23,6 +24,8 @@ Locator = dict[str, str]
 INLINE = "(given by the program)"
 """Stands in a locator for a kubeconfig's text, which holds credentials and is never stored."""
 
+_SPARE_CONNECTIONS = 10
+"""The first requests open five. The next ones read a kind each, and must not wait for a TLS handshake again."""
 
 CloudConnector = Callable[[str, Callable[[str], None]], Awaitable[Connection]]
 """Connects to the cluster at an address of one cloud."""
@@ -53,6 +56,7 @@ class Connections:
         self._home_client: Client | None = None
         self._namespaces: dict[str, str | None] = {}
         """By the program's name for a cluster: the namespace of its kubeconfig context."""
+        self._is_prefetching = False
         self.before_write: Callable[[], None] = lambda: None
 
     @property
@@ -130,6 +134,18 @@ class Connections:
                 if self.journal.state.clusters[found] is not recorded.get(found):  # Another has taken its place.
                     self.forget(found)
 
+    @asynccontextmanager
+    async def prefetching(self) -> AsyncIterator[None]:
+        """Within this block, which must write nothing, each cluster reads its recorded objects once it is connected."""
+        self._is_prefetching = True
+        for cluster in self.connected:
+            cluster.begin_first_reads(self.journal.records.values())
+        try:
+            yield
+        finally:
+            self._is_prefetching = False
+            await asyncio.gather(*(cluster.end_first_reads() for cluster in self.connected))
+
     def forget(self, name: str) -> None:
         """Drop a cluster that is gone, with the records of all that was in it."""
         self.journal.state.clusters.pop(name, None)
@@ -153,7 +169,7 @@ class Connections:
         await asyncio.gather(*(client.close() for client in self._clients))
 
     def _client(self, connection: Connection) -> Client:
-        self._clients.append(Client(connection, self._warn, lambda: self.before_write()))
+        self._clients.append(Client(connection, self._warn, lambda: self.before_write(), _SPARE_CONNECTIONS))
         return self._clients[-1]
 
     async def _once(self, key: tuple[str, ...], work: Callable[[], Awaitable[Cluster]]) -> Cluster:
@@ -185,8 +201,11 @@ class Connections:
         record.known_as = sorted({*record.known_as, alias})
         if locator:
             record.locator = locator | ({"kubeconfig": INLINE} if _is_text(locator.get("kubeconfig", "")) else {})
-        cluster = Cluster(name, client, discovery, vault, self._stack)
-        return self._open.setdefault(name, cluster)
+        if name not in self._open:
+            self._open[name] = Cluster(name, client, discovery, vault, self._stack)
+            if self._is_prefetching:
+                self._open[name].begin_first_reads(self.journal.records.values())
+        return self._open[name]
 
     async def _evidence(
         self, alias: str, client: Client, identity: ClusterRecord, discovery: Discovery

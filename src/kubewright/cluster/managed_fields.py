@@ -1,5 +1,6 @@
 """Rewriting an object's `metadata.managedFields`, which changes who owns its fields and none of its values."""
 
+import asyncio
 from collections.abc import Callable, Collection
 
 from kubewright.cluster.cluster import Cluster
@@ -10,7 +11,8 @@ from kubewright.kube.discovery import Api
 from kubewright.kube.errors import ApiError
 from kubewright.ssa import managers
 
-_ATTEMPTS = 5
+PAUSES_AFTER_CONFLICT = (0, 0.05, 0.1, 0.2, 0.5, 1, 2, 4)
+"""A controller writes an object's status several times in a row after each change, and would win a race at once."""
 
 
 async def set_entries(client: Client, api: Api, live: Manifest, entries: list[Json], manager: str) -> Manifest:
@@ -29,12 +31,13 @@ async def rewrite(
 ) -> Manifest:
     """Set the entries that `entries_for` computes from the object, and start over if the object changes meanwhile."""
     metadata = live["metadata"]
-    for _ in range(_ATTEMPTS - 1):
+    for pause in PAUSES_AFTER_CONFLICT:
         try:
             return await set_entries(client, api, live, entries_for(live), manager)
         except ApiError as error:
             if error.status != 409:
                 raise
+            await asyncio.sleep(pause)
             current = await client.get(api, metadata.get("namespace", ""), metadata["name"])
             if not current or current["metadata"]["uid"] != metadata["uid"]:
                 raise

@@ -52,8 +52,13 @@ async def await_creation(client: Client, api: Api, namespace: str, name: str, ti
     return live
 
 
-async def read_many(client: Client, api: Api, keys: list[Key], likely_labels: str) -> dict[Key, Manifest]:
-    """Those of the objects that exist, whoever owns them. `likely_labels` selects most of them in one request."""
+async def read_many(
+    client: Client, api: Api, likely_labels: str, keys: list[Key], *, are_new: bool = False
+) -> dict[Key, Manifest]:
+    """Those of the objects that exist, whoever owns them. `likely_labels` selects most of them in one request.
+
+    With `are_new`, most are expected to be missing, so a few are asked for by name at once.
+    """
 
     async def listed(keys: list[Key], labels: str | None) -> dict[Key, Manifest] | None:
         namespaces = {key.namespace for key in keys}
@@ -63,7 +68,7 @@ async def read_many(client: Client, api: Api, keys: list[Key], likely_labels: st
         named = {(item["metadata"].get("namespace", ""), item["metadata"]["name"]): item for item in items}
         return {key: item for key in keys if (item := named.get((key.namespace, key.name)))}
 
-    found = (await listed(keys, likely_labels) if len(keys) > 1 else None) or {}
+    found = (await listed(keys, likely_labels) if len(keys) > (_FEW_OBJECTS if are_new else 1) else None) or {}
     # What lacks the labels is new, or someone else's.
     rest = [key for key in keys if key not in found]
     if len(rest) > _FEW_OBJECTS and (existing := await listed(rest, None)) is not None:

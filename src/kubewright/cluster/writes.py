@@ -1,5 +1,6 @@
 """Applying a manifest: by server-side apply or, where that cannot express it, by an update with the same effect."""
 
+import asyncio
 from collections.abc import Collection
 
 from kubewright.cluster import managed_fields
@@ -12,7 +13,6 @@ from kubewright.kube.errors import ApiError
 from kubewright.ssa import additions, errors, local_apply, managers
 from kubewright.ssa.fields import Leaf
 
-_ATTEMPTS = 5
 _DECLARED_METADATA = ("labels", "annotations", "finalizers", "ownerReferences")
 
 
@@ -57,7 +57,7 @@ async def update(
         except ApiError as error:
             if not (errors.cannot_key_list(error) or errors.is_owned_in_other_version(error)):
                 raise
-    metadata, attempts_left = live["metadata"], _ATTEMPTS
+    metadata, pauses = live["metadata"], iter(managed_fields.PAUSES_AFTER_CONFLICT)
     namespace, name = metadata.get("namespace", ""), metadata["name"]
     while True:
         if not dry_run:
@@ -77,9 +77,9 @@ async def update(
         try:
             written = await client.patch(api, namespace, name, patch, manager=manager, dry_run=dry_run, strict=True)
         except ApiError as error:
-            if error.status != 409 or not attempts_left:
+            if error.status != 409 or (pause := next(pauses, None)) is None:
                 raise
-            attempts_left -= 1
+            await asyncio.sleep(pause)
         else:
             if managers.entries(live):
                 _require_tracking(written)

@@ -16,7 +16,7 @@ from kubewright.helm.hooks import is_kept
 from kubewright.helm.inputs import ChartInputs, secret_parts
 from kubewright.helm.objects import Rendered, is_configuration
 from kubewright.helm.renderer import preview
-from kubewright.helm.template import Job, post_render
+from kubewright.helm.template import TemplateJob, post_render
 from kubewright.providers.helm.chart.revision import ChartRevision, next_revision
 
 SCOPES, PRE_HOOKS, RESOURCES, POST_HOOKS = range(4)
@@ -28,7 +28,9 @@ async def expand(request: Request) -> Contents:
     name, namespace = inputs.release_name(request.name), inputs.namespace or request.namespace or "default"
     chart = await locate(inputs, request.directory, plan.warn if plan else lambda _: None)
     values = inputs.merged_values(request.directory)
-    job = Job(chart, name, namespace, values, inputs.set, inputs.skip_crds, secret_parts(values, request.secret))
+    job = TemplateJob(
+        chart, name, namespace, values, inputs.set, inputs.skip_crds, secret_parts(values, request.secret)
+    )
     if request.cluster and plan:
         return _contents(await next_revision(job, inputs.post_renderer, request.cluster, plan), inputs)
     objects = await post_render((await preview(job)).objects, inputs.post_renderer, request.directory)

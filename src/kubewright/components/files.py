@@ -1,5 +1,7 @@
 """ConfigFile and ConfigGroup: manifests from files, folders, patterns, URLs, YAML text and plain objects."""
 
+import asyncio
+
 from kubewright.contracts.component import Child, Contents, Request
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.nodes import Options
@@ -13,7 +15,7 @@ async def expand(request: Request) -> Contents:
     inputs = request.inputs
     options = Options(skip_await=inputs.get("skipAwait") or None)
     locations = _texts(inputs, "file") + _texts(inputs, "files")
-    documents = load_manifests(locations, request.directory)
+    documents = await asyncio.to_thread(load_manifests, locations, request.directory)  # Requests go out meanwhile.
     for text in _texts(inputs, "yaml"):
         documents += read_manifests(text, f"<yaml of {request.name}>")
     patterns = {location: location for location in locations if is_pattern(location, request.directory)}

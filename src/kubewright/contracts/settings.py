@@ -11,6 +11,8 @@ DEFAULT_TIMEOUT = 600.0
 class Settings(Struct, frozen=True):
     writing: bool = False
     """The run means to write, so a dry-run that lacks the rights is a problem rather than an unchecked change."""
+    unattended: bool = False
+    """Nobody is asked about the plan, so the run can take its lock while it plans."""
     wait: bool = True
     timeout: float | None = None
     targets: tuple[str, ...] | None = None

@@ -6,7 +6,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from fnmatch import fnmatchcase
+from fnmatch import translate
 from functools import cached_property
 from hashlib import sha256
 from pathlib import Path
@@ -71,8 +71,9 @@ class Chart:
 
 
 def write_files(folder: Path, files: dict[str, bytes]) -> None:
+    for parent in {name.rpartition("/")[0] for name in files}:
+        (folder / parent).mkdir(parents=True, exist_ok=True)
     for name, data in files.items():
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(data)
 
 
@@ -89,7 +90,7 @@ class _Dependencies(Struct):
 async def locate(inputs: ChartInputs, directory: Path, warn: Warn) -> Chart:
     try:
         chart = await _locate(inputs, directory.absolute(), warn)
-        chart.files  # noqa: B018
+        await asyncio.to_thread(lambda: chart.digest)  # This reads its files, while the run's requests go out.
     except OSError as error:
         raise KubewrightError(f"cannot be used: {error.strerror}", source=Source(str(error.filename))) from None
     return chart
@@ -168,17 +169,22 @@ def _listed(folder: Path, *names: str) -> list[_Dependency]:
 
 def _read_folder(root: Path) -> Iterator[tuple[str, bytes]]:
     ignored, total = _ignored_names(root), 0
+    is_ignored_file = re.compile("|".join(map(translate, ignored))).match
+    is_ignored_folder = re.compile("|".join(translate(rule.rstrip("/")) for rule in ignored)).match
     for folder, folders, names in os.walk(root, followlinks=True):
-        folders[:] = [name for name in folders if not any(fnmatchcase(name, rule.rstrip("/")) for rule in ignored)]
-        for path in (Path(folder, name) for name in names if not any(fnmatchcase(name, rule) for rule in ignored)):
-            if path.is_file():
-                if (total := total + path.stat().st_size) > MAX_CHART_BYTES:
-                    raise KubewrightError(
-                        f"the chart holds more than {MAX_CHART_BYTES // MIB} MiB, which is the limit",
-                        remedy="List in .helmignore what is no part of it.",
-                        source=Source(str(root)),
-                    )
-                yield path.relative_to(root).as_posix(), path.read_bytes()
+        folders[:] = [name for name in folders if not is_ignored_folder(name)]
+        prefix = f"{Path(folder).relative_to(root).as_posix()}/".removeprefix("./")
+        for name in names:
+            if is_ignored_file(name) or not os.path.isfile(path := os.path.join(folder, name)):
+                continue
+            if (total := total + os.path.getsize(path)) > MAX_CHART_BYTES:
+                raise KubewrightError(
+                    f"the chart holds more than {MAX_CHART_BYTES // MIB} MiB, which is the limit",
+                    remedy="List in .helmignore what is no part of it.",
+                    source=Source(str(root)),
+                )
+            with open(path, "rb", buffering=0) as file:
+                yield prefix + name, file.readall()
 
 
 def _ignored_names(root: Path) -> list[str]:

@@ -5,7 +5,7 @@ from pathlib import Path
 from kubewright.graph.errors import KubewrightError, Source
 from kubewright.helm.charts import Warn, locate
 from kubewright.helm.inputs import ChartInputs
-from kubewright.helm.template import Job, crds_folder, render
+from kubewright.helm.template import TemplateJob, crds_folder, render
 from kubewright.manifest.documents import Document
 from kubewright.tools.loop import run_to_end
 
@@ -18,7 +18,7 @@ def chart_crds(inputs: ChartInputs, directory: Path, warn: Warn) -> list[Documen
 async def _crds(inputs: ChartInputs, directory: Path, warn: Warn) -> list[Document]:
     chart = await locate(inputs, directory, warn)
     try:
-        objects = await render(Job(chart, "release", "default", inputs.merged_values(directory), inputs.set))
+        objects = await render(TemplateJob(chart, "release", "default", inputs.merged_values(directory), inputs.set))
     except KubewrightError as error:
         with chart.assembled() as path:
             if not (objects := await crds_folder(path)):

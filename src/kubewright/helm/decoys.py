@@ -2,8 +2,8 @@
 
 import re
 import string
-from base64 import b64decode, b64encode
-from contextlib import suppress
+from base64 import b64encode
+from binascii import a2b_base64
 from secrets import token_hex
 
 from kubewright.graph.values import Json, Manifest
@@ -32,7 +32,7 @@ def decoy_for(value: Json) -> Json:
 
 
 def _decoy_text(text: str) -> str:
-    if len(text) >= _SHORTEST_BASE64 and (decoded := decode_text(text)):
+    if len(text) >= _SHORTEST_BASE64 and (decoded := text_in_base64(text)):
         return b64encode(_decoy_text(decoded).encode()).decode()
     parts, position = [], 0
     for block in _PEM.finditer(text):
@@ -57,20 +57,20 @@ def _decoy_pem(label: str) -> str:
     return decoy()["Cert" if label == "CERTIFICATE" else "Key"]
 
 
-def decode_text(encoded: str) -> str | None:
+def text_in_base64(encoded: str) -> str | None:
     """Return the printable text that this is the base64 of, if there is one."""
-    with suppress(ValueError):
-        text = b64decode(encoded, validate=True).decode()
-        if "".join(text.split()).isprintable() and b64encode(text.encode()).decode() == encoded:
-            return text
-    return None
+    try:
+        text = a2b_base64(encoded, strict_mode=True).decode()
+    except ValueError:
+        return None
+    return text if "".join(text.split()).isprintable() and b64encode(text.encode()).decode() == encoded else None
 
 
 def decoy_secret(secret: Manifest) -> Manifest:
     """A Secret as the cluster returns it, with other data."""
 
     def other(encoded: str) -> str:
-        text = decode_text(encoded)
+        text = text_in_base64(encoded)
         return _other_letters(encoded) if text is None else b64encode(_decoy_text(text).encode()).decode()
 
     fields = {"data": {name: other(text) for name, text in (secret.get("data") or {}).items()}}

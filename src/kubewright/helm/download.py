@@ -19,7 +19,7 @@ from kubewright.helm.inputs import Repository
 from kubewright.helm.program import helm
 from kubewright.manifest.documents import read_yaml
 from kubewright.manifest.serializer import to_json
-from kubewright.manifest.sources import describe_location, is_url, read_location
+from kubewright.manifest.sources import describe_location, is_url, read_location, without_credentials
 from kubewright.tools import programs
 
 EXACT_VERSION = re.compile(r"v?\d+\.\d+\.\d+([-+][\w.+-]+)?")
@@ -60,7 +60,7 @@ async def archive_of(remote: Remote, warn: Callable[[str], None]) -> Path:
         try:
             pulled = await _pull(remote, Path(name))
         except KubewrightError as error:
-            message = re.sub(r"(?<=://)[^/\s]*@", "", error.message)
+            message = without_credentials(error.message)
             shown = describe_location(remote.chart)
             if not cached:
                 raise KubewrightError(f"cannot get the chart {shown}: {message}") from None

@@ -8,12 +8,12 @@ import msgspec
 from kubewright.graph.values import Json, Manifest
 from kubewright.helm.memory import ClusterFacts, Memory
 from kubewright.helm.objects import Rendered, is_configuration, stored_data
-from kubewright.helm.template import Job
+from kubewright.helm.template import TemplateJob
 from kubewright.helm.view import View, apis_defined_by
 
 
 class Facts:
-    def __init__(self, job: Job, view: View, digest: Callable[[bytes], str]) -> None:
+    def __init__(self, job: TemplateJob, view: View, digest: Callable[[bytes], str]) -> None:
         self._job, self._view, self._digest = job, view, digest
 
     def by_path(self, objects: list[Rendered]) -> dict[str, Manifest]:
@@ -45,7 +45,7 @@ class Facts:
         )
 
     async def _kubernetes(self) -> str:
-        return str((await self._view.read("/version") or {}).get("gitVersion"))
+        return str((await self._view.version()).get("gitVersion"))
 
     def _apis(self, objects: list[Rendered]) -> set[tuple[str, str]]:
         """The kinds once the chart is applied, so that its own CRDs are no news to the next run."""

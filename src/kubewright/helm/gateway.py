@@ -65,19 +65,20 @@ async def gateway(answer: Answer) -> AsyncIterator[dict[str, str]]:
 
 
 async def _serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter, prefix: str, answer: Answer) -> None:
-    """Answer one request, then close the connection, which marks the end of the reply."""
+    """Answer the requests of one connection. A stream, as of a watch, ends by closing it."""
     try:
         with suppress(OSError, ValueError, EOFError, asyncio.LimitOverrunError, KubewrightError):
-            reply = await _reply(await _read(reader, prefix), answer)
-            head = f"HTTP/1.1 {reply.status} \r\nContent-Type: {reply.content_type}\r\nConnection: close\r\n\r\n"
-            writer.write(head.encode())
-            if isinstance(reply.body, bytes):
-                writer.write(reply.body)
-            else:
-                async with aclosing(reply.body) as chunks:
-                    async for chunk in chunks:
-                        writer.write(chunk)
-                        await writer.drain()
+            while True:
+                reply = await _reply(await _read(reader, prefix), answer)
+                head = f"HTTP/1.1 {reply.status} \r\nContent-Type: {reply.content_type}\r\n"
+                if not isinstance(reply.body, bytes):
+                    break
+                writer.write(f"{head}Content-Length: {len(reply.body)}\r\n\r\n".encode() + reply.body)
+            writer.write(f"{head}Connection: close\r\n\r\n".encode())
+            async with aclosing(reply.body) as chunks:
+                async for chunk in chunks:
+                    writer.write(chunk)
+                    await writer.drain()
     finally:
         writer.close()
 

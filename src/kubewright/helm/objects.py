@@ -3,11 +3,13 @@
 import re
 from base64 import b64encode
 from collections.abc import Iterable
+from hashlib import sha256
 from typing import Literal
 
 from msgspec import Struct
 
 from kubewright.graph.identity import Key, key_of
+from kubewright.graph.kinds import CRD
 from kubewright.graph.secrets import Shape, strings_in
 from kubewright.graph.values import Manifest, dig
 from kubewright.helm.hooks import HOOK
@@ -24,6 +26,8 @@ class Rendered(Struct, array_like=True):
     """`crd` is for what comes from a `crds/` folder."""
     secret: list[Shape] = []
     """The fields that depend on a secret input, a generated value or a Secret that `lookup` read."""
+    text_digest: str = ""
+    """Only for a CRD that is just as Helm printed it."""
 
     def key(self, namespace: str) -> Key:
         """Tell a chart's objects apart. Even one that has no namespace gets the release's."""
@@ -31,22 +35,41 @@ class Rendered(Struct, array_like=True):
         return key._replace(namespace=key.namespace or namespace)
 
 
-def parse(output: str) -> list[Rendered]:
+ParsedCrds = dict[str, Manifest]
+"""By the digest of their text. They may be megabytes, and seldom change from one render to the next."""
+
+
+def parsed_crds(objects: Iterable[Rendered]) -> ParsedCrds:
+    return {rendered.text_digest: rendered.manifest for rendered in objects if rendered.text_digest}
+
+
+def parse(output: str, parsed: ParsedCrds | None = None) -> list[Rendered]:
+    """A CRD among `parsed` is not parsed again, and the others are added to it."""
     # A chart's own files may hold such comments too, of the chart that they were copied from.
     root = re.search(r"^---\n# Source: ([^/\n]*/)", output, re.MULTILINE)
     first, *rest = re.split(rf"^---\n# Source: ({re.escape(root[1]) if root else ''}.*)\n", output, flags=re.MULTILINE)
     objects, crds = [], set()
     for source, text in zip(["the chart", *rest[::2]], [first, *rest[1::2]], strict=True):
-        origin = f"{source} (as rendered)"
-        for document in read_manifests(_with_hook_name(text, origin), origin):
-            manifest = document.manifest
+        manifests, digest = _read(text, f"{source} (as rendered)", {} if parsed is None else parsed)
+        for manifest in manifests:
             if not _IN_CRDS_FOLDER.match(source):
                 is_hook = dig(manifest, "metadata", "annotations", HOOK) is not None
-                objects.append(Rendered(manifest, source, "hook" if is_hook else "resource"))
+                objects.append(Rendered(manifest, source, "hook" if is_hook else "resource", text_digest=digest))
             elif (key := key_of(manifest)) not in crds:  # Subcharts may bring the same one.
                 crds.add(key)
-                objects.append(Rendered(manifest, source, "crd"))
+                objects.append(Rendered(manifest, source, "crd", text_digest=digest))
     return objects
+
+
+def _read(text: str, origin: str, parsed: ParsedCrds) -> tuple[list[Manifest], str]:
+    """The manifests of one file, and the digest of its text if it is one CRD."""
+    digest = sha256(text.encode()).hexdigest()
+    if digest not in parsed:
+        manifests = [document.manifest for document in read_manifests(_with_hook_name(text, origin), origin)]
+        if [key_of(manifest).group_kind for manifest in manifests] != [CRD]:
+            return manifests, ""
+        parsed[digest] = manifests[0]
+    return [parsed[digest]], digest
 
 
 def unparse(objects: Iterable[Rendered]) -> str:

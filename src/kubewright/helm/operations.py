@@ -11,7 +11,7 @@ from kubewright.helm.gateway import Reply, gateway
 from kubewright.helm.inputs import ReleaseInputs
 from kubewright.helm.program import helm, is_helm_3
 from kubewright.helm.records import Revision
-from kubewright.helm.template import Job
+from kubewright.helm.template import TemplateJob
 from kubewright.kube.requests import Request
 from kubewright.manifest.serializer import to_json
 
@@ -39,7 +39,7 @@ async def _forcing(revision: Revision | None) -> Flags:
 
 
 async def upgrade(
-    send: Send, job: Job, inputs: ReleaseInputs, revision: Revision | None, flags: Flags, directory: Path
+    send: Send, job: TemplateJob, inputs: ReleaseInputs, revision: Revision | None, flags: Flags, directory: Path
 ) -> None:
     """Run `helm upgrade --install`."""
     helm_3 = await is_helm_3()
@@ -89,7 +89,7 @@ def _post_renderer(command: Sequence[str | Path], helm_3: bool) -> Iterator[tupl
         yield flags, {"HELM_PLUGINS": folder, "KUBEWRIGHT_RENDERER": str(command[0])}
 
 
-async def lint(job: Job) -> None:
+async def lint(job: TemplateJob) -> None:
     with job.chart.assembled() as path:
         await helm("lint", [path], job.flags(), stdin=to_json(job.values))
 

@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from kubewright.tools import programs
-from kubewright.tools.process import run
-
-_versions: dict[Path, bytes] = {}
+from kubewright.tools.process import LESS_GARBAGE_COLLECTION, run
 
 
 async def helm(
@@ -27,12 +25,12 @@ async def helm(
                 words.append(f"--{name}" if item is True else f"--{name}={item}")
     program = await asyncio.to_thread(programs.find, "helm")
     return await run(
-        [program, *verb.split(), *words, "--", *arguments], stdin=stdin, variables=variables, directory=directory
+        [program, *verb.split(), *words, "--", *arguments],
+        stdin=stdin,
+        variables=LESS_GARBAGE_COLLECTION | {**(variables or {})},
+        directory=directory,
     )
 
 
 async def is_helm_3() -> bool:
-    program = await asyncio.to_thread(programs.find, "helm")
-    if program not in _versions:
-        _versions[program] = await helm("version", flags={"short": True})
-    return _versions[program].lstrip(b"v").startswith(b"3.")
+    return (await asyncio.to_thread(programs.version_found, "helm"))[:1] == (3,)

@@ -14,10 +14,10 @@ from kubewright.helm.gateway import Answer, Reply
 from kubewright.helm.generated.places import is_pod_marker
 from kubewright.helm.generated.recorder import MESSAGES_API, Offers, Recorder
 from kubewright.helm.generated.values import Generated
-from kubewright.helm.objects import Rendered
+from kubewright.helm.objects import ParsedCrds, Rendered
 from kubewright.helm.private_copy import PrivateCopy
-from kubewright.helm.taint import masked_text, tainted
-from kubewright.helm.template import Job, render, template_in
+from kubewright.helm.taint import masked_text, pair, tainted
+from kubewright.helm.template import TemplateJob, render, template_in
 from kubewright.helm.view import View, Visit
 from kubewright.kube.requests import Request
 from kubewright.manifest.serializer import to_json
@@ -35,20 +35,21 @@ class Render(Struct):
 
 
 class Renderer(Struct):
-    job: Job
+    job: TemplateJob
     copy: PrivateCopy
     view: View
     revision: int
     upgrade: bool
     earlier: list[Rendered] = []
     """The objects of the last revision."""
+    parsed: ParsedCrds = {}
 
     async def render(self, offers: Offers) -> Render:
         try:
             return await self.experiment(offers)
         except KubewrightError:
             # Where the chart as it was written fails too, its error is the one that the user can follow.
-            await render(self.job, self.view, upgrade=self.upgrade)
+            await render(self.job, self.view, upgrade=self.upgrade, earlier=self.earlier)
             raise
 
     async def experiment(self, offers: Offers, *, decoys: bool = False) -> Render:
@@ -88,7 +89,7 @@ class Renderer(Struct):
 
         def serve() -> Answer:
             recorder = Recorder(self.copy.rewriter, offers, decoys=decoys)
-            visit = Visit(self.view, hidden=hidden, namespace=self.job.namespace, decoys=decoys)
+            visit = Visit(self.view, self.job.namespace, earlier=self.earlier, hidden=hidden, decoys=decoys)
             runs.append((recorder, visit))
 
             async def answer(request: Request) -> Reply:
@@ -100,7 +101,8 @@ class Renderer(Struct):
 
         job = self.job.with_decoys() if decoys else self.job
         while True:
-            objects = await template_in(self.view, job, self.copy.path(self.revision), serve, upgrade=self.upgrade)
+            path = self.copy.path(self.revision)
+            objects = await template_in(self.view, job, path, serve, upgrade=self.upgrade, parsed=self.parsed)
             recorder, visit = runs[-1]
             if not offers.withdraw_authorities(recorder.keyless_authorities):
                 asked_phase = recorder.asked_phase or self.copy.rewriter.asks_phase_unseen
@@ -134,12 +136,32 @@ class Renderer(Struct):
         notes = masked_text(real.notes, twin.notes) if real.notes else ""
         return structs.replace(real, objects=tainted(real.objects, twin.objects), notes=notes)
 
+    async def differences_on_upgrade(self, install: Render, offers: Offers) -> dict[int, Rendered | None]:
+        """By index: the objects of an install that an upgrade would render otherwise, or not at all."""
+        if self.upgrade or not install.asked_phase:
+            return {}
+        objects, offers = install.objects, Offers(dict(offers.by_call))
+        renderer = structs.replace(self, upgrade=True, earlier=objects)
+        with suppress(KubewrightError):  # Helm could not upgrade it either.
+            upgraded = await renderer.experiment(offers)
+            forms = pair(objects, upgraded.objects)
+            changed = [
+                index
+                for index, rendered in enumerate(objects)
+                if rendered.role == "resource" and forms[index] != rendered.manifest
+            ]
+            if any(forms[index] for index in changed):
+                upgraded = await renderer.find_secrets(upgraded, offers)
+            by_identity = {id(rendered.manifest): rendered for rendered in upgraded.objects}
+            return {index: by_identity.get(id(forms[index])) for index in changed}
+        return {}
 
-def private_copy_for(job: Job) -> PrivateCopy:
+
+def private_copy_for(job: TemplateJob) -> PrivateCopy:
     return PrivateCopy(job.chart, [*job.set, *(text for _, text in strings_in(job.values))])
 
 
-async def preview(job: Job, view: View | None = None, *, revision: int = 1, upgrade: bool = False) -> Render:
+async def preview(job: TemplateJob, view: View | None = None, *, revision: int = 1, upgrade: bool = False) -> Render:
     """Render with fresh random values that nobody keeps, and give each object its secret shapes."""
     with private_copy_for(job) as copy:
         if view is not None:

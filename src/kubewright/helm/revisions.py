@@ -3,38 +3,36 @@
 import asyncio
 import time
 from collections.abc import Callable
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from functools import cached_property
 
 import msgspec
 from msgspec import Struct, structs
 
-from kubewright.graph.errors import KubewrightError
 from kubewright.graph.secrets import Shape
 from kubewright.graph.values import Manifest
 from kubewright.helm.facts import Facts
 from kubewright.helm.generated.places import is_pod_marker
-from kubewright.helm.generated.recorder import Offers
 from kubewright.helm.generated.replay import Replay, Replayer
 from kubewright.helm.generated.rotation import with_live_values
 from kubewright.helm.generated.texts import texts_of
 from kubewright.helm.memory import Memory
-from kubewright.helm.objects import Rendered, is_configuration
+from kubewright.helm.objects import Rendered, parsed_crds
 from kubewright.helm.private_copy import PrivateCopy
 from kubewright.helm.records import Revision
 from kubewright.helm.renderer import Renderer, private_copy_for
 from kubewright.helm.taint import pair, tainted
-from kubewright.helm.template import Job
-from kubewright.helm.view import View, as_stored
+from kubewright.helm.template import TemplateJob
+from kubewright.helm.view import View
 
 
-class Outcome(Struct):
+class ChosenRevision(Struct):
     objects: list[Rendered]
     memory: Memory
 
 
 class Revisions(ExitStack):
-    def __init__(self, job: Job, view: View, digest: Callable[[bytes], str]) -> None:
+    def __init__(self, job: TemplateJob, view: View, digest: Callable[[bytes], str]) -> None:
         super().__init__()
         self._job, self._view, self._digest = job, view, digest
         self._facts = Facts(job, view, digest)
@@ -46,7 +44,7 @@ class Revisions(ExitStack):
 
     async def next(
         self, memory: Memory | None, *, installed: bool, helms: Revision | None = None, number: int = 1
-    ) -> Outcome:
+    ) -> ChosenRevision:
         """`installed` says that a run got to its end. `helms` is a release of Helm's that the chart takes over.
 
         `number` is the last revision, should there be no memory of it.
@@ -67,7 +65,7 @@ class Revisions(ExitStack):
         edited = own_edited or current.values != memory.values
         more_is_secret = not set(self._job.secret) <= set(memory.secret_inputs)
         if memory.rendered and not (edited or others_changed or more_is_secret):
-            return await self._as_helm_would_leave_it(Outcome(memory.objects, memory), installed)
+            return await self._as_helm_would_leave_it(ChosenRevision(memory.objects, memory), installed)
 
         again, replay = await self._render(current, memory.revision, upgrade=memory.upgrade, new_revision=False)
         if memory.rendered:
@@ -86,14 +84,14 @@ class Revisions(ExitStack):
         values = await with_live_values(memory.values, memory.objects, self._view, self._job.namespace)
         return structs.replace(memory, values=values)
 
-    async def _upgrade(self, last: Memory, installed: bool) -> Outcome:
+    async def _upgrade(self, last: Memory, installed: bool) -> ChosenRevision:
         number = last.revision + 1 if installed else last.revision
         revision, _ = await self._render(last, number, upgrade=installed, new_revision=True)
         if _manifests(revision.objects) == _manifests(last.objects) and last.digest:
             revision.memory.digest = last.digest
         return revision
 
-    async def _take_over(self, helms: Revision) -> Outcome:
+    async def _take_over(self, helms: Revision) -> ChosenRevision:
         """If Helm's revision is what the chart renders now, it stays. Otherwise the next one follows it."""
         objects, upgrade = helms.objects() + helms.hooks(), helms.number > 1
         last = Memory(inputs="", revision=helms.number, upgrade=upgrade, objects=objects, digest="")
@@ -106,9 +104,10 @@ class Revisions(ExitStack):
                 return await self._as_helm_would_leave_it(deployed, installed=True)
         return await self._upgrade(last, installed=upgrade or helms.status == "deployed")
 
-    async def _render(self, last: Memory, number: int, *, upgrade: bool, new_revision: bool) -> tuple[Outcome, Replay]:
-        self._stand_in(last.objects)
-        renderer = Renderer(self._job, self._copy, self._view, number, upgrade, last.objects)
+    async def _render(
+        self, last: Memory, number: int, *, upgrade: bool, new_revision: bool
+    ) -> tuple[ChosenRevision, Replay]:
+        renderer = Renderer(self._job, self._copy, self._view, number, upgrade, last.objects, parsed_crds(last.objects))
         seed = self._digest(f"{self._inputs} {number}".encode())
         replay = await Replayer(
             renderer, last.values, new_revision=new_revision, complete=last.complete, seed=seed
@@ -129,38 +128,12 @@ class Revisions(ExitStack):
             complete=True,
             news=replay.news,
             notes=replay.render.notes,
-            on_upgrade={} if upgrade else await self._upgrade_differences(renderer, replay),
+            on_upgrade=replay.on_upgrade,
             renewal=min((due for value in in_use if (due := value.renewal_time)), default=None),
         )
-        return Outcome(objects, memory), replay
+        return ChosenRevision(objects, memory), replay
 
-    def _stand_in(self, objects: list[Rendered]) -> None:
-        """Let `lookup` find the chart's Secrets and ConfigMaps even if they are deleted, so their values come back."""
-        by_path = self._facts.by_path(objects).items()
-        self._view.stand_ins = {path: as_stored(manifest) for path, manifest in by_path if is_configuration(manifest)}
-
-    async def _upgrade_differences(self, install: Renderer, replay: Replay) -> dict[int, Rendered | None]:
-        if not replay.render.asked_phase:
-            return {}
-        objects = replay.render.objects
-        self._stand_in(objects)
-        with suppress(KubewrightError):  # Helm could not upgrade it either.
-            offers = Offers(dict(replay.offers.by_call))
-            renderer = structs.replace(install, upgrade=True, earlier=objects)
-            upgraded = await renderer.experiment(offers)
-            forms = pair(objects, upgraded.objects)
-            changed = [
-                index
-                for index, rendered in enumerate(objects)
-                if rendered.role == "resource" and forms[index] != rendered.manifest
-            ]
-            if any(forms[index] for index in changed):
-                upgraded = await renderer.find_secrets(upgraded, offers)
-            by_identity = {id(rendered.manifest): rendered for rendered in upgraded.objects}
-            return {index: by_identity.get(id(forms[index])) for index in changed}
-        return {}
-
-    async def _as_helm_would_leave_it(self, revision: Outcome, installed: bool) -> Outcome:
+    async def _as_helm_would_leave_it(self, revision: ChosenRevision, installed: bool) -> ChosenRevision:
         """Do not put back what a chart renders only on install, once the cluster has moved on from it.
 
         An object stays as it was installed until then, so that the plan after an install is empty.
@@ -180,7 +153,7 @@ class Revisions(ExitStack):
             return rendered if install_only <= texts_of(live).items() else other
 
         forms = await asyncio.gather(*(form_of(*numbered) for numbered in enumerate(revision.objects)))
-        return Outcome([form for form in forms if form], revision.memory)
+        return ChosenRevision([form for form in forms if form], revision.memory)
 
     async def _secrets_are_live(self, remembered: list[Rendered], rendered_now: list[Rendered]) -> bool:
         """Whether the cluster has what format 1 remembered in every field that may hold a generated value."""
@@ -209,7 +182,7 @@ def _with_shapes_of(objects: list[Rendered], marked: list[Rendered]) -> list[Ren
     ]
 
 
-def _with_objects_of(last: Memory, again: Outcome, replay: Replay) -> Outcome:
+def _with_objects_of(last: Memory, again: ChosenRevision, replay: Replay) -> ChosenRevision:
     """Keep the objects as they are deployed, with what a new render of the same inputs has shown about them.
 
     They may hold values that cannot be drawn again, such as a checksum over a password that Helm threw away.
@@ -222,7 +195,7 @@ def _with_objects_of(last: Memory, again: Outcome, replay: Replay) -> Outcome:
     }
     values = [value for value in again.memory.values if value.call not in replay.unread or value.transient]
     complete = len(values) == len(again.memory.values)
-    return Outcome(
+    return ChosenRevision(
         objects,
         structs.replace(
             again.memory, objects=objects, values=values, complete=complete, news=[], on_upgrade=on_upgrade

@@ -9,26 +9,29 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from hashlib import sha256
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from kubewright.helm.generated.functions import RANDOM_FUNCTIONS
 
 _STRING = r""""(?:\\.|[^"\\\n])*+"|`[^`]*+`|'(?:\\.|[^'\\\n])++'"""
-_ACTION = re.compile(rf"\{{\{{(?:-\s)?(?:/\*.*?\*/|(?P<code>(?:{_STRING}|[^\"`'])*?))(?:\s-)?\}}\}}", re.DOTALL)
+_CODE = rf"(?:[^\"`'}}\s]++|\s(?!-\}}\}})|{_STRING}|\}}(?!\}}))*+"
+_ACTION = re.compile(rf"\{{\{{(?:-\s)?(?:/\*.*?\*/|(?P<code>{_CODE}))(?:\s-)?\}}\}}", re.DOTALL)
 _TOKEN = re.compile(rf"{_STRING}|[$.\w]+|:=|\S")
 _RANDOM_NAME = re.compile(rf"(?<![\w.$])(?:{'|'.join(RANDOM_FUNCTIONS)})\b")
-_OTHER_EDITS = re.compile(r"(?<![\w.$])(?:keys|values)[\s$.(|)}]|\.Is(?:Install|Upgrade)")
+_OTHER_EDITS = re.compile(r"(?:keys(?<![\w.$]keys)|values(?<![\w.$]values))[\s$.(|)}]|\.Is(?:Install|Upgrade)")
 _PHASE = re.compile("Is(?:Install|Upgrade)")
 _PLAIN_PHASE = re.compile(r"[\s(][$.\w]*\.Release\.Is(?:Install|Upgrade)")
 _CHECKSUM = re.compile(r"(?:sha\d+|adler32|check)sum", re.IGNORECASE)
 _RELEVANT = re.compile(
     "|".join([*RANDOM_FUNCTIONS, "include|template|tpl|range|define|block|keys|values", _PHASE.pattern])
 )
+_CALLS = {*RANDOM_FUNCTIONS, "include", "template", "tpl"}
 _BLOCKS = ("if", "range", "with", "define", "block")
 _BEFORE_A_COMMAND = ("(", "|", ":=", "=", "if", "range", "with")
 
 
-class _Token(NamedTuple):
+class _Token(Struct, gc=False):
     text: str
     start: int
     end: int
@@ -39,12 +42,14 @@ class _Token(NamedTuple):
         return self.text[1:-1] if self.text[0] in '"`' else None
 
 
-class _Action(NamedTuple):
+class _Action(Struct):
     """What stands between one `{{` and its `}}`."""
 
     tokens: list[_Token]
     definition: str
     """The name of the `define` that it is in, if any."""
+    calls: list[int]
+    """The indexes of the tokens that are a random function, or that run another template."""
 
 
 _Edit = tuple[int, int, str]
@@ -52,7 +57,7 @@ _Edit = tuple[int, int, str]
 
 def mentions_random_function(text: str) -> bool:
     """Whether an action of this template text has the name of one, perhaps in a string that `tpl` will get."""
-    if "{{" not in text or not _RANDOM_NAME.search(text):
+    if "{{" not in text or not any(name in text for name in RANDOM_FUNCTIONS):
         return False
     return any(_RANDOM_NAME.search(action["code"] or "") for action in _ACTION.finditer(text))
 
@@ -80,9 +85,10 @@ class Rewriter:
 
     def _trace_randomness(self) -> None:
         """Find the named templates that can lead to a random call, and whether `tpl` can."""
-        actions = [action for found in self._actions.values() for action in found]
-        literals = [token.literal for action in actions for token in action.tokens if token.literal]
-        texts = [*self._other_texts, *(text.replace('\\"', '"') for text in literals if "{{" in text)]
+        every_action = [action for found in self._actions.values() for action in found]
+        actions = [action for action in every_action if action.calls]
+        literals = (token.literal for action in every_action for token in action.tokens if "{{" in token.text)
+        texts = [*self._other_texts, *(text.replace('\\"', '"') for text in literals if text)]
         tpl_actions = [action for text in texts for action in _read_actions(text)]
         while True:
             random = {action.definition for action in actions if action.definition and self._is_random(action)}
@@ -92,8 +98,7 @@ class Rewriter:
             self._random_definitions, self._tpl_is_random = random, tpl_is_random
 
     def _is_random(self, action: _Action) -> bool:
-        names = (index for index, token in enumerate(action.tokens) if token.text[0].isalpha())
-        return any(self._leads_to_randomness(action.tokens, index) for index in names)
+        return any(self._leads_to_randomness(action.tokens, index) for index in action.calls)
 
     def _leads_to_randomness(self, tokens: list[_Token], index: int) -> bool:
         word = tokens[index].text
@@ -105,14 +110,17 @@ class Rewriter:
 
     def rewrite(self, text: str) -> tuple[str, bool]:
         """Return the new text, which has the same lines, and whether running it can lead to a random call."""
-        if not self.is_random and not _OTHER_EDITS.search(text):
+        has_other_edits = _OTHER_EDITS.search(text) is not None
+        if not self.is_random and not has_other_edits:
             return text, False
         actions = self._actions.get(text) or list(_read_actions(text))
+        random_actions = [action for action in actions if action.calls and self._is_random(action)]
+        if not random_actions and not has_other_edits:
+            return text, False
         sites = _Sites(text)
         edits = [edit for action in actions for edit in self._call_edits(action, sites)]
         edits += self._loop_edits(actions, sites)
-        is_random = any(self._is_random(action) for action in actions if not action.definition)
-        return _apply(text, edits), is_random
+        return _apply(text, edits), any(not action.definition for action in random_actions)
 
     def _call_edits(self, action: _Action, sites: "_Sites") -> Iterator[_Edit]:
         tokens = action.tokens
@@ -123,7 +131,7 @@ class Rewriter:
                 yield from _redirect(tokens, index, "values", "")
             elif token.text.endswith((".Release.IsInstall", ".Release.IsUpgrade")) and not _is_chained(tokens, index):
                 yield token.start, token.end, f'(first (list {token.text} (include "kubewright.phase" nil)))'
-            elif self._leads_to_randomness(tokens, index):
+            elif index in action.calls and self._leads_to_randomness(tokens, index):
                 yield from _random_call_edits(action, index, f'"site" "{sites.name(token, action.definition)}"')
 
     def _loop_edits(self, actions: list[_Action], sites: "_Sites") -> Iterator[_Edit]:
@@ -142,7 +150,7 @@ class Rewriter:
                     turn = f'(dict "site" "{site}" "key" {key} "item" .)'
                     yield _insert_after(head[-1], f' }}}}{{{{ include "kubewright.iterate" {turn}')
                     yield _insert_after(action.tokens[-1], f' }}}}{{{{ include "kubewright.leave" "{site}"')
-            if self._is_random(action):
+            if action.calls and self._is_random(action):
                 last_random = index
 
 
@@ -219,13 +227,15 @@ def _apply(text: str, edits: list[_Edit]) -> str:
 def _read_actions(text: str) -> Iterator[_Action]:
     definitions = [""]
     for match in _ACTION.finditer(text):
-        if not (match["code"] or "").strip():
+        start, end = match.span("code")
+        if start < 0 or not (first := _TOKEN.search(text, start, end)):
             continue
-        found = _TOKEN.finditer(text, *match.span("code"))
-        # Of most actions only the first word matters, as it may open or close a block.
-        wanted = found if _RELEVANT.search(match["code"]) else [next(found)]
-        tokens = [_Token(token[0], *token.span()) for token in wanted]
-        yield _Action(tokens, definitions[-1])
+        if _RELEVANT.search(text, start, end):
+            tokens = [_Token(token[0], *token.span()) for token in _TOKEN.finditer(text, start, end)]
+            calls = [index for index, token in enumerate(tokens) if token.text.partition(".")[0] in _CALLS]
+        else:  # Only the first word matters, as it may open or close a block.
+            tokens, calls = [_Token(first[0], *first.span())], []
+        yield _Action(tokens, definitions[-1], calls)
         keyword = tokens[0].text
         if keyword in _BLOCKS:
             name = tokens[1].literal if keyword in ("define", "block") and len(tokens) > 1 else None

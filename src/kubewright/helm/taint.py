@@ -84,7 +84,7 @@ def with_decoys(rendered: Rendered) -> Rendered:
             return {name: replaced(item, (*shape, name)) for name, item in value.items()}
         return [replaced(item, (*shape, shape_step(item))) for item in value] if isinstance(value, list) else value
 
-    return structs.replace(rendered, manifest=replaced(rendered.manifest, ()))
+    return structs.replace(rendered, manifest=replaced(rendered.manifest, ()), text_digest="")
 
 
 def masked_text(text: str, with_decoys: str) -> str:

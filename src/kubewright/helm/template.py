@@ -1,7 +1,9 @@
 """Run `helm template`."""
 
+import asyncio
+import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -13,20 +15,24 @@ from kubewright.helm.charts import Chart
 from kubewright.helm.decoys import decoy_for
 from kubewright.helm.gateway import Answer, gateway
 from kubewright.helm.inputs import PostRenderer
-from kubewright.helm.objects import Rendered, parse, unparse, without_repeats
+from kubewright.helm.objects import ParsedCrds, Rendered, parse, unparse, without_repeats
 from kubewright.helm.program import helm, is_helm_3
 from kubewright.helm.taint import tainted, with_decoys
 from kubewright.helm.view import View, Visit, apis_defined_by
 from kubewright.kube.discovery import Api
+from kubewright.kube.loop_local import LoopLocal
 from kubewright.manifest.documents import read_manifests
 from kubewright.manifest.serializer import to_json
 from kubewright.tools.catalog import KUBERNETES
 from kubewright.tools.process import run
+from kubewright.tools.tasks import ended_on_exit
 
 _UNKNOWN_KIND = re.compile(r'no matches for kind "(\w+)" in version "(?:([\w.-]+)/)?(\w+)"')
+_turns = LoopLocal(lambda: asyncio.Semaphore(2 * (os.cpu_count() or 1)))
+"""Bounds the memory that a program with many charts takes."""
 
 
-class Job(Struct):
+class TemplateJob(Struct):
     """All that decides a render, the cluster aside."""
 
     chart: Chart
@@ -45,7 +51,7 @@ class Job(Struct):
         """The values come on standard input."""
         return {"namespace": self.namespace, "values": "-", "set": self.set}
 
-    def with_decoys(self) -> "Job":
+    def with_decoys(self) -> "TemplateJob":
         def replaced(value: Json, path: FieldPath) -> Json:
             if path in self.secret:
                 return decoy_for(value)
@@ -66,16 +72,26 @@ def _sorted(value: object) -> object:
     return {key: _sorted(value[key]) for key in sorted(value)} if isinstance(value, dict) else value
 
 
-async def render(job: Job, view: View | None = None, *, upgrade: bool = False) -> list[Rendered]:
+async def render(
+    job: TemplateJob, view: View | None = None, *, upgrade: bool = False, earlier: Collection[Rendered] = ()
+) -> list[Rendered]:
     """Render the chart as it is. With no view of a cluster, the capabilities are Helm's and `lookup` finds nothing."""
     with job.chart.assembled() as path:
         if view is None:
             return await _template(job, path, {"kube-version": KUBERNETES, "is-upgrade": upgrade})
-        return await template_in(view, job, path, lambda: Visit(view).answer, upgrade=upgrade)
+        return await template_in(
+            view, job, path, lambda: Visit(view, job.namespace, earlier=earlier).answer, upgrade=upgrade
+        )
 
 
 async def template_in(
-    view: View, job: Job, path: Path, serve: Callable[[], Answer], *, upgrade: bool
+    view: View,
+    job: TemplateJob,
+    path: Path,
+    serve: Callable[[], Answer],
+    *,
+    upgrade: bool,
+    parsed: ParsedCrds | None = None,
 ) -> list[Rendered]:
     """Render the chart at `path` for a cluster. `serve` is called before each run of Helm, for what answers it."""
     flags: dict[str, object] = {
@@ -85,14 +101,12 @@ async def template_in(
         "disable-openapi-validation": True,
         "is-upgrade": upgrade,
     }
-    if job.mentions("APIVersions"):
-        await view.read_subresources()
     # Helm installs crds/ before it renders, so the templates must see those kinds.
     while True:
         known = len(view.apis)
         try:
-            async with gateway(serve()) as variables:
-                objects = await _template(job, path, flags, variables)
+            async with ended_on_exit(view.version()), gateway(serve()) as variables:
+                objects = await _template(job, path, flags, variables, parsed)
         except KubewrightError as error:
             crds = [] if job.skip_crds else await crds_folder(path)
             if not view.learn(apis_defined_by(crd.manifest for crd in crds)) and len(view.apis) == known:
@@ -106,11 +120,16 @@ async def template_in(
 
 
 async def _template(
-    job: Job, path: Path, flags: dict[str, object], variables: dict[str, str] | None = None
+    job: TemplateJob,
+    path: Path,
+    flags: dict[str, object],
+    variables: dict[str, str] | None = None,
+    parsed: ParsedCrds | None = None,
 ) -> list[Rendered]:
     flags = job.flags() | {"include-crds": not job.skip_crds, "skip-tests": True} | flags
-    output = await helm("template", [job.name, path], flags, stdin=to_json(job.values), variables=variables)
-    return without_repeats(parse(output.decode(errors="replace")), job.namespace)
+    async with _turns.get():
+        output = await helm("template", [job.name, path], flags, stdin=to_json(job.values), variables=variables)
+    return without_repeats(parse(output.decode(errors="replace"), parsed), job.namespace)
 
 
 def _unknown_kinds(error: KubewrightError) -> Iterator[Api]:

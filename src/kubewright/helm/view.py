@@ -4,30 +4,26 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Collection, Iterable
 
-import msgspec
-
 from kubewright.graph.values import Json, Manifest, dig
 from kubewright.helm.decoys import decoy_secret
 from kubewright.helm.gateway import Reply
-from kubewright.helm.objects import stored_data
+from kubewright.helm.objects import Rendered, is_configuration, stored_data
 from kubewright.kube.client import Client
 from kubewright.kube.definitions import apis_of
-from kubewright.kube.discovery import AGGREGATED, Api
+from kubewright.kube.discovery import AGGREGATED, Api, Discovery
 from kubewright.kube.errors import ApiError
 from kubewright.kube.requests import Request
 from kubewright.manifest.serializer import to_json
 
 
 class View:
-    def __init__(self, client: Client, apis: Iterable[Api]) -> None:
-        self._client = client
-        self.apis = {(api.api_version, api.kind): api for api in apis}
+    def __init__(self, client: Client, discovery: Discovery, promised: Iterable[Api] = ()) -> None:
+        self._client, self._subresources = client, discovery.subresources
+        self.apis = {(api.api_version, api.kind): api for api in (*discovery.apis, *promised)}
         """Those that are served, and those that will be by the time that the chart's objects are written."""
-        self.stand_ins: dict[str, Manifest] = {}
-        """By path: what `lookup` finds in place of an object that is missing."""
         self.declared: dict[str, Manifest] = {}
         self._read: dict[str, Json] = {}
-        self._subresources: dict[tuple[str, str, str], list[Manifest]] | None = None
+        self._reading: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     @property
     def found(self) -> list[Manifest]:
@@ -48,15 +44,19 @@ class View:
         api, metadata = self.apis.get((manifest["apiVersion"], manifest["kind"])), manifest["metadata"]
         return api.path(metadata.get("namespace", namespace), metadata["name"]) if api else None
 
+    async def version(self) -> Manifest:
+        return await self._client.version()
+
     async def read(self, path: str) -> Manifest | None:
         """The first answer for a path stays, so that all renders see the same cluster."""
-        if path not in self._read:
-            try:
-                self._read.setdefault(path, await self._client.get_json(path))
-            except ApiError as error:
-                if error.status != 404:
-                    raise
-                self._read.setdefault(path, None)
+        async with self._reading[path]:
+            if path not in self._read:
+                try:
+                    self._read[path] = await self._client.get_json(path)
+                except ApiError as error:
+                    if error.status != 404:
+                        raise
+                    self._read[path] = None
         found: Manifest | None = self._read[path]
         return as_stored(self.declared[path], found) if path in self.declared else found
 
@@ -69,24 +69,8 @@ class View:
                 return None
             raise
 
-    async def read_subresources(self) -> None:
-        """Helm also lists their kinds, such as `v1/Eviction`, in `.Capabilities.APIVersions`."""
-        if self._subresources is not None:
-            return
-        requests = (Request("GET", path, accept=AGGREGATED) for path in ("/api", "/apis"))
-        bodies = await asyncio.gather(*map(self._client.relay, requests))
-        indexes = [msgspec.json.decode(body) for body in bodies if isinstance(body, bytes)]
-        self._subresources = {
-            (dig(group, "metadata", "name") or "", version["version"], resource["resource"]): resource["subresources"]
-            for index in indexes
-            for group in index.get("items") or ()
-            for version in group.get("versions") or ()
-            for resource in version.get("resources") or ()
-            if resource.get("subresources")
-        }
-
     def discovery(self, apis: Iterable[Api]) -> Manifest:
-        """These kinds as an answer to /api or /apis."""
+        """These kinds as an answer to /api or /apis. Helm lists subresources too, such as `v1/Eviction`."""
         groups: dict[str, dict[str, list[Manifest]]] = defaultdict(lambda: defaultdict(list))
         for api in apis:
             groups[api.group][api.version].append(
@@ -96,7 +80,7 @@ class View:
                     "responseKind": {"group": api.group, "version": api.version, "kind": api.kind},
                     "scope": "Namespaced" if api.namespaced else "Cluster",
                     "verbs": ["get", "list"],
-                    "subresources": (self._subresources or {}).get((api.group, api.version, api.plural), []),
+                    "subresources": self._subresources.get((api.group, api.version, api.plural), []),
                 }
             )
         items = [
@@ -112,8 +96,22 @@ class View:
 class Visit:
     """Answers one run of Helm from a view."""
 
-    def __init__(self, view: View, *, hidden: Collection[Manifest] = (), namespace: str = "", decoys: bool = False):
-        """The `hidden` objects, and the kinds that they define, seem absent. With `decoys`, Secrets hold other data."""
+    def __init__(
+        self,
+        view: View,
+        namespace: str,
+        *,
+        earlier: Iterable[Rendered] = (),
+        hidden: Collection[Manifest] = (),
+        decoys: bool = False,
+    ) -> None:
+        """The `hidden` objects, and the kinds that they define, seem absent. With `decoys`, Secrets hold other data.
+
+        `lookup` finds the Secrets and ConfigMaps among the `earlier` objects even if they are deleted, so that their
+        values come back.
+        """
+        configuration = (rendered.manifest for rendered in earlier if is_configuration(rendered.manifest))
+        self._stand_ins = {view.path_of(manifest, namespace): as_stored(manifest) for manifest in configuration}
         self._view, self._decoys = view, decoys
         self._hidden_paths = {view.path_of(manifest, namespace) for manifest in hidden}
         self._hidden_kinds = {(api.group, api.kind) for api in apis_defined_by(hidden)}
@@ -131,18 +129,19 @@ class Visit:
         if request.method != "GET":
             raise ApiError(403, "Forbidden", "rendering a chart changes nothing")
         if path == "/version":
-            return Reply(to_json(await self._view.read(path)))
+            return Reply(to_json(await self._view.version()))
         if path in ("/api", "/apis"):
             apis = (api for api in self._view.apis.values() if self._shows(api) and (path == "/api") == (not api.group))
             return Reply(to_json(self._view.discovery(apis)), AGGREGATED.partition(",")[0])
         # A `lookup` asks for its API and then for its object. Other reads are Helm's check of who owns an object,
         # which is the engine's job.
         is_lookup, self._expects_lookup = self._expects_lookup, False
+        api_version = path.removeprefix("/apis/").removeprefix("/api/")
         if is_lookup:
             self.looked_up.add(path)
             if found := await self._look_up(path):
                 return Reply(to_json(found))
-        elif served := [api for api in self._view.apis.values() if api.collection("").rpartition("/")[0] == path]:
+        elif served := [api for api in self._view.apis.values() if api.api_version == api_version]:
             self._expects_lookup = True
             resources = [{"name": api.plural, "kind": api.kind, "namespaced": api.namespaced} for api in served]
             return Reply(to_json({"groupVersion": served[0].api_version, "resources": resources}))
@@ -152,7 +151,7 @@ class Visit:
         return (api.group, api.kind) not in self._hidden_kinds and (api.group, api.version) not in self._hidden_versions
 
     async def _look_up(self, path: str) -> Manifest | None:
-        found = await self._view.read(path) or self._view.stand_ins.get(path)
+        found = await self._view.read(path) or self._stand_ins.get(path)
         if not found or path in self._hidden_paths:
             return None
         if not found["kind"].endswith("List") or "items" not in found:

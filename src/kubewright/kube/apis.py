@@ -15,7 +15,6 @@ CLAIMS = Api("", "v1", "PersistentVolumeClaim", "persistentvolumeclaims", True, 
 VOLUMES = Api("", "v1", "PersistentVolume", "persistentvolumes", False, _VERBS)
 REPLICA_SETS = Api("apps", "v1", "ReplicaSet", "replicasets", True, _VERBS)
 CONTROLLER_REVISIONS = Api("apps", "v1", "ControllerRevision", "controllerrevisions", True, _VERBS)
-JOBS = Api("batch", "v1", "Job", "jobs", True, _VERBS)
 LEASES = Api("coordination.k8s.io", "v1", "Lease", "leases", True, _VERBS)
 ENDPOINT_SLICES = Api("discovery.k8s.io", "v1", "EndpointSlice", "endpointslices", True, _VERBS)
 STORAGE_CLASSES = Api("storage.k8s.io", "v1", "StorageClass", "storageclasses", False, _VERBS)

@@ -20,9 +20,13 @@ __all__ = ["Client", "Listing", "WatchEvent"]
 
 class Client(Reader):
     def __init__(
-        self, connection: Connection, warn: Callable[[str], None], before_write: Callable[[], None] | None = None
+        self,
+        connection: Connection,
+        warn: Callable[[str], None],
+        before_write: Callable[[], None] | None = None,
+        spare_connections: int = 0,
     ) -> None:
-        super().__init__(connection, warn)
+        super().__init__(connection, warn, spare_connections)
         self.before_write = before_write
         """Called before each attempt at a write that is not a dry-run. It raises to stop the write."""
 

@@ -17,6 +17,8 @@ AGGREGATED = (
     "application/json"
 )
 Fetch: TypeAlias = Callable[[str], Awaitable[bytes]]
+Subresources: TypeAlias = dict[tuple[str, str, str], msgspec.Raw]
+"""By group, version and plural: a list as aggregated discovery gives it, not decoded."""
 
 
 class Api(Struct, frozen=True):
@@ -46,7 +48,8 @@ class Api(Struct, frozen=True):
 
 
 class Discovery:
-    def __init__(self, apis: list[Api], broken: dict[str, str]) -> None:
+    def __init__(self, apis: list[Api], broken: dict[str, str], subresources: Subresources | None = None) -> None:
+        self.subresources = subresources or {}
         self.apis = apis
         """A group's versions come in the server's order of preference."""
         self.broken = broken
@@ -89,6 +92,7 @@ class _Resource(Struct, rename="camel"):
     response_kind: _Kind | None = None
     short_names: tuple[str, ...] = ()
     verbs: tuple[str, ...] | None = None
+    subresources: msgspec.Raw = msgspec.Raw()
 
 
 class _Version(Struct):
@@ -133,6 +137,7 @@ async def discover(fetch_index: Fetch, fetch_group_version: Fetch) -> Discovery:
     apis: list[Api] = []
     broken: dict[str, str] = {}
     legacy: list[tuple[str, str]] = []
+    subresources: Subresources = {}
 
     async def legacy_apis(group: str, version: str) -> list[Api]:
         try:
@@ -158,9 +163,12 @@ async def discover(fetch_index: Fetch, fetch_group_version: Fetch) -> Discovery:
                     broken[_api_version(group.metadata.name, entry.version)] = "the service behind it does not answer"
                 else:
                     apis += _aggregated_apis(group.metadata.name, entry)
+                    for resource in entry.resources:
+                        if resource.subresources:
+                            subresources[group.metadata.name, entry.version, resource.resource] = resource.subresources
     for served in await asyncio.gather(*(legacy_apis(group, version) for group, version in legacy)):
         apis += served
-    return Discovery(apis, broken)
+    return Discovery(apis, broken, subresources)
 
 
 def _aggregated_apis(group: str, version: _Version) -> list[Api]:

@@ -36,14 +36,16 @@ class WatchEvent(Struct):
 
 
 class Reader:
-    def __init__(self, connection: Connection, warn: Callable[[str], None]) -> None:
+    def __init__(self, connection: Connection, warn: Callable[[str], None], spare_connections: int = 0) -> None:
         self.connection = connection
-        self._session = Session(connection, warn)
+        self._session = Session(connection, warn, spare_connections)
         self._urgent = False
         self._discovering = LoopLocal(asyncio.Lock)
         self._discoveries_begun = 0
         self._discovery: Discovery | None = None
         self._discovery_number = 0
+        self._asking_version = LoopLocal(asyncio.Lock)
+        self._version: dict[str, Json] = {}
 
     async def discover(self, refresh: bool = False) -> Discovery:
         """Return the cached result or, with `refresh`, one requested after this call. Concurrent callers share it."""
@@ -68,7 +70,10 @@ class Reader:
         return next((text for path, text in self._session.deprecations.items() if re.fullmatch(pattern, path)), None)
 
     async def version(self) -> dict[str, Json]:
-        return await self._send_json(Request("GET", "/version"))
+        """It is read once, and concurrent callers share it."""
+        async with self._asking_version.get():
+            self._version = self._version or await self._send_json(Request("GET", "/version"))
+            return self._version
 
     async def get_json(self, path: str, **query: object) -> Json:
         return await self._send_json(Request("GET", path, {key: str(value) for key, value in query.items()}))

@@ -18,8 +18,8 @@ T = TypeVar("T")
 
 
 class Session:
-    def __init__(self, connection: Connection, warn: Callable[[str], None]) -> None:
-        self._transport = Transport(connection, warn)
+    def __init__(self, connection: Connection, warn: Callable[[str], None], spare_connections: int) -> None:
+        self._transport = Transport(connection, warn, spare_connections)
         self.deprecations = self._transport.deprecations
         self._credentials = Credentials(connection)
         self._limiter = Limiter()

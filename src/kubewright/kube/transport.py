@@ -25,8 +25,8 @@ _WARNING = re.compile(r'299 \S+ "((?:[^"\\]|\\.)*)"')
 
 
 class Transport:
-    def __init__(self, connection: Connection, warn: Callable[[str], None]) -> None:
-        self._connection = connection
+    def __init__(self, connection: Connection, warn: Callable[[str], None], spare_connections: int) -> None:
+        self._connection, self._spare_connections = connection, spare_connections
         self._url = url = urlsplit(connection.server)
         self._server = url._replace(netloc=authority(url)).geturl()
         self._proxy = (
@@ -104,7 +104,7 @@ class Transport:
             connection, proxy = self._connection, self._proxy
             needs_tls = self._url.scheme == "https" or (proxy and proxy.url.scheme == "https")
             tls = tls_context(connection.ca, identity, insecure=connection.insecure) if needs_tls else None
-            pools[identity] = Pool(Endpoint(self._url, tls, connection.tls_server_name, proxy))
+            pools[identity] = Pool(Endpoint(self._url, tls, connection.tls_server_name, proxy), self._spare_connections)
         return pools[identity]
 
     async def _check(self, request: Request, response: Response) -> None:

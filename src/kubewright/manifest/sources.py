@@ -99,6 +99,11 @@ def describe_location(location: str) -> str:
     return "<stdin>" if location == "-" else _with_forward_slashes(location)
 
 
+def without_credentials(message: str) -> str:
+    """Take the user and password out of each URL that another program's error quotes."""
+    return re.sub(r"(?<=://)[^/\s]*@", "", message)
+
+
 def _with_forward_slashes(path: str) -> str:
     return path.replace("\\", "/")
 

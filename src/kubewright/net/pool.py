@@ -17,8 +17,11 @@ _IDLE_TIMEOUT = 30
 class Pool:
     """It opens as many connections as there are requests in flight. Close it on the event loop that used it."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        self._endpoint = endpoint
+    def __init__(self, endpoint: Endpoint, spares: int = 0) -> None:
+        """It opens `spares` more as soon as the first is open, so that they are ready for later requests."""
+        self._endpoint, self._spares_to_open = endpoint, spares
+        self._spares: list[asyncio.Task[HttpConnection]] = []
+        """Those that are being opened, and that no request has claimed."""
         host = ascii_host(authority(endpoint.url))
         self._headers = [("Host", host), ("User-Agent", "kubewright")]
         self._target_prefix = ""
@@ -32,7 +35,7 @@ class Pool:
     async def request(self, method: str, target: str, headers: Headers, body: bytes | None = None) -> Response:
         """Return once the response's headers have come. Redirects are not followed. Raises NetworkError."""
         request = encode_request(method, self._target_prefix + target, [*self._headers, *headers], body)
-        connection = self._take_idle() or await self._dial()
+        connection = self._take_idle() or await (self._spares.pop() if self._spares else self._dial())
         response = connection.send(request, partial(self._release, connection))
         try:
             await response.wait_for_headers()
@@ -43,6 +46,9 @@ class Pool:
 
     async def close(self) -> None:
         self._closed = True
+        for spare in self._spares:
+            spare.cancel()
+        await asyncio.gather(*self._spares, return_exceptions=True)
         for connection in list(self._connections):
             self._discard(connection)
         await asyncio.sleep(0)  # The loop closes the sockets in its next turn.
@@ -53,7 +59,17 @@ class Pool:
             connection.abort()
             raise NetworkError("the client was closed", sent=False)
         self._connections.add(connection)
+        while self._spares_to_open:
+            self._spares_to_open -= 1
+            self._spares.append(spare := asyncio.create_task(self._dial()))
+            spare.add_done_callback(self._keep_unless_claimed)
         return connection
+
+    def _keep_unless_claimed(self, spare: "asyncio.Task[HttpConnection]") -> None:
+        if spare in self._spares:
+            self._spares.remove(spare)
+            if not spare.cancelled() and spare.exception() is None:
+                self._release(spare.result(), reusable=True)
 
     def _take_idle(self) -> HttpConnection | None:
         while self._idle:

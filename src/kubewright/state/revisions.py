@@ -13,7 +13,7 @@ from kubewright.tools.tasks import gather_all
 _ROLE = re.compile(r"revision-(\d+)(-part)?")
 
 
-class Item(NamedTuple):
+class RevisionSecret(NamedTuple):
     """A Secret that holds a revision, or a part of a large one."""
 
     revision: int
@@ -21,7 +21,7 @@ class Item(NamedTuple):
     uid: str
 
 
-class Shelf:
+class RevisionStore:
     """A stack's revisions in one cluster. Only the holder of the stack's lock writes to it."""
 
     def __init__(self, client: Client, stack: StackId) -> None:
@@ -40,16 +40,16 @@ class Shelf:
         except StateMoved:  # The number was used before, by a history that has since been replaced.
             self._versions[number] = await slot.write(data, await _version_in(slot))
 
-    async def contents(self) -> list[Item]:
+    async def contents(self) -> list[RevisionSecret]:
         labels = f"{OWNER}={self._stack.slug}"
         listing = await self._client.list(SECRETS, self._stack.namespace, labels=labels, metadata_only=True)
         return [
-            Item(int(role[1]), metadata["name"], metadata["uid"])
+            RevisionSecret(int(role[1]), metadata["name"], metadata["uid"])
             for metadata in (secret["metadata"] for secret in listing.items)
             if (role := _ROLE.fullmatch(metadata["labels"].get(ROLE, "")))
         ]
 
-    async def discard(self, items: list[Item]) -> None:
+    async def discard(self, items: list[RevisionSecret]) -> None:
         await gather_all(self._client.delete(SECRETS, self._stack.namespace, item.name, uid=item.uid) for item in items)
 
     async def clear(self) -> None:

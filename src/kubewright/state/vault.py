@@ -14,6 +14,8 @@ from kubewright.kube.errors import ApiError
 from kubewright.state.secrets import SecretSlot
 from kubewright.state.store import StackId, Stored
 
+_CACHE = "cache of "
+
 
 class _Contents(Struct):
     key: bytes
@@ -33,6 +35,7 @@ class Vault:
         self._slot = slot
         self._stored = stored
         self._saving = asyncio.Lock()
+        self._used_caches: set[str] = set()
         try:
             self._contents = msgspec.json.decode(stored.data, type=_Contents) if stored else _Contents(os.urandom(32))
         except msgspec.DecodeError:
@@ -72,6 +75,21 @@ class Vault:
 
     def drop(self, name: str) -> None:
         self._contents.entries.pop(name, None)
+
+    def cached(self, name: str) -> str | None:
+        """Text that can be computed again, and is kept only for as long as runs ask for it."""
+        self._used_caches.add(_CACHE + name)
+        text: str | None = self.get(_CACHE + name)
+        return text
+
+    def cache(self, name: str, text: str) -> None:
+        self._used_caches.add(_CACHE + name)
+        self.put(_CACHE + name, text)
+
+    def drop_unused_caches(self) -> None:
+        for name in self._contents.entries.keys() - self._used_caches:
+            if name.startswith(_CACHE):
+                self.drop(name)
 
     async def save(self) -> None:
         """Writes only what is new or changed. StateMoved if another run saved since `open`."""

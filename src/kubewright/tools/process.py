@@ -13,6 +13,8 @@ from kubewright.graph.errors import KubewrightError
 from kubewright.logs import log_program
 
 _CLUSTER_VARIABLES = ("HELM_KUBE", "HELM_NAMESPACE", "HELM_DRIVER", "HELM_DEBUG", "KUBERNETES_SERVICE_")
+LESS_GARBAGE_COLLECTION = {"GOGC": os.environ.get("GOGC", "400")}
+"""Saves a Go program that runs for a moment about a fifth of its time."""
 
 
 async def run(

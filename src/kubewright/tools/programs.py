@@ -30,6 +30,11 @@ def find(name: str) -> Path:
     return find_or_fetch(name, PROGRAMS[name])
 
 
+def version_found(name: str) -> tuple[int, ...]:
+    """The major and minor version of the program that `find` returns."""
+    return version_of(find(name), PROGRAMS[name].version_arguments)
+
+
 def find_or_fetch(name: str, program: PinnedProgram) -> Path:
     if program.minimum_version and (found := shutil.which(name)):
         path = Path(found).absolute()

@@ -1,6 +1,6 @@
 """`destroy`: delete what state records, then the state itself and a namespace that was made to hold it."""
 
-from contextlib import nullcontext, suppress
+from contextlib import AsyncExitStack, nullcontext, suppress
 from typing import Any, NamedTuple
 
 from kubewright.cluster.cluster import MADE_FOR_STATE, Cluster
@@ -11,7 +11,7 @@ from kubewright.engine import targets
 from kubewright.engine.apply.consent import Approve, Consent
 from kubewright.engine.apply.deletes import remove_all
 from kubewright.engine.apply.reporter import Reporter
-from kubewright.engine.lock import await_earlier_destroy, locked
+from kubewright.engine.lock import StackLock, await_earlier_destroy
 from kubewright.engine.plan.changeset import ChangeSet
 from kubewright.engine.plan.prune import plan_removals
 from kubewright.engine.plan.review import Reviewed, review
@@ -43,9 +43,10 @@ async def destroy(session: Session, approve: Approve, program: Program | None = 
     consent = Consent(session.emit, approve, recorder.expect)
     if await await_earlier_destroy(session) and not journal.exists:
         return Reporter(session.emit).finish({})
-    plan, io = await _plan(session, consent, program), ApplyIO(session, Progress())
-    async with locked(session) as state_has_moved:
-        if state_has_moved:
+    async with AsyncExitStack() as locking:
+        lock = await locking.enter_async_context(StackLock(session, may_come_early=journal.exists))
+        plan, io = await _plan(session, consent, program), ApplyIO(session, Progress())
+        if await locking.enter_async_context(lock.held()):
             plan = await _plan(session, consent, program)
         reporter = Reporter(session.emit)
         async with recorder.recording() as run:

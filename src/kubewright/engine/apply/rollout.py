@@ -48,6 +48,8 @@ class Rollout:
 
     async def run(self) -> None:
         planner, reporter = self._planner, self._reporter
+        for cluster in () if planner.deferred_nodes else self._session.connections.connected:
+            cluster.vault.drop_unused_caches()
         try:
             await self._run_rounds()
             await self._executor.finish()

@@ -10,7 +10,7 @@ from kubewright.engine.apply.consent import Approve, Consent
 from kubewright.engine.apply.reporter import Reporter
 from kubewright.engine.apply.rollout import Rollout
 from kubewright.engine.dialogue import previewed
-from kubewright.engine.lock import await_earlier_destroy, locked, unless_overtaken
+from kubewright.engine.lock import StackLock, await_earlier_destroy
 from kubewright.engine.plan.guards.problem import Guard
 from kubewright.engine.plan.planner import Planner
 from kubewright.engine.plan.review import Reviewed
@@ -54,15 +54,7 @@ async def up(
             return DialogueRollout(session, program, more_guards, consent, reporter)
         return Rollout(session, planned.program, planned.planner, steps, consent, reporter)
 
-    if session.journal.exists:
-        await await_earlier_destroy(session)
-    if planned := await unless_overtaken(session, plan()):
-        await consent.ask(planned.reviewed)
-    async with locked(session) as state_has_moved:
-        if state_has_moved or not planned:
-            planned = await plan()
-            await consent.ask(planned.reviewed)
-        reporter = Reporter(session.emit)
+    async def roll_out(planned: _Planned, reporter: Reporter) -> None:
         rollout = rollout_of(planned, reporter)
         recorder.take_snapshots = partial(capture, session, rollout.catalog, rollout.exports)
 
@@ -81,4 +73,23 @@ async def up(
                 run.result = "succeeded"
             elif session.settings.rollback_on_failure:
                 run.result = await undo()
-    return reporter.finish({} if reporter.failed else await outputs.read(session), run.revision)
+
+    if session.journal.exists:
+        await await_earlier_destroy(session)
+    async with StackLock(session) as lock:
+        if planned := await lock.unless_overtaken(plan()):
+            await consent.ask(planned.reviewed)
+        async with lock.held(is_idle=planned is not None and _is_idle(session, planned)) as state_has_moved:
+            if state_has_moved or not planned:
+                planned = await plan()
+                await consent.ask(planned.reviewed)
+            reporter = Reporter(session.emit)
+            await roll_out(planned, reporter)
+    return reporter.finish({} if reporter.failed else await outputs.read(session), recorder.run.revision)
+
+
+def _is_idle(session: Session, planned: _Planned) -> bool:
+    plan, steps, records = planned.reviewed.plan, planned.reviewed.changes.steps, session.journal.records
+    if plan.changes or plan.outputs or planned.program.is_partial:
+        return False
+    return all(step.action == "unchanged" and step.record == records.get(step.key) for step in steps)

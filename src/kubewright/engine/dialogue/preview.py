@@ -41,23 +41,12 @@ async def reading_ahead(session: Session) -> AsyncIterator[Awaitable[None]]:
 
     They serve the preview alone. The plan that follows reads the cluster anew.
     """
-    try:
-        async with ended_on_exit(_read_ahead(session)) as reading:
-            yield reading
-    finally:
-        for cluster in session.connections.connected:
-            cluster.read_ahead.clear()
+    async with session.connections.prefetching(), ended_on_exit(_connect_home(session)) as connecting:
+        yield connecting
 
 
-async def _read_ahead(session: Session) -> None:
-    """Only from the stack's own cluster, since the program may no longer name the others, or lead elsewhere."""
-    journal = session.journal
-    home = {name for name, cluster in journal.state.clusters.items() if "" in cluster.known_as}
-    records = [record for key, record in journal.records.items() if record.type == "object" and key.cluster in home]
-    if not records:
-        return
-    with suppress(KubewrightError):  # The plan reports it, if it needs these objects.
-        cluster = await session.connections.home()
-        apis = {record.key: api for record in records if (api := cluster.served(record.key, record.api_version))}
-        found = await cluster.read_objects(apis)
-        cluster.read_ahead = {(key, apis[key]): live for key, live in found.items()}
+async def _connect_home(session: Session) -> None:
+    """Only the stack's own cluster, since the program may no longer name the others, or lead elsewhere."""
+    if any(cluster.known_as == [""] for cluster in session.journal.state.clusters.values()):
+        with suppress(KubewrightError):  # The plan reports it, if it needs this cluster.
+            await session.connections.home()

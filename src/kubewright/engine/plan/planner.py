@@ -1,6 +1,7 @@
 """Making a plan: as much of it as is known, and more as a run makes values known."""
 
 from collections.abc import Sequence
+from contextlib import nullcontext
 from typing import Any
 
 from msgspec.structs import replace
@@ -19,12 +20,13 @@ from kubewright.engine.resolve.dependencies import Vertex, needs_of, reach, refu
 from kubewright.engine.resolve.evaluate import Need
 from kubewright.engine.resolve.expand import Expansion
 from kubewright.engine.resolve.tree import Program
+from kubewright.engine.session import other_namespaces_hint
 from kubewright.graph.errors import KubewrightError, raise_all
 from kubewright.graph.identity import Key
 from kubewright.graph.plan import Change
 from kubewright.graph.values import Json
 from kubewright.state.document import Origin, Record
-from kubewright.tools.tasks import gather_all, split_errors
+from kubewright.tools.tasks import ended_on_exit, gather_all, split_errors
 
 _UNLESS_DECLARED = "unless the program declares it once this run's values are known"
 
@@ -65,6 +67,19 @@ class Planner:
 
     async def plan(self) -> Reviewed:
         """The whole first plan."""
+        session = self._session
+        async with (
+            session.connections.prefetching() if self._targets is None else nullcontext(),
+            ended_on_exit(self._hint_for_new_stack()) as hint,
+        ):
+            changes = await self._first_changes()
+            changes = replace(changes, caveats=(*filter(None, [await hint]), *changes.caveats))
+        return await review(session, changes, self._more_guards)
+
+    async def _hint_for_new_stack(self) -> str | None:
+        return None if self._session.journal.exists else await other_namespaces_hint(self._session)
+
+    async def _first_changes(self) -> ChangeSet:
         steps, catalog = await self.advance(), self.catalog
         if not (catalog.resources or catalog.waiting or catalog.drafts):
             remedy = "Check its inputs. To delete the stack, run `kubewright destroy`."
@@ -90,7 +105,7 @@ class Planner:
         )
         if catalog.is_rollback:
             changes = replace(changes, caveats=tuple(caveats(catalog, changes.steps)))
-        return await review(self._session, changes, self._more_guards)
+        return changes
 
     async def plan_late(self) -> Reviewed:
         """The plan of what has become known since the last one."""

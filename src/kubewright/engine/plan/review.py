@@ -13,7 +13,6 @@ from kubewright.engine.plan.guards.problem import Guard, Problem, Reason
 from kubewright.engine.plan.losses import with_losses
 from kubewright.engine.plan.overwrites import with_overwritten_values
 from kubewright.engine.plan.present import shown_changes, shown_outputs
-from kubewright.engine.session import other_namespaces_hint
 from kubewright.graph.errors import KubewrightError, raise_all
 from kubewright.graph.plan import Plan
 
@@ -40,7 +39,7 @@ async def review(session: Session, changes: ChangeSet, more_guards: Sequence[Gua
     changes = replace(changes, steps=await with_losses(session, with_overwritten_values(changes, session.registry)))
     problems = await run_guards(changes, more_guards)
     raise_all(refusals(problems))
-    reviewed = Reviewed(changes, await _plan(session, changes), tuple(problem.error for problem in problems))
+    reviewed = Reviewed(changes, _plan(session, changes), tuple(problem.error for problem in problems))
     is_empty_late_plan = changes.round is Round.LATE and not reviewed.plan.changes
     return await _judged(session, reviewed) if session.settings.policies and not is_empty_late_plan else reviewed
 
@@ -57,15 +56,14 @@ async def _judged(session: Session, reviewed: Reviewed) -> Reviewed:
     return Reviewed(reviewed.changes, plan, (*refused, *reviewed.lacking_consent), tuple(refused))
 
 
-async def _plan(session: Session, changes: ChangeSet) -> Plan:
+def _plan(session: Session, changes: ChangeSet) -> Plan:
     stack = session.journal.stack
     is_new = not session.journal.exists and bool(changes.desired or changes.deferred)
-    hint = await other_namespaces_hint(session) if is_new and changes.round is Round.FIRST else None
     plan = Plan(
         str(stack),
         f"{_clusters_in_words(session, changes)}, namespace {stack.namespace}",
         changes=(),
-        notes=(*filter(None, [hint]), *changes.caveats, *deprecations.notes(session, changes)),
+        notes=(*changes.caveats, *deprecations.notes(session, changes)),
         new_stack=is_new,
     )
     return _with_changes(plan, changes, session)

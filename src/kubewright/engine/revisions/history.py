@@ -6,7 +6,7 @@ from kubewright.engine.revisions.document import Part, decode
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.revisions import Write
 from kubewright.state.document import KEPT_REVISIONS, Run
-from kubewright.state.revisions import Shelf
+from kubewright.state.revisions import RevisionStore
 from kubewright.tools.tasks import gather_all
 
 _DEPLOYING = ("up", "rollback", "destroy")
@@ -76,5 +76,5 @@ async def snapshot_of(session: Session, run: Run) -> Snapshot:
 
 async def _read(session: Session, cluster: str, run: Run) -> Part | None:
     client = (await session.connections.recorded(cluster)).client
-    data = await Shelf(client, session.journal.stack).read(run.revision)
+    data = await RevisionStore(client, session.journal.stack).read(run.revision)
     return decode(data, run) if data else None

@@ -17,9 +17,10 @@ from kubewright.engine.revisions.ledger import Ledger
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.events import Event, Notice
 from kubewright.graph.revisions import Write
+from kubewright.state.cluster import ClusterStore
 from kubewright.state.document import KEPT_REVISIONS, Run
 from kubewright.state.holder import user_name
-from kubewright.state.revisions import Item, Shelf
+from kubewright.state.revisions import RevisionSecret, RevisionStore
 from kubewright.tools.tasks import gather_all, uninterrupted
 
 _SECONDS_AFTER_A_FAILURE = 5
@@ -36,13 +37,15 @@ class Recorder:
         self.run = Run("", command, user_name(), "unfinished", restores=earlier.revision if earlier else None)
         self.run.partial = session.settings.targets is not None
         self.take_snapshots: Callable[[], Awaitable[dict[str, Snapshot]]] | None = None
-        self._shelves: dict[str, Shelf] = {}
-        self._contents: dict[str, list[Item]] = {}
+        self._stores: dict[str, RevisionStore] = {}
+        self._contents: dict[str, list[RevisionSecret]] = {}
         self._signing: asyncio.Task[None] | None = None
         self._announcing: asyncio.Task[None] | None = None
+        if command == "up" and not self._journal.exists and isinstance(self._journal.store, ClusterStore):
+            self._signing = asyncio.create_task(self._sign())  # A new stack is sure to get a revision.
 
     def expect(self, changes: ChangeSet) -> None:
-        """Take note of a plan that is agreed to. The run's author is looked up while it takes the lock."""
+        """Take note of a plan that is agreed to. The run's author is looked up while it records its intent."""
         self.ledger.expect(changes)
         if self._signing is None and self.ledger.expects_writes:
             self._signing = asyncio.create_task(self._sign())
@@ -55,8 +58,6 @@ class Recorder:
         run.message = self.session.secrets.redact(self.session.settings.message) or None
         self._journal.under_way = run
         try:
-            if self._signing:
-                await self._signing
             yield run
         except asyncio.CancelledError:
             run.result = "interrupted"
@@ -67,7 +68,7 @@ class Recorder:
 
     async def clear(self) -> None:
         """Remove all revisions, as the stack is destroyed."""
-        await gather_all(self._shelf(cluster.name).clear() for cluster in self.session.connections.connected)
+        await gather_all(self._store(cluster.name).clear() for cluster in self.session.connections.connected)
 
     def _hear(self, event: Event) -> None:
         self.ledger.hear(event)
@@ -86,13 +87,18 @@ class Recorder:
 
     async def _announce(self) -> None:
         """Save the planned changes as the first writes begin, so that even a killed run has a history entry."""
+
+        async def save_author() -> None:
+            if self._signing:
+                await self._signing
+                await self.session.save()
+
         with suppress(KubewrightError):  # The run's end tries again, and warns.
             if self._journal.enter_run():
                 await self.session.save()
             names = self._cluster_names()
-            await gather_all(
-                [*map(self._list, names), *(self._write(name, self.ledger.planned()) for name in names[:1])]
-            )
+            writes = (self._write(name, self.ledger.planned()) for name in names[:1])
+            await gather_all([save_author(), *map(self._list, names), *writes])
 
     async def _finish(self) -> None:
         try:
@@ -140,7 +146,7 @@ class Recorder:
             with suppress(KubewrightError):  # The next revision finds what is left.
                 await self._list(cluster)
                 kept = _kept_revisions(self._journal.state.history)
-                await self._shelf(cluster).discard(
+                await self._store(cluster).discard(
                     [item for item in self._contents[cluster] if item.revision not in kept]
                 )
 
@@ -149,18 +155,20 @@ class Recorder:
     async def _write(self, cluster: str, writes: list[Write], snapshot: Snapshot | None = None) -> None:
         if self.session.connections[cluster].vault.is_new:
             await self.session.connections[cluster].ensure_state_namespace()
-        await self._shelf(cluster).write(self.run.revision, encode(Part(FORMAT, self.run.time, writes, snapshot)))
+        await self._store(cluster).write(self.run.revision, encode(Part(FORMAT, self.run.time, writes, snapshot)))
 
     async def _list(self, cluster: str) -> None:
         if cluster not in self._contents:
-            self._contents[cluster] = await self._shelf(cluster).contents()
+            self._contents[cluster] = await self._store(cluster).contents()
 
     def _cluster_names(self) -> list[str]:
         in_use = self._journal.clusters_in_use()
         return sorted(cluster.name for cluster in self.session.connections.connected if cluster.name in in_use)
 
-    def _shelf(self, cluster: str) -> Shelf:
-        return self._shelves.setdefault(cluster, Shelf(self.session.connections[cluster].client, self._journal.stack))
+    def _store(self, cluster: str) -> RevisionStore:
+        return self._stores.setdefault(
+            cluster, RevisionStore(self.session.connections[cluster].client, self._journal.stack)
+        )
 
 
 def _kept_revisions(history: list[Run]) -> set[int]:

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
 from math import log2
 from typing import NamedTuple
 
@@ -53,15 +54,18 @@ class Survey:
 
     def __init__(self, objects: list[Rendered], namespace: str) -> None:
         self.objects, self._namespace = objects, namespace
-        self.texts: dict[Position, str] = {
-            (index, shape): text
-            for index, rendered in enumerate(objects)
-            if rendered.role != "crd"
-            for shape, text in texts_of(rendered.manifest).items()
-        }
         self.reached: dict[str, set[Position]] = defaultdict(set)
         """By call."""
         self.spots: dict[str, list[Spot]] = defaultdict(list)
+
+    @cached_property
+    def texts(self) -> dict[Position, str]:
+        return {
+            (index, shape): text
+            for index, rendered in enumerate(self.objects)
+            if rendered.role != "crd"
+            for shape, text in texts_of(rendered.manifest).items()
+        }
 
     def search(self, value: Generated) -> set[Position]:
         """The fields that hold the value's text."""
@@ -162,7 +166,9 @@ def _spellings(text: str) -> list[str]:
 
 
 def _occurrences(value: str, text: str) -> list[Span]:
-    for spelling in _spellings(value):
-        if spelling in text:
-            return [match.span() for match in re.finditer(re.escape(spelling), text)]
-    return []
+    spelling = next((spelling for spelling in _spellings(value) if spelling in text), "")
+    spans, end = [], 0
+    while spelling and (start := text.find(spelling, end)) >= 0:
+        end = start + len(spelling)
+        spans.append((start, end))
+    return spans

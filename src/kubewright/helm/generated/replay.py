@@ -19,8 +19,10 @@ from kubewright.helm.generated.places import Position, Survey, value_from
 from kubewright.helm.generated.recorder import Offers
 from kubewright.helm.generated.texts import texts_of
 from kubewright.helm.generated.values import Generated, NewValue, Novelty
+from kubewright.helm.objects import Rendered
 from kubewright.helm.renderer import Render, Renderer
 from kubewright.helm.taint import pair
+from kubewright.tools.tasks import ended_on_exit
 
 _MOST_DRAFTS = 4
 
@@ -28,7 +30,6 @@ _MOST_DRAFTS = 4
 class Replay(Struct):
     render: Render
     """With secret shapes and masked notes."""
-    offers: Offers
     values: list[Generated]
     """All that is to be kept, the retired ones too."""
     news: list[NewValue]
@@ -36,6 +37,7 @@ class Replay(Struct):
     """The calls whose value in the cluster could not be read."""
     shown: set[str]
     """The calls whose value reaches an object."""
+    on_upgrade: dict[int, Rendered | None] = {}
 
 
 class Replayer:
@@ -82,8 +84,10 @@ class Replayer:
             public = {call for call, value in final.values.items() if value.is_public}
             if public != offers.public & final.values.keys():
                 offers.public, decoys = public, None
-            final = await self._renderer.find_secrets(final, offers, decoys)
-        return self._result(final, offers, survey, matches, read)
+            async with ended_on_exit(self._renderer.differences_on_upgrade(final, offers)) as differences:
+                final = await self._renderer.find_secrets(final, offers, decoys)
+                on_upgrade = await differences
+        return structs.replace(self._result(final, survey, matches, read), on_upgrade=on_upgrade)
 
     def _offers(self, values: Iterable[Generated], unseen_authorities: set[str]) -> Offers:
         hashes = [value for value in self._kept if value.function in HASHES]
@@ -137,7 +141,7 @@ class Replayer:
         return self._offers(chosen, unseen_authorities)
 
     def _result(
-        self, final: Render, offers: Offers, survey: Survey, matches: dict[str, Generated], read: dict[str, Generated]
+        self, final: Render, survey: Survey, matches: dict[str, Generated], read: dict[str, Generated]
     ) -> Replay:
         matched = {id(value) for value in matches.values()}
         unmatched = [value for value in self._kept if id(value) not in matched and not value.transient]
@@ -165,7 +169,7 @@ class Replayer:
                 news += [(position, novelty) for position in positions]
         retired = [structs.replace(value, retired=True) for value in unmatched if value.function not in HASHES]
         shown = {call for call, positions in survey.reached.items() if positions}
-        return Replay(final, offers, values + retired, self._in_effect(final, news), unread, shown)
+        return Replay(final, values + retired, self._in_effect(final, news), unread, shown)
 
     def _in_effect(self, final: Render, news: list[tuple[Position, Novelty]]) -> list[NewValue]:
         """A new value may have no effect, as when the result of a later step was read from the cluster."""

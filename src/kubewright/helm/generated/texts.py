@@ -4,37 +4,46 @@ import re
 from base64 import b64encode
 from collections import defaultdict
 from collections.abc import Iterator
+from functools import lru_cache
 from hashlib import sha256
 from typing import NamedTuple
 
 from kubewright.graph.secrets import Shape, shape_step
 from kubewright.graph.values import Json, Manifest
-from kubewright.helm.decoys import decode_text
+from kubewright.helm.decoys import text_in_base64
 from kubewright.helm.objects import stored_data
 
 # These marks are from Unicode's private use area, so no chart's text has them.
 _DECODED, _END_DECODED, _PEM, _END_PEM, _THIS, _OTHER = map(chr, range(0xF8F0, 0xF8F6))
-_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])(?:[A-Za-z0-9+/]{4})++(?:[A-Za-z0-9+/]{2}==|[A-Za-z0-9+/]{3}=)?(?![\w+/=])")
+_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{6,}+={0,2}+(?![\w+/=])")
 _PEM_BLOCK = re.compile(r"-----BEGIN ([A-Z ]+)-----([A-Za-z0-9+/=\s\\]+)-----END \1-----(?:\n|\\n)?")
 _PEM_LINE = re.compile(f"{_PEM}([A-Z ]+):([^{_END_PEM}]*){_END_PEM}\n")
 _INNERMOST_DECODED = re.compile(f"{_DECODED}([^{_DECODED}{_END_DECODED}]*){_END_DECODED}")
-_SHORTEST_BASE64, _PEM_WIDTH = 8, 64
+_PEM_WIDTH = 64
+_LONG_TEXT = 10_000
 
 Span = tuple[int, int]
 
 
 def unfold(text: str) -> str:
     """Decode the base64 within a text, and put each PEM block on one line, however it was indented or escaped."""
+    return _unfold_long(text) if len(text) > _LONG_TEXT else _unfold(text)
 
+
+def _unfold(text: str) -> str:
     def on_one_line(block: re.Match[str]) -> str:
         body = "".join(block[2].replace("\\n", "").split())
         return f"{_PEM}{block[1]}:{body}{_END_PEM}\n"
 
     def decoded(word: re.Match[str]) -> str:
-        inner = decode_text(word[0]) if len(word[0]) >= _SHORTEST_BASE64 else None
+        inner = None if len(word[0]) % 4 else text_in_base64(word[0])
         return word[0] if inner is None else f"{_DECODED}{unfold(inner)}{_END_DECODED}"
 
     return _BASE64.sub(decoded, _PEM_BLOCK.sub(on_one_line, text))
+
+
+_unfold_long = lru_cache(maxsize=32)(_unfold)
+"""The last render, the live object and the new render mostly hold the same long texts."""
 
 
 def fold(text: str) -> str:
@@ -55,7 +64,7 @@ def texts_of(manifest: Manifest) -> dict[Shape, str]:
     lines: dict[Shape, list[str]] = defaultdict(list)
     if manifest["kind"] == "Secret":
         for name, encoded in stored_data(manifest).items():
-            lines["data", name].append(decode_text("".join(encoded.split())) or encoded)
+            lines["data", name].append(text_in_base64("".join(encoded.split())) or encoded)
     skipped = {"Secret": ("data", "stringData"), "CustomResourceDefinition": ("versions",)}.get(manifest["kind"], ())
     for shape, text in _scalars(manifest, (), (*skipped, "managedFields")):
         lines[shape].append(text)

@@ -7,7 +7,7 @@ from kubewright.helm.view import View
 
 def template_view(view: PlanView, cluster: Cluster) -> View:
     """The cluster with the kinds, Secrets and ConfigMaps that the program has yielded so far, as if it were applied."""
-    seen = View(cluster.client, [*cluster.discovery.apis, *cluster.promised.values()])
+    seen = View(cluster.client, cluster.discovery, cluster.promised.values())
     seen.declare(
         resource.body
         for key, resource in view.desired.items()

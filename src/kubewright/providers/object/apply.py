@@ -165,4 +165,5 @@ def _update_discovery(cluster: Cluster, crd: Manifest) -> None:
     served, discovery = apis_of(crd), cluster.discovery
     if served and (known := discovery.versions(served[0].group, served[0].kind)):
         others = [api for api in discovery.apis if api not in known]
-        cluster.discovery = Discovery(others + [replace(api, verbs=known[0].verbs) for api in served], discovery.broken)
+        apis = others + [replace(api, verbs=known[0].verbs) for api in served]
+        cluster.discovery = Discovery(apis, discovery.broken, discovery.subresources)

@@ -1,5 +1,7 @@
 """The provider of Kubernetes objects."""
 
+from collections.abc import Iterator
+
 from msgspec.structs import replace
 
 from kubewright.contracts.provider import Outcomes
@@ -8,7 +10,7 @@ from kubewright.contracts.steps import Observed, Operation, Resource, Result, St
 from kubewright.contracts.view import ApplyIO, PlanView
 from kubewright.graph.errors import KubewrightError
 from kubewright.graph.identity import Key
-from kubewright.graph.kinds import JOB, NAMESPACE, SECRET, STATEFUL_SET
+from kubewright.graph.kinds import DEPLOYMENT, JOB, NAMESPACE, SECRET, STATEFUL_SET
 from kubewright.graph.values import Manifest, dig
 from kubewright.graph.words import first_few
 from kubewright.providers.object import apply, delete, ownership, strict, undo
@@ -25,7 +27,7 @@ from kubewright.ssa.fields import Leaf, tree_of
 from kubewright.ssa.ignored import REPLICAS
 from kubewright.state import digests
 from kubewright.state.document import Record
-from kubewright.tools.tasks import gather_all, gather_results
+from kubewright.tools.tasks import ended_on_exit, gather_all, gather_results
 
 
 class Objects(ManifestProvider[ObjectWrite]):
@@ -33,8 +35,10 @@ class Objects(ManifestProvider[ObjectWrite]):
         return view.stack.manager
 
     async def plan(self, wanted: list[Resource], view: PlanView) -> Outcomes[ObjectWrite | None]:
-        found = surviving(await self.read([resource.record for resource in wanted], view))
         autoscalers = Autoscalers(view)
+        async with ended_on_exit(autoscalers.list_beside(_redeclared_workloads(view, wanted))) as listing:
+            found = surviving(await self.read([resource.record for resource in wanted], view))
+            await listing
         unchanged, candidates = [], []
         for resource in wanted:
             live, previous = found.get(resource.key), view.records.get(resource.key)
@@ -134,6 +138,15 @@ class Objects(ManifestProvider[ObjectWrite]):
         if step.key.group_kind != STATEFUL_SET:
             return result
         return replace(result, live=await statefulset.delete_stuck_pods(step, result, io))
+
+
+def _redeclared_workloads(view: PlanView, wanted: list[Resource]) -> Iterator[Key]:
+    """The recorded Deployments and StatefulSets that the digests will not show to be unchanged."""
+    for resource in wanted:
+        if resource.key.group_kind in (DEPLOYMENT, STATEFUL_SET) and (previous := view.records.get(resource.key)):
+            vault = view.cluster(resource.key).vault
+            if previous.desired != digests.of_desired(vault, resource.body, resource.record):
+                yield resource.key
 
 
 def _unchanged_by_digests(

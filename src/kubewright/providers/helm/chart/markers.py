@@ -15,7 +15,7 @@ from kubewright.helm.records import hooks_key
 from kubewright.providers.helm.hook import HookSecrets
 from kubewright.state.document import Record
 
-Place: TypeAlias = tuple[str, str, str, str]
+HookObject: TypeAlias = tuple[str, str, str, str]
 """An object's apiVersion, kind, namespace and name."""
 
 
@@ -99,7 +99,7 @@ class ChartData(Struct, frozen=True, omit_defaults=True):
     """The last that got to its end. It is empty while a run is under way, and after one that failed."""
     retiring: bool = False
     """Helm's record of the release is yet to be deleted."""
-    left: tuple[Place, ...] = ()
+    left: tuple[HookObject, ...] = ()
     """The hooks' objects that may exist."""
     number: int = 1
     """`.Release.Revision`, for one who cannot read the vault."""

@@ -28,8 +28,8 @@ from kubewright.providers.helm.chart import rollback
 from kubewright.providers.helm.chart.lineage import staying_objects
 from kubewright.providers.helm.chart.markers import (
     ChartData,
+    HookObject,
     Marker,
-    Place,
     hooks_entry,
     marker_key,
     memory_entry,
@@ -66,7 +66,10 @@ class ChartHooks(Provider[Hooks]):
         data = replace(data, left=tuple(place for place in data.left if place not in deleted))
         if release_and_time(step.key)[1] == "pre":
             for event in _DELETE_EVENTS.values():
-                cluster.vault.put(hooks_entry(marker.release, namespace, event), hooks_for(event, marker.hooks))
+                if hooks := hooks_for(event, marker.hooks):
+                    cluster.vault.put(hooks_entry(marker.release, namespace, event), hooks)
+                else:
+                    cluster.vault.drop(hooks_entry(marker.release, namespace, event))
         else:
             if data.retiring:
                 release = helm_records.release_key(marker.release, namespace, cluster.name)
@@ -207,7 +210,7 @@ async def _plan_hooks(
 async def _leftovers(view: PlanView, cluster: Cluster, pre: Record) -> list[Operation]:
     """Helm leaves all that hooks made. We leave only what holds data or others' objects, or asks to be kept."""
 
-    async def deletion(place: Place) -> Operation | None:
+    async def deletion(place: HookObject) -> Operation | None:
         api_version, kind, namespace, name = place
         key = Key(group_of(api_version, kind), kind, namespace, name, cluster.name)
         if key in view.desired or key.group_kind in (*NEVER_DELETED, CLAIM, VOLUME):
@@ -232,9 +235,9 @@ def _retirement(view: PlanView, post: Key, marker: Marker) -> Operation:
     )
 
 
-def _places(hooks: Iterable[Hook]) -> tuple[Place, ...]:
+def _places(hooks: Iterable[Hook]) -> tuple[HookObject, ...]:
     return tuple((hook.manifest["apiVersion"], hook.key.kind, hook.key.namespace, hook.key.name) for hook in hooks)
 
 
-def _unique(*groups: tuple[Place, ...]) -> tuple[Place, ...]:
+def _unique(*groups: tuple[HookObject, ...]) -> tuple[HookObject, ...]:
     return tuple(dict.fromkeys(place for group in groups for place in group))

@@ -14,7 +14,7 @@ from kubewright.helm.memory import Memory
 from kubewright.helm.objects import Rendered
 from kubewright.helm.revisions import Revisions
 from kubewright.helm.taint import secret_field_values
-from kubewright.helm.template import Job, post_render
+from kubewright.helm.template import TemplateJob, post_render
 from kubewright.helm.view import apis_defined_by
 from kubewright.kube.errors import ApiError
 from kubewright.providers.helm.chart import lineage
@@ -29,7 +29,9 @@ class ChartRevision(Struct, frozen=True):
     runs_pre_hooks: bool
 
 
-async def next_revision(job: Job, renderer: PostRenderer | None, cluster: Cluster, plan: PlanView) -> ChartRevision:
+async def next_revision(
+    job: TemplateJob, renderer: PostRenderer | None, cluster: Cluster, plan: PlanView
+) -> ChartRevision:
     record = plan.records.get(records.hooks_key(job.name, job.namespace, cluster.name, "post"))
     progress, helms, inherited = ChartData.of(record), None, None
     if not progress.installed:

@@ -22,7 +22,7 @@ from kubewright.helm.objects import Rendered
 from kubewright.helm.records import INPUTS_LABEL, STACK_LABEL, Revision
 from kubewright.helm.renderer import Render, preview
 from kubewright.helm.taint import secret_field_values
-from kubewright.helm.template import Job, post_render
+from kubewright.helm.template import TemplateJob, post_render
 from kubewright.kube.apis import NAMESPACES
 from kubewright.kube.errors import ApiError
 from kubewright.manifest.serializer import to_json
@@ -52,7 +52,7 @@ class Upgrade(Struct, frozen=True):
     """The payload of a release's step."""
 
     inputs: ReleaseInputs
-    source: Job | Revision
+    source: TemplateJob | Revision
     """What Helm is to render, or the earlier revision that it is to go back to."""
     fingerprint: str
     last: Revision | None
@@ -112,7 +112,7 @@ async def _read_inputs(view: PlanView, resource: Resource) -> Upgrade:
     reused = last_values if inputs.reuse_values and not inputs.reset_values else {}
     values, previous = inputs.merged_values(view.directory, reused), view.records.get(key)
     secret = secret_parts(values, {*resource.record.secret, *(previous.secret if previous and reused else ())})
-    job = Job(chart, key.name, key.namespace, values, inputs.set, inputs.skip_crds, secret)
+    job = TemplateJob(chart, key.name, key.namespace, values, inputs.set, inputs.skip_crds, secret)
     if previous:  # The values that were secret stay so, whatever they are now.
         view.secrets.add([dig(last_values, *path) for path in secret_parts(last_values, previous.secret)])
     fingerprint = cluster.vault.digest(job.fingerprint() + to_json([inputs.renderer, inputs.description]))
@@ -149,8 +149,8 @@ class ReleasePlanner:
         return await self._plan_drift(last)
 
     @property
-    def _job(self) -> Job:
-        assert isinstance(self._upgrade.source, Job)
+    def _job(self) -> TemplateJob:
+        assert isinstance(self._upgrade.source, TemplateJob)
         return self._upgrade.source
 
     async def _changes(self, last: Revision) -> tuple[str, ...] | None:

@@ -32,7 +32,7 @@ class Sample(Struct, frozen=True):
     output_digest: str
 
 
-class Render(Protocol):
+class RenderAgain(Protocol):
     def __call__(self, *, upgrade: bool) -> Awaitable[list[Rendered]]: ...
 
 
@@ -44,7 +44,7 @@ def output_digest(vault: Vault, objects: list[Rendered]) -> str:
     return digests.digest(vault, [item.manifest for item in objects if item.role == "resource"])
 
 
-async def renders_as_before(view: PlanView, release: Key, upgrade: "Upgrade", render: Render) -> bool:
+async def renders_as_before(view: PlanView, release: Key, upgrade: "Upgrade", render: RenderAgain) -> bool:
     assert upgrade.last
     vault, renderer, last = view.cluster(release).vault, upgrade.inputs.renderer, upgrade.last
     sample = msgspec.convert(vault.get(vault_entry(release)), Sample | None)

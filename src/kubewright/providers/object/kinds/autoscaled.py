@@ -1,6 +1,7 @@
 """Workloads whose replicas belong to an autoscaler, which is known by the object that targets the workload."""
 
 import asyncio
+from collections.abc import Iterable
 from itertools import chain
 from typing import TypeVar
 
@@ -94,6 +95,10 @@ class Autoscalers:
 
     def is_declared_for(self, key: Key) -> bool:
         return key in self._declared
+
+    async def list_beside(self, workloads: Iterable[Key]) -> None:
+        """Read the autoscalers that `scaling` is going to need for these workloads."""
+        await gather_all(self._in_namespace_of(key) for key in workloads if not self.is_declared_for(key))
 
     async def is_autoscaled(self, key: Key, live: Manifest | None) -> bool:
         return (await self.scaling(key, live)).is_automatic
