@@ -235,6 +235,24 @@ def test_an_exported_resource_is_no_change_in_the_next_plan(project):
 
 
 @pytest.mark.slow
+def test_a_custom_resource_waits_for_a_crd_that_the_real_run_declares_later(project, live):
+    crd, widget = widgets()
+    project.write(f"""
+        from pulumi_kubernetes.apiextensions import CustomResource
+
+        def declare_crd(_=None):
+            k8s.yaml.v2.ConfigGroup("crd", objs=[{crd!r}])
+
+        CustomResource("first", api_version="{widget("first")["apiVersion"]}", kind="Widget", spec={{"size": 3}})
+        earlier = ConfigMap("earlier")
+        declare_crd() if pulumi.runtime.is_dry_run() else earlier.id.apply(declare_crd)
+    """)
+    project.stack().up(**QUICK)
+    assert len(live(crd["metadata"]["name"])) == 1
+    project.stack().destroy(wait=False)
+
+
+@pytest.mark.slow
 def test_a_job_that_was_collected_is_answered_as_complete(project, live):
     project.write(f"""
         migration = k8s.batch.v1.Job("migrate", spec={job("migrate", {"ttlSecondsAfterFinished": 0})["spec"]!r})

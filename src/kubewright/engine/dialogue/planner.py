@@ -20,6 +20,8 @@ class DialoguePlanner(Planner):
     def __init__(self, session: Session, program: Program, more_guards: Sequence[Guard], *, is_preview: bool) -> None:
         self.program = Program(Graph(), program.read_secret)
         super().__init__(session, self.program, more_guards)
+        for cluster in session.connections.connected:
+            cluster.promised.clear()  # A custom resource must wait until this run, too, has declared its CRD.
         self.calls = CallQueue(
             self._expansion,
             session.journal.records,
