@@ -17,6 +17,7 @@ from support.stacks import deployment, job, thing, widgets
 from support.waiting import eventually
 
 from kubewright.api import KubewrightError
+from kubewright.graph.events import Started
 from kubewright.hosts.pulumi.tcp_proxy import tcp_proxy_to
 
 QUICK = {"wait": False, "timeout": 60}
@@ -227,7 +228,7 @@ def test_the_plan_sees_what_happened_to_the_cluster_while_the_program_ran(projec
 @pytest.mark.slow
 def test_an_exported_resource_is_no_change_in_the_next_plan(project):
     project.write("""
-        ConfigMap("settings")
+        pulumi.export("absent", ConfigMap("settings").binary_data)
         pulumi.export("namespace", k8s.core.v1.Namespace.get("default", "default"))
     """)
     project.stack().up(**QUICK)
@@ -247,7 +248,10 @@ def test_a_custom_resource_waits_for_a_crd_that_the_real_run_declares_later(proj
         earlier = ConfigMap("earlier")
         declare_crd() if pulumi.runtime.is_dry_run() else earlier.id.apply(declare_crd)
     """)
-    project.stack().up(**QUICK)
+    events = []
+    project.stack(events.append).up(**QUICK)
+    started = [event.key.kind for event in events if isinstance(event, Started)]
+    assert started.index("CustomResourceDefinition") < started.index("Widget")
     assert len(live(crd["metadata"]["name"])) == 1
     project.stack().destroy(wait=False)
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from kubewright.contracts.dialogue import holds_unknown
 from kubewright.contracts.view import Session
 from kubewright.engine.resolve.tree import Program
 from kubewright.graph.errors import KubewrightError
@@ -36,4 +37,11 @@ async def _preview(session: Session, program: Program) -> tuple[Program, set[Key
             await reading
             await planner.advance()
 
-        return await run_preview(program, planner.calls, advance), set(planner.catalog.resources)
+        whole = await run_preview(program, planner.calls, advance)
+    if not planner.calls.has_answered_unknown:
+        # Then an unknown output stands for a field that its object lacks, and is no new output.
+        exports, recorded = whole.graph.exports, session.journal.state.outputs
+        whole.graph.exports = {
+            name: value for name, value in exports.items() if name in recorded or not holds_unknown(value)
+        }
+    return whole, set(planner.catalog.resources)
