@@ -151,15 +151,33 @@ def test_the_guards_hold(shop):
 
 
 def test_it_says_what_it_cannot_undo(shop):
-    address = config_map("address", ip="${Service-web.spec.clusterIP}")
-    shop.declare("plain", job("migrate", image="migrate:1"), claim("data"), service("web"), address)
+    shop.declare("plain", job("migrate", image="migrate:1"), claim("data"))
     shop.deploy()
     shop.declare("plain", job("migrate", image="migrate:2"))
     shop.deploy(allow_data_loss=True, wait=True)
     notes = "\n".join(shop.roll_back().notes).replace(f"{shop.namespace}/", "")
     assert "does not come back: PersistentVolumeClaim data" in notes
     assert "stays done: Job migrate" in notes and "run again in their earlier form: Job migrate" in notes
-    assert "ConfigMap address gets values that were read from Service web" in notes
+
+
+def test_a_value_that_was_read_from_an_object_goes_back_only_while_that_object_lasts(shop):
+    def version(number, *others):
+        shop.declare("plain", config_map("settings", version=str(number)), *others)
+        shop.deploy()
+
+    with_address = service("web"), config_map("address", ip="${Service-web.spec.clusterIP}")
+    version(1, *with_address)
+    version(2, *with_address)
+    shop.roll_back(1)
+    version(3)
+    with pytest.raises(KubewrightError, match=r"address.*read from Service .*web, which has been deleted"):
+        shop.roll_back(1)
+    version(4, *with_address)
+    with pytest.raises(KubewrightError, match=r"address.*read from Service .*web, which has been deleted"):
+        shop.roll_back(1)
+    assert shop.get("ConfigMap", "address")["data"]["ip"] == shop.get("Service", "web")["spec"]["clusterIP"]
+    shop.roll_back(1, targets=["ConfigMap/settings"])
+    assert shop.get("ConfigMap", "settings")["data"] == {"version": "1"}
 
 
 @pytest.mark.parametrize("source", ["plain", "Release"])

@@ -21,6 +21,8 @@ class Kept(Struct, frozen=True, omit_defaults=True):
     """Those that are set, as `options_to_json` writes them."""
     memento: Json = None
     """What else its provider needs to bring it back. A rollback hands it over as `Resource.memento`."""
+    uid: str = ""
+    """Of an object whose live values another resource has read."""
 
     @staticmethod
     def of(resource: Resource) -> "Kept":

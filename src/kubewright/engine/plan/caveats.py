@@ -5,6 +5,8 @@ from typing import Any
 
 from kubewright.contracts.steps import Step
 from kubewright.engine.resolve.catalog import Catalog
+from kubewright.graph.errors import KubewrightError
+from kubewright.graph.identity import Key
 from kubewright.graph.kinds import CLAIM, CRD, JOB, NAMESPACE, VOLUME
 from kubewright.graph.words import first_few
 
@@ -19,10 +21,22 @@ def caveats(catalog: Catalog, steps: Sequence[Step[Any]]) -> Iterator[str]:
         yield f"what these Jobs have done, such as a migration, stays done: {first_few(jobs)}"
     if rerun := [key for key in recreated if key.group_kind == JOB]:
         yield f"these Jobs run again in their earlier form: {first_few(rerun)}"
-    renewed = set(recreated)
+
+
+def outdated_values(catalog: Catalog, steps: Sequence[Step[Any]]) -> Iterator[KubewrightError]:
+    """A revision keeps what its program read from an object, such as a cluster IP. Another object has other values."""
+
+    def is_another_object(key: Key) -> bool:
+        source = catalog.progress.steps.get(key)
+        if source is None or key not in catalog.earlier_uids:
+            return False
+        return source.action in ("create", "replace") or source.own.uid not in (None, catalog.earlier_uids[key])
+
     for step in steps:
-        if step.resource and (sources := sorted(renewed.intersection(step.record.after) - {*step.resource.waits_for})):
-            yield (
-                f"{step.key} gets values that were read from {first_few(sources)} at the time. That is recreated, "
-                "so they may be out of date until the next `up`"
+        read = set(step.record.after).difference(step.resource.waits_for) if step.resource else ()
+        if sources := sorted(filter(is_another_object, read)):
+            yield KubewrightError(
+                f"it has values that were read from {first_few(sources)}, which has been deleted or must be replaced",
+                remedy="Check out the program as it was and run `up`, or name the other objects with --target.",
+                subject=step.key,
             )

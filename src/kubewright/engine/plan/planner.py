@@ -10,7 +10,7 @@ from kubewright.contracts.steps import Resource, Result, Step, own_operation
 from kubewright.contracts.view import PlanView, Session
 from kubewright.engine import outputs, targets
 from kubewright.engine.plan import field_paths, relations, requirements
-from kubewright.engine.plan.caveats import caveats
+from kubewright.engine.plan.caveats import caveats, outdated_values
 from kubewright.engine.plan.changeset import ChangeSet, Round
 from kubewright.engine.plan.guards.problem import Guard
 from kubewright.engine.plan.prune import by_type, plan_removals
@@ -104,6 +104,7 @@ class Planner:
             outputs=tuple(outputs.changes(self._session, catalog, self._program.graph.exports)),
         )
         if catalog.is_rollback:
+            raise_all(list(outdated_values(catalog, changes.steps)))
             changes = replace(changes, caveats=tuple(caveats(catalog, changes.steps)))
         return changes
 

@@ -47,6 +47,8 @@ class Catalog:
         """By component."""
         self.is_rollback = program.snapshot is not None
         """Whether the resources come from an earlier revision."""
+        self.earlier_uids: dict[Key, str] = {}
+        """In a rollback: the UID that each object had in that revision."""
         self.caveats = list(program.caveats)
         self.left_alone: set[Key] = set()
         """Recorded resources that are neither written nor pruned."""

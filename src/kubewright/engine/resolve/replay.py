@@ -57,6 +57,7 @@ async def replay(snapshot: Snapshot, catalog: Catalog, view: PlanView) -> None:
         catalog.caveats += group.caveats
         for kept in group.resources:
             _yield(catalog, kept, _draft(kept, view, losses))
+    catalog.earlier_uids = {kept.key: kept.uid for kept in snapshot.resources if kept.uid}
     catalog.keys |= {index: list(node.looks_up) for index, node in enumerate(snapshot.nodes) if node.looks_up}
     in_cloud = {key for key, record in view.records.items() if catalog.registry.cloud_of(record.type)}
     adopted = _adopted_since(snapshot, catalog, view) - in_cloud

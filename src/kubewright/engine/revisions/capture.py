@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 
+from msgspec.structs import replace
+
 from kubewright.contracts.revisions import Kept
 from kubewright.contracts.snapshot import KeptNode, KeptOutput, Snapshot
 from kubewright.contracts.steps import Resource
@@ -18,8 +20,10 @@ async def capture(session: Session, catalog: Catalog, exports: dict[str, Value])
     """By cluster. A cloud's resources are left out, since a rollback leaves them as they are."""
     nodes = [_kept_node(catalog, index) for index in range(len(catalog.tree.nodes))]
     snapshots = {name: Snapshot(nodes) for name in sorted(session.journal.clusters_in_use())}
+    records, read = session.journal.records, {key for found in catalog.resources.values() for key in found.record.after}
     for kept in await _kept_resources(session, catalog):
-        snapshots[kept.key.cluster].resources.append(kept)
+        is_source = kept.key in read and kept.key in records and session.registry.takes_manifest(kept.record.type)
+        snapshots[kept.key.cluster].resources.append(replace(kept, uid=records[kept.key].uid) if is_source else kept)
     for snapshot in snapshots.values():
         snapshot.secrets = session.secrets.held_by("\n".join(_secret_fields(session, snapshot.resources)))
     for name, output in session.journal.state.outputs.items() if snapshots else ():
