@@ -109,7 +109,8 @@ def test_custom_resources_patches_providers_and_random_values(project, live, kub
         from pulumi_kubernetes.apiextensions import CustomResource
 
         there = pulumi.ResourceOptions(provider=k8s.Provider("there", namespace="{project.namespace}"))
-        k8s.yaml.v2.ConfigGroup("crd", objs=[{crd!r}])
+        group = k8s.yaml.v2.ConfigGroup("crd", objs=[{crd!r}])
+        pulumi.export("schema", group.resources[0].spec["versions"][0]["schema"].apply(str))
         version = "{widget("first")["apiVersion"]}"
         CustomResource("first", api_version=version, kind="Widget", spec={{"size": 3}}, opts=there)
         k8s.core.v1.ConfigMapPatch("patch", metadata={{"name": "theirs"}}, data={{"mode": "patched"}})
@@ -125,6 +126,7 @@ def test_custom_resources_patches_providers_and_random_values(project, live, kub
         return project.write(program.replace("NAME", repr(name)).replace("ALIASES", aliases)).stack()
 
     declare("before", "[]").up(**QUICK)
+    assert "x_kubernetes_preserve_unknown_fields" in project.stack().outputs()["schema"]
     ((name, login),) = live("secrets").items()
     assert len(name) == len("login-") + 8 and live("configmaps")["theirs"]["data"] == {"mode": "patched"}
     assert b64decode(login["data"]["password"]).decode() == project.stack().outputs(show_secrets=True)["password"]

@@ -7,12 +7,13 @@ from typing import Any, NamedTuple
 from kubewright.contracts.dialogue import ObjectState
 from kubewright.graph.durations import parse_duration
 from kubewright.graph.errors import KubewrightError
+from kubewright.graph.kinds import CRD
 from kubewright.graph.nodes import NO_OPTIONS, Options, Timeouts
 from kubewright.graph.secrets import strings_in
 from kubewright.graph.values import Unknown, Value
 from kubewright.hosts.pulumi.messages import Message
 from kubewright.hosts.pulumi.names import identifier
-from kubewright.hosts.pulumi.values import Decoder, encode, revealed, with_parts_secret
+from kubewright.hosts.pulumi.values import Decoder, encode, revealed, with_parts_secret, with_sdk_names
 from kubewright.hosts.yaml.inputs import PROVIDER_OPTIONS
 
 
@@ -62,7 +63,8 @@ class RegisteredResource:
     def take(self, found: ObjectState) -> None:
         """An empty id is unknown, so the program does not try to read what has yet to be created."""
         self.id = identifier(found.key.namespace, found.key.name) if found.exists else ""
-        self.state = dict(with_parts_secret(found.value))
+        state = with_sdk_names(found.value) if found.key.group_kind == CRD else found.value
+        self.state = dict(with_parts_secret(state))
 
     def encoded_state(self) -> Message:
         return encode(self.state, partial=self.takes_partial_values)

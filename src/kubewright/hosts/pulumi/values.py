@@ -97,3 +97,15 @@ def with_parts_secret(value: Value) -> Value:
     if isinstance(value, Secret) and isinstance(inner := with_parts_secret(value.value), dict):
         return {name: Secret(item) for name, item in inner.items()}
     return value
+
+
+def with_sdk_names(value: Value) -> Value:
+    """The SDKs spell a CRD's keys such as `x-kubernetes-int-or-string` with underscores, and Java's fails on others."""
+    if isinstance(value, list):
+        return list(map(with_sdk_names, value))
+    if not isinstance(value, dict):
+        return value
+    return {
+        key.replace("-", "_") if key.startswith("x-kubernetes-") else key: with_sdk_names(item)
+        for key, item in value.items()
+    }
