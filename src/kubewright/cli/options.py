@@ -196,5 +196,5 @@ unused_apply_options = together(
     unused_yes,
     click.option("--allow-data-loss", is_flag=True, hidden=True),
     click.option("--no-wait", is_flag=True, hidden=True),
-    click.option("--timeout", type=duration, hidden=True),
+    click.option("--timeout", type=duration, metavar="DURATION", hidden=True),
 )
