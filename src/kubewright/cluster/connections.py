@@ -169,7 +169,8 @@ class Connections:
         await asyncio.gather(*(client.close() for client in self._clients))
 
     def _client(self, connection: Connection) -> Client:
-        self._clients.append(Client(connection, self._warn, lambda: self.before_write(), _SPARE_CONNECTIONS))
+        spares = _SPARE_CONNECTIONS // (len(self._clients) + 1)  # With many clusters, the handshakes' CPU costs more.
+        self._clients.append(Client(connection, self._warn, lambda: self.before_write(), spares))
         return self._clients[-1]
 
     async def _once(self, key: tuple[str, ...], work: Callable[[], Awaitable[Cluster]]) -> Cluster:

@@ -7,7 +7,7 @@ The loops and includes that lead to such a call report themselves too, so a call
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from functools import cached_property
+from functools import cached_property, lru_cache
 from hashlib import sha256
 
 from msgspec import Struct
@@ -79,17 +79,13 @@ class Rewriter:
         texts = [*self._other_texts, *(_PLAIN_PHASE.sub("", text) for text in self._templates if _PHASE.search(text))]
         return any(_PHASE.search(text) for text in texts)
 
-    @cached_property
-    def _actions(self) -> dict[str, list[_Action]]:
-        return {text: list(_read_actions(text)) for text in self._templates}
-
     def _trace_randomness(self) -> None:
         """Find the named templates that can lead to a random call, and whether `tpl` can."""
-        every_action = [action for found in self._actions.values() for action in found]
+        every_action = [action for text in self._templates for action in _actions_of(text)]
         actions = [action for action in every_action if action.calls]
         literals = (token.literal for action in every_action for token in action.tokens if "{{" in token.text)
         texts = [*self._other_texts, *(text.replace('\\"', '"') for text in literals if text)]
-        tpl_actions = [action for text in texts for action in _read_actions(text)]
+        tpl_actions = [action for text in texts for action in _actions_of(text)]
         while True:
             random = {action.definition for action in actions if action.definition and self._is_random(action)}
             tpl_is_random = any(map(self._is_random, tpl_actions))
@@ -113,7 +109,7 @@ class Rewriter:
         has_other_edits = _OTHER_EDITS.search(text) is not None
         if not self.is_random and not has_other_edits:
             return text, False
-        actions = self._actions.get(text) or list(_read_actions(text))
+        actions = _actions_of(text)
         random_actions = [action for action in actions if action.calls and self._is_random(action)]
         if not random_actions and not has_other_edits:
             return text, False
@@ -222,6 +218,12 @@ def _apply(text: str, edits: list[_Edit]) -> str:
         parts += [text[position:start], replacement]
         position = end
     return "".join(parts) + text[position:]
+
+
+@lru_cache(maxsize=4096)
+def _actions_of(text: str) -> list[_Action]:
+    """Charts of one program often share a library chart, or are the same chart."""
+    return list(_read_actions(text))
 
 
 def _read_actions(text: str) -> Iterator[_Action]:

@@ -15,7 +15,10 @@ from kubewright.helm.objects import stored_data
 
 # These marks are from Unicode's private use area, so no chart's text has them.
 _DECODED, _END_DECODED, _PEM, _END_PEM, _THIS, _OTHER = map(chr, range(0xF8F0, 0xF8F6))
-_BASE64 = re.compile(r"(?<![A-Za-z0-9+/])[A-Za-z0-9+/]{6,}+={0,2}+(?![\w+/=])")
+_DIGIT = "[A-Za-z0-9+/]"
+_BASE64 = re.compile(
+    rf"(?<!{_DIGIT})(?={_DIGIT}{{6}})(?:{_DIGIT}{{4}})++(?:{_DIGIT}{{2}}==|{_DIGIT}{{3}}=)?(?![\w+/=])"
+)
 _PEM_BLOCK = re.compile(r"-----BEGIN ([A-Z ]+)-----([A-Za-z0-9+/=\s\\]+)-----END \1-----(?:\n|\\n)?")
 _PEM_LINE = re.compile(f"{_PEM}([A-Z ]+):([^{_END_PEM}]*){_END_PEM}\n")
 _INNERMOST_DECODED = re.compile(f"{_DECODED}([^{_DECODED}{_END_DECODED}]*){_END_DECODED}")
@@ -36,7 +39,7 @@ def _unfold(text: str) -> str:
         return f"{_PEM}{block[1]}:{body}{_END_PEM}\n"
 
     def decoded(word: re.Match[str]) -> str:
-        inner = None if len(word[0]) % 4 else text_in_base64(word[0])
+        inner = text_in_base64(word[0])
         return word[0] if inner is None else f"{_DECODED}{unfold(inner)}{_END_DECODED}"
 
     return _BASE64.sub(decoded, _PEM_BLOCK.sub(on_one_line, text))
