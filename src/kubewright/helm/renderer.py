@@ -1,8 +1,8 @@
 """Render one revision of a chart for a cluster, with randomness under control, and find its secrets by experiment."""
 
 import asyncio
-from collections.abc import AsyncIterator, Collection
-from contextlib import asynccontextmanager, suppress
+from collections.abc import Collection
+from contextlib import AbstractAsyncContextManager, suppress
 
 from msgspec import Struct, structs
 
@@ -21,6 +21,7 @@ from kubewright.helm.template import TemplateJob, render, template_in
 from kubewright.helm.view import View, Visit
 from kubewright.kube.requests import Request
 from kubewright.manifest.serializer import to_json
+from kubewright.tools.tasks import ended_on_exit
 
 
 class Render(Struct):
@@ -114,24 +115,23 @@ class Renderer(Struct):
             return await self.experiment(offers, decoys=True)
         return Render([], HIDDEN)
 
-    @asynccontextmanager
-    async def decoys_in_background(self, offers: Offers) -> AsyncIterator["asyncio.Task[Render] | None"]:
-        """Start the render with decoys at once, if it will most likely be needed."""
-        if not self.job.secret and all(value.retired or value.is_public for value in offers.by_call.values()):
-            yield None
-            return
-        task = asyncio.create_task(self.render_with_decoys(offers))
-        try:
-            yield task
-        finally:
-            task.cancel()
-            await asyncio.wait([task])
+    def decoys_in_background(self, offers: Offers) -> AbstractAsyncContextManager["asyncio.Task[Render]"]:
+        """Start the render with decoys beside the real one, at the first sign of a secret."""
+
+        async def once_needed() -> Render:
+            await offers.needs_decoys.wait()
+            return await self.render_with_decoys(offers)
+
+        if self.job.secret or not all(value.retired or value.is_public for value in offers.by_call.values()):
+            offers.needs_decoys.set()
+        return ended_on_exit(once_needed())
 
     async def find_secrets(self, real: Render, offers: Offers, started: "asyncio.Task[Render] | None" = None) -> Render:
         """Return the render with the secret shapes of its objects, and with its notes masked."""
         has_random_value = not all(value.is_public for value in real.values.values())
         if not (self.job.secret or real.saw_secret or has_random_value):
             return real
+        offers.needs_decoys.set()
         twin = await (started or self.render_with_decoys(offers))
         notes = masked_text(real.notes, twin.notes) if real.notes else ""
         return structs.replace(real, objects=tainted(real.objects, twin.objects), notes=notes)

@@ -1,5 +1,6 @@
 """The other end of helpers.tpl: follow one run of Helm, and answer its calls of random functions."""
 
+from asyncio import Event
 from base64 import b64decode
 from collections import Counter
 from hashlib import sha256
@@ -30,8 +31,12 @@ class Offers(Struct):
     """The calls whose value is no secret, and so gets no decoy."""
     seeds: dict[str, str] = {}
     """For the calls whose new value is to be the same in every run."""
+    needs_decoys: Event = msgspec.field(default_factory=Event)
+    """Set as soon as a render with decoys is likely to be needed."""
 
     def draw(self, asked: Generated, arguments: list[Json]) -> Json:
+        if not asked.is_public and asked.call not in self.public:
+            self.needs_decoys.set()
         chance = Random(self.seeds[asked.call]) if asked.call in self.seeds else SystemRandom()
         return draw(asked.function, arguments, chance)
 

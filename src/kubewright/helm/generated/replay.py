@@ -58,7 +58,8 @@ class Replayer:
         # Most calls are for the same owner as last time, and then the draft is the result.
         in_order = sorted(self._kept, key=lambda value: not value.retired)
         offers = self._offers((value for value in in_order if not value.edited and not value.is_due), set())
-        async with self._renderer.decoys_in_background(offers) as decoys:
+        async with self._renderer.decoys_in_background(offers) as started:
+            decoys: asyncio.Task[Render] | None = started
             draft = await self._renderer.render(offers)
             for _ in range(_MOST_DRAFTS):
                 survey = await place(self._renderer, draft, self._known)
