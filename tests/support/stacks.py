@@ -110,10 +110,10 @@ def events_of(result):
     return [json.loads(line) for line in result.stdout.splitlines()]
 
 
-def kubeconfig_with_rights(stack, kubeconfig, verbs):
+def kubeconfig_with_rights(stack, kubeconfig, verbs, resources=("*",)):
     """For an account that may do only this, and only in the stack's namespace."""
     name = f"user-{secrets.token_hex(3)}"
-    rules = [{"apiGroups": ["*"], "resources": ["*"], "verbs": verbs}]
+    rules = [{"apiGroups": ["*"], "resources": list(resources), "verbs": verbs}]
     stack.kubectl("create", "serviceaccount", name)
     stack.kubectl("create", "-f", "-", input=thing("rbac.authorization.k8s.io/v1", "Role", name, rules=rules))
     stack.kubectl("create", "rolebinding", name, "--role", name, "--serviceaccount", f"{stack.namespace}:{name}")

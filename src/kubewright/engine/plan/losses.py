@@ -60,6 +60,10 @@ async def with_losses(session: Session, steps: Sequence[Step[Any]]) -> tuple[Ste
     )
 
 
+def _unseen(api: Api) -> Loss:
+    return f"any {api.kind}s that it owns, which you may not list"
+
+
 def _owner_uids(item: Manifest) -> set[str]:
     return {owner["uid"] for owner in item["metadata"].get("ownerReferences", ())}
 
@@ -111,6 +115,8 @@ class _CascadeSurvey:
             for owner in owners:
                 if deletes_pvcs(owner.live):
                     self.losses[owner.uid].append("its PVCs, which you may not list")
+                elif not is_built_in(owner.key.group):
+                    self.losses[owner.uid].append(_unseen(CLAIMS))
             return
         for pvc in pvcs:
             for uid in await self._destroyed_owners(pvc):
@@ -118,10 +124,14 @@ class _CascadeSurvey:
 
     async def _find_owned_cluster_objects(self, api: Api) -> None:
         """A cluster-scoped custom resource, such as a tenant, takes along the Namespaces, CRDs and volumes it owns."""
-        if all(found.key.namespace or is_built_in(found.key.group) for found in self._by_uid.values()):
-            return
+        tenants = [
+            uid for uid, found in self._by_uid.items() if not (found.key.namespace or is_built_in(found.key.group))
+        ]
         client = self._cluster.client
-        for item in await list_if_allowed(client, api, [""], metadata_only=True) or ():
+        items = await list_if_allowed(client, api, [""], metadata_only=True) if tenants else []
+        for uid in tenants if items is None else ():
+            self.losses[uid].append(_unseen(api))
+        for item in items or ():
             key = key_of(item, self._cluster.name)
             if item["metadata"]["uid"] in self._by_uid or not (owners := await self._destroyed_owners(item)):
                 continue
