@@ -1,6 +1,7 @@
 import json
 
 import pytest
+from support.proxy import proxy  # noqa: F401
 from support.pulumi import PulumiProject
 
 

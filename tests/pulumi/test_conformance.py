@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 from support.commands import KUBEWRIGHT
-from support.waiting import eventually
+from support.proxy import DROP
 
 from kubewright.api import KubewrightError
 
@@ -52,15 +52,17 @@ def test_it_deploys_converges_and_prunes_only_after_a_good_end(project_in, live,
 
 
 @pytest.mark.parametrize("language", LANGUAGES)
-def test_a_killed_run_is_finished_by_the_next(project_in, live, language):
-    project = project_in(language)
-    where = ["--kubeconfig", project.kubeconfig, "-n", project.namespace]
-    with subprocess.Popen(
-        [*KUBEWRIGHT, "up", "--yes", "--config", "level=info", *where], cwd=project.folder
-    ) as process:
-        eventually(lambda: live("services") or process.poll() is not None, timeout=900)
+def test_a_killed_run_is_finished_by_the_next(project_in, live, proxy, language):
+    def kill(_):
         process.kill()
-    assert process.returncode < 0
+        return DROP
+
+    proxy.inject(kill, path="/configmaps/address", when=lambda seen: seen.writes)
+    project = project_in(language)
+    where = ["--kubeconfig", proxy.kubeconfig, "-n", project.namespace]
+    process = subprocess.Popen([*KUBEWRIGHT, "up", "--yes", "--config", "level=info", *where], cwd=project.folder)
+    process.wait()
+    assert process.returncode < 0 and "web" in live("services") and "address" not in live("configmaps")
     project.stack(level="info").up(timeout=60)
     assert len(live("configmaps")) == 3 and len(live("deployments")) == 1
     assert len(project.stack().state.read().records) == 6
